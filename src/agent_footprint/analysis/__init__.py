@@ -1,0 +1,1 @@
+"""From parsed exchanges to tables, findings, diffs and budgets."""
