@@ -1,0 +1,1 @@
+"""Estimating the tokens that a provider renders for a request."""
