@@ -1,0 +1,45 @@
+"""The file in which users override prices and context windows."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from ..userfiles import read_toml, validate
+
+Price = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
+
+
+class Override(BaseModel):
+    """Prices are USD per million tokens."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    input: Price | None = None
+    cache_read: Price | None = None
+    cache_write: Price | None = None
+    cache_write_1h: Price | None = None
+    output: Price | None = None
+    context_window: Annotated[int, Field(gt=0, strict=True)] | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.input is None) != (self.output is None):
+            raise ValueError("give both `input` and `output`, or neither")
+        return self
+
+    def prices(self) -> dict[str, float]:
+        return self.model_dump(exclude_none=True, exclude={"context_window"})
+
+
+class PriceFile(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    version: Literal[1] = 1
+    models: dict[str, Override] = Field(min_length=1)
+
+
+def read_overrides(path: Path) -> dict[str, Override]:
+    """Overrides by model name or pattern, in lower case and in the file's order."""
+    models = validate(PriceFile, read_toml(path), path).models
+    return {pattern.strip().lower(): override for pattern, override in models.items()}
