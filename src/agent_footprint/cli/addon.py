@@ -1,0 +1,13 @@
+import click
+
+
+@click.command()
+def command() -> None:
+    """Print the path of the mitmproxy addon.
+
+    \b
+    mitmdump -s "$(footprint addon)" --mode reverse:https://api.openai.com -w run.flow
+    """
+    from ..harness.proxy import addon_script
+
+    click.echo(addon_script())

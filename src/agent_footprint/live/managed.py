@@ -1,0 +1,75 @@
+"""What the addon also does in a mitmdump that `harness.proxy` started: it writes the capture itself, reports to
+its parent on standard output, and stops when standard input closes."""
+
+import asyncio
+import json
+import os
+import threading
+import time
+from typing import Any
+
+from mitmproxy import ctx, http, tls
+from mitmproxy.io import tnetstring
+
+from .routing import Router
+from .session import Session
+from .settings import MESSAGE_MARK, Settings
+from .writer import CaptureWriter
+
+_GRACE_SECONDS = 3
+
+
+class Managed:
+    name = "footprint-managed"
+
+    def __init__(self, session: Session, settings: Settings) -> None:
+        self._session = session
+        self._settings = settings
+        self._router = Router(settings.proxies)
+        self._writer = CaptureWriter(settings.capture)
+        session.on_finish = self._save
+
+    def running(self) -> None:
+        threading.Thread(target=self._await_parent, args=[asyncio.get_running_loop()], daemon=True).start()
+        _tell("ready", ctx.master.addons.get("proxyserver").listen_addrs()[0][1])
+
+    def request(self, flow: http.HTTPFlow) -> None:
+        if self._settings.proxies and not flow.response:
+            self._router.route(flow)
+
+    def responseheaders(self, flow: http.HTTPFlow) -> None:
+        self._router.restore(flow)
+
+    def http_connect_upstream(self, flow: http.HTTPFlow) -> None:
+        self._router.authorize_tunnel(flow)
+
+    def tls_failed_client(self, data: tls.TlsData) -> None:
+        _tell("distrusted", data.conn.sni or str((data.context.server.address or ["?"])[0]))
+
+    def done(self) -> None:
+        self._writer.close()
+
+    def _save(self, flow: http.HTTPFlow, is_model: bool) -> None:
+        self._router.restore(flow)
+        if is_model or not self._settings.model_only:
+            try:
+                self._writer.append(tnetstring.dumps(flow.get_state()))
+            except OSError as error:
+                _tell("unsaved", error.strerror)
+                return
+        _tell("saved" if is_model else "other", flow.request.pretty_host)
+
+    def _await_parent(self, loop: asyncio.AbstractEventLoop) -> None:
+        while os.read(0, 1024):
+            pass
+        asyncio.run_coroutine_threadsafe(self._drain_and_stop(), loop)
+
+    async def _drain_and_stop(self) -> None:
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while self._session.busy and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)
+        ctx.master.shutdown()
+
+
+def _tell(event: str, value: Any) -> None:
+    print(MESSAGE_MARK + json.dumps([event, value]), flush=True)

@@ -1,0 +1,90 @@
+"""Splits a Responses WebSocket into turns as its messages pass."""
+
+import json
+import re
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from mitmproxy.websocket import WebSocketMessage
+
+from ..wire import tags
+
+_CREATE = "response.create"
+_CREATED = "response.created"
+_TERMINAL = frozenset(
+    ("response.completed", "response.failed", "response.incomplete", "response.cancelled", "response.done", "error")
+)
+_LEADING_TYPE = re.compile(rb'\s*\{\s*"type"\s*:\s*"([\w.]*)"')
+_NAMES_OF_NOTE = re.compile(b"|".join(re.escape(f'"{name}"'.encode()) for name in (_CREATE, _CREATED, *_TERMINAL)))
+
+
+@dataclass(slots=True)
+class Turn:
+    """One `response.create` and what followed it."""
+
+    create: WebSocketMessage
+    create_received: bytes
+    messages: list[WebSocketMessage]  # all that is saved with it, strays included
+    events_received: list[bytes] = field(default_factory=list)
+    events_forwarded: list[bytes] = field(default_factory=list)
+    answered: bool = False
+    abandoned: bool = False  # the server went on to the client's next request
+
+    def seals(self) -> dict[str, Any]:
+        return {
+            "request": tags.seal([self.create_received], _as_forwarded(self.create)),
+            "response": tags.seal(self.events_received, self.events_forwarded),
+        }
+
+
+class Turns:
+    def __init__(self) -> None:
+        self.open: deque[Turn] = deque()  # several, where the client does not wait for its answers
+        self.strays: list[WebSocketMessage] = []  # outside any turn; saved in front of the next one
+        self.seen_any = False
+
+    def add(self, message: WebSocketMessage, received: bytes) -> list[Turn]:
+        """Takes a message as it will be forwarded, with what it held on arrival. Returns the turns that it ends."""
+        kind = _event_type(received or message.content)
+        if message.from_client and kind == _CREATE:
+            self.open.append(Turn(message, received, [*self.strays, message]))
+            self.strays, self.seen_any = [], True
+        elif not self.open:
+            self.strays.append(message)
+        elif message.from_client:
+            self.open[-1].messages.append(message)
+        else:
+            return self._add_event(message, received, kind)
+        return []
+
+    def _add_event(self, message: WebSocketMessage, received: bytes, kind: str | None) -> list[Turn]:
+        ended = []
+        if kind == _CREATED and self.open[0].answered and len(self.open) > 1:
+            self.open[0].abandoned = True
+            ended.append(self.open.popleft())
+        turn = self.open[0]
+        turn.answered |= kind == _CREATED
+        turn.messages.append(message)
+        turn.events_received.append(received)
+        turn.events_forwarded += _as_forwarded(message)
+        if kind in _TERMINAL:
+            ended.append(self.open.popleft())
+        return ended
+
+
+def _as_forwarded(message: WebSocketMessage) -> list[bytes]:
+    return [] if message.dropped else [message.content]
+
+
+def _event_type(content: bytes) -> str | None:
+    """This runs before the message is forwarded, so it parses only where a glance cannot tell."""
+    if match := _LEADING_TYPE.match(content):
+        return match[1].decode()
+    if not _NAMES_OF_NOTE.search(content):
+        return None
+    try:
+        kind = json.loads(content).get("type")
+    except (ValueError, RecursionError, AttributeError):
+        return None
+    return kind if isinstance(kind, str) else None

@@ -1,0 +1,82 @@
+"""Where credentials travel in headers and URLs, and how to take them out."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from urllib.parse import unquote
+
+# What the harness gives to a client that insists on a key. It opens nothing, so it alone passes the check.
+MADE_UP_KEY = "footprint-made-up-key"
+REDACTED = "[redacted]"
+
+_SECRET_ENDINGS = (
+    *("authorization", "authentication", "auth", "cookie", "key", "token", "jwt", "assertion"),
+    *("secret", "password", "passwd", "credential", "credentials", "signature"),
+)
+_HARMLESS_ENDINGS = (
+    *("websocketkey", "idempotencykey", "cachekey", "partitionkey", "routingkey", "publickey"),
+    *("pagetoken", "nexttoken", "continuationtoken", "allowcredentials"),
+)
+_SECRET_PARAMETERS = ("sig", "code")  # signed URLs; Azure Functions and OAuth
+# For a header whose name gives nothing away. Browsers put OpenAI's key in a WebSocket subprotocol.
+_SECRET_VALUE = re.compile(r"^(?:(?i:bearer)\s+\S|sk-[\w-]{16}|AIza[\w-]{30})|insecure-api-key\.")
+_SCHEME = re.compile(r"^(?:bearer|basic|token|api-?key)(?:\s+|$)", re.IGNORECASE)
+_PARAMETER = re.compile(r"([?&;#][\w.%\[\]-]{1,64}=)([^&#\s\"]+)")
+_USER_INFO = re.compile(r"(?<=://)[^/?#\s]{1,2048}(?=@)")
+# A shorter value would match ordinary words.
+_SHORTEST_SEARCHED = 8
+
+
+@dataclass(slots=True, frozen=True)
+class Credential:
+    carrier: str  # a header's name, or `?` and a query parameter's
+    value: str
+
+    @property
+    def made_up(self) -> bool:
+        return _SCHEME.sub("", self.value) == MADE_UP_KEY
+
+    def spellings(self) -> set[str]:
+        """The forms in which it could turn up in other text."""
+        bare = _SCHEME.sub("", self.value)
+        forms = {bare, unquote(bare)}
+        if "cookie" in self.carrier:
+            pairs = bare.split(";")[: 1 if self.carrier == "set-cookie" else None]
+            forms.update(pair.partition("=")[2].strip() for pair in pairs)
+        return {form for form in forms if len(form) >= _SHORTEST_SEARCHED and form != REDACTED}
+
+
+@lru_cache(maxsize=1024)
+def _is_secret_name(name: str) -> bool:
+    letters = re.sub("[^a-z]", "", name.lower())
+    return (letters.endswith(_SECRET_ENDINGS) or "apikey" in letters) and not letters.endswith(_HARMLESS_ENDINGS)
+
+
+def _secret_parameter(match: re.Match[str]) -> str | None:
+    name = unquote(match[1][1:-1]).lower()
+    return name if name in _SECRET_PARAMETERS or _is_secret_name(name) else None
+
+
+def is_secret_header(name: str, value: str) -> bool:
+    if _is_secret_name(name):
+        return bool(_SCHEME.sub("", value.strip()))  # an SDK with no key sends a bare `Bearer`
+    return _SECRET_VALUE.search(value) is not None
+
+
+def find(headers: Iterable[tuple[str, str]], path: str = "") -> Iterator[Credential]:
+    for name, value in headers:
+        if is_secret_header(name, value):
+            yield Credential(name.lower(), value.strip())
+    for match in _PARAMETER.finditer(path):
+        if parameter := _secret_parameter(match):
+            yield Credential(f"?{parameter}", match[2])
+
+
+def scrub(text: str, known: Iterable[str] = ()) -> str:
+    """`text` without the credentials of any URL in it, and without the `known` values."""
+    for value in sorted((value for value in known if value in text), key=len, reverse=True):
+        text = text.replace(value, REDACTED)
+    if "=" in text:
+        text = _PARAMETER.sub(lambda match: match[1] + REDACTED if _secret_parameter(match) else match[0], text)
+    return _USER_INFO.sub(REDACTED, text) if "@" in text else text
