@@ -1,0 +1,1 @@
+"""The probe: what an MCP server sent, beside what a real client handed to the model."""

@@ -1,0 +1,207 @@
+"""`report.json`: sizes and counts, never bodies or headers.
+
+It holds every field of the published `token-client-projection-1` format. The fields that we add have defaults, so the
+same models read the published report.
+"""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from ..errors import FootprintError
+from ..userfiles import read_json, validate
+
+SCHEMA_VERSION = "token-client-projection-1"
+FORMAT_VERSION = 1
+REPORT_NAME = "report.json"
+
+Survivor = Literal["text", "structured", "both", "none"]
+
+
+class Output(BaseModel):
+    """A function output as one request holds it."""
+
+    serialized_bytes: int
+    marker_hits: int
+    error_marker_hits: int
+    structured_key_present: bool
+    tool: str | None
+    call_ordinal: int | None
+    new_in_request: bool
+
+
+class Request(BaseModel):
+    bytes: int | None
+    input_bytes: int | None
+    tools_bytes: int | None
+    outputs: list[Output]
+    newly_added_output_bytes: int | None
+    previous_response_id: bool
+    authorization_present: bool | None
+    estimated_input_tokens: int | None = None
+
+
+class ServerTarget(BaseModel):
+    """The scenario's main call as the server answered it."""
+
+    wire_bytes: int
+    content_bytes: int
+    structured_bytes: int
+    assistant_bytes: int | None
+    state: str
+    equal_json_representations: bool
+
+
+class Definition(BaseModel):
+    """A tool as its server declared it, and as the client showed it to the model. Tokens are estimates."""
+
+    server: str
+    tool: str
+    declared_bytes: int
+    declared_tokens: int
+    projected_name: str | None = None  # None, like the sizes, if the model was never shown the tool
+    projected_bytes: int | None = None
+    projected_tokens: int | None = None
+    deferred: bool = False  # shown only after a search or a listing
+    renamed: bool = False  # beyond the client's prefix
+    dropped: list[str] = Field(default_factory=list)  # fields and schema keywords that the model never sees
+    descriptions_lost: int = 0  # of parameters
+    description_cut: bool = False  # the tool's own
+    lost_description_bytes: int = 0
+    lost_description_tokens: int = 0
+
+
+class Projection(BaseModel):
+    """One call: the result that the server sent, and what the next request made of it. Tokens are estimates."""
+
+    server: str
+    tool: str
+    call_ordinal: int | None
+    frame_bytes: int
+    content_bytes: int
+    structured_bytes: int | None  # None if the result had no `structuredContent`
+    is_error: bool
+    request_bytes: int
+    request_tokens: int | None
+    survived: Survivor
+    duplicated: bool  # the same payload reached the model twice
+    duplicate_bytes: int = 0
+    duplicate_tokens: int = 0
+    truncated: bool
+    json_parses: bool | None  # None if no JSON was sent, or none arrived
+    error_flag_reached_model: bool | None  # None unless `is_error`
+    images_sent: int
+    images_arrived: int  # as images
+    base64_text_bytes: int = 0  # of images, audio and blobs that arrived as text
+    dropped: list[str] = Field(default_factory=list)  # what is gone altogether, and has no twin that arrived
+    lost_bytes: int  # cut or dropped; a twin of what arrived is no loss
+    lost_tokens: int  # of the lost text; lost media is left out
+
+
+class Row(BaseModel):
+    """One run of a client."""
+
+    scenario: str
+    repetition: int
+    pilot: bool
+    client: str = "codex"
+    client_version: str | None = None
+    mode: str | None = None  # direct, tool-search or code-mode; None if no request offered the tools
+    model: str | None = None
+    capture: str | None = None  # relative to the report
+    passed: bool
+    problems: list[str] = Field(default_factory=list)
+    exit_code: int | None
+    timed_out: bool
+    process_cleanup: bool
+    server_cleanup: bool
+    stdout_bytes: int
+    duration_ms: float
+    proxy_integrity: bool | None  # of the MCP taps
+    capture_integrity: bool | None = None  # of the model exchanges
+    os_egress_containment: bool | None = None
+    call_schedule_matched: bool
+    invalid: bool
+    extra_steps: int = 0  # searches and listings that the mode needed
+    side_requests: int = 0
+    requests: list[Request]
+    target_output: Output | None
+    server_target: ServerTarget | None
+    server_representation_counts: list[int]
+    client_completed_truncated_json_decoded: bool
+    server_completed_capped_turn: bool
+    session_closed_observed: bool | None  # None outside the reference study, like the next
+    empty_list_observed: bool | None
+    definitions: list[Definition] = Field(default_factory=list)
+    projections: list[Projection] = Field(default_factory=list)
+    estimated_input_tokens: int | None = None
+    estimated_cost_usd: float | None = None
+    price_model: str | None = None
+
+
+class Binding(BaseModel):
+    commit: str | None
+    digest: str
+
+
+class ModelUsage(BaseModel):
+    kind: Literal["estimate"] = "estimate"
+    estimated_input_tokens: int
+
+
+class Money(BaseModel):
+    kind: Literal["estimate"] = "estimate"
+    estimated_input_usd: float
+    price_models: list[str]
+
+
+class Report(BaseModel):
+    schema_version: str
+    format_version: int | None = None  # None in the published report
+    harness_status: Literal["PASS", "INCONCLUSIVE"]
+    problems: list[str] = Field(default_factory=list)  # those of no single row
+    binding: Binding | None
+    build_digest: str | None
+    node: str | None
+    fixture_digest: str
+    route: str
+    authentication: str
+    client_version: str | None  # None with several clients; each row has its own
+    started_at: str
+    ended_at: str
+    source_unchanged: bool | None
+    build_unchanged: bool | None
+    model_usage: ModelUsage | None
+    money: Money | None
+    real_cloud_projection: None
+    os_egress_containment: bool | None
+    metric_semantics: dict[str, str]
+    rows: list[Row]
+
+    def distinct_rows(self) -> list[Row]:
+        """One row for each client, mode and scenario: the first that passed, or else the first."""
+        chosen: dict[tuple[str, str | None, str], Row] = {}
+        for row in self.rows:
+            key = (row.client, row.mode, row.scenario)
+            if key not in chosen or (row.passed and not chosen[key].passed):
+                chosen[key] = row
+        return list(chosen.values())
+
+
+def is_report(data: Any) -> bool:
+    return isinstance(data, dict) and str(data.get("schema_version")).startswith("token-client-projection-")
+
+
+def load_report(path: Path) -> Report:
+    """The report in `path`, or in the folder `path`."""
+    path = path / REPORT_NAME if path.is_dir() else path
+    data = read_json(path)
+    if not is_report(data):
+        raise FootprintError(f"{path}: not a probe report")
+    if data["schema_version"] != SCHEMA_VERSION or data.get("format_version") not in (None, FORMAT_VERSION):
+        raise FootprintError(f"{path}: a newer report format than this version reads; upgrade agent-footprint")
+    report = validate(Report, data, path)
+    for row in report.rows:
+        row.client_version = row.client_version or report.client_version
+    return report
