@@ -1,0 +1,50 @@
+"""`footprint serve`"""
+
+import signal
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..render.text import printable
+
+if TYPE_CHECKING:
+    from ..harness.endpoint import Seen
+
+
+@click.command("serve")
+@click.option("--port", type=click.IntRange(0, 65535), default=8123, show_default=True, help="0 takes a free one.")
+@click.option("--scenario", type=click.Path(path_type=Path), metavar="FILE", help="TOML steps of tool calls and texts.")
+def command(port: int, scenario: Path | None) -> None:
+    """Run a scripted model endpoint on loopback.
+
+    It speaks Responses, Chat Completions, Anthropic Messages and Gemini, and prints its URL. With no scenario it
+    answers every request with a short text.
+    """
+    from ..harness.endpoint import Endpoint
+    from ..harness.endpoint.scenario import load_scenario
+
+    if scenario is None:
+        endpoint = Endpoint(port=port, max_requests=None, on_end=_log)
+    else:
+        plan = load_scenario(scenario)
+        endpoint = Endpoint(plan.script(), port=port, max_requests=plan.max_requests, models=plan.models, on_end=_log)
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with endpoint:
+        click.echo(endpoint.url)
+        click.echo("The model is scripted and its usage figures are made up. Ctrl-C stops it.", err=True)
+        while not stop.wait(0.2):  # a wait with no timeout keeps Ctrl-C out on Windows
+            pass
+
+
+def _log(seen: "Seen") -> None:
+    # The query may hold a key.
+    line = f"{seen.status or '---'} {seen.method} {seen.path.partition('?')[0]}"
+    if seen.asked and seen.answer:
+        asked, answer = seen.asked, seen.answer
+        place = f"conversation {asked.conversation}, turn {asked.turn + 1}" if asked.kind == "turn" else asked.kind
+        line += f"  {place}: {', '.join(call.name for call in answer.calls) or answer.whole_text[:80] or 'nothing'}"
+    click.echo(printable(line + (" (the client left)" if seen.hung_up else "")), err=True)

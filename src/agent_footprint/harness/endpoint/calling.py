@@ -1,0 +1,98 @@
+"""Calling a plainly named tool in whichever way the request offers: directly, after a search, or from a script."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from ...wire.model import Json
+from .model import Asked, Call, Tool
+
+_SEARCH_LIMIT = 20
+_DEFERRED_NAME = re.compile(r"^[\w-]+$", re.MULTILINE)
+_SCRIPT_DECLARATION = re.compile(r"\btools: \{ *(\w+)\(")
+
+
+@dataclass(slots=True, frozen=True)
+class Wanted:
+    """A call by the tool's own name. `server` picks between MCP servers that share that name."""
+
+    tool: str
+    arguments: Json | str = field(default_factory=dict)
+    server: str | None = None
+
+
+def offered(asked: Asked, wanted: Wanted) -> Tool | None:
+    by_name = {f"{tool.namespace}__{tool.name}" if tool.namespace else tool.name: tool for tool in asked.tools}
+    name = _best_name(by_name, wanted)
+    return None if name is None else by_name[name]
+
+
+def searches(asked: Asked, wanted: Sequence[Wanted]) -> list[Call]:
+    """The calls that load the wanted tools which are deferred; none if the request offers no search."""
+    missing = [one for one in wanted if offered(asked, one) is None]
+    if any(tool.form == "tool_search" for tool in asked.tools):
+        queries = dict.fromkeys(f"{one.server or ''} {one.tool}".strip() for one in missing)
+        return [Call("tool_search", {"query": query, "limit": _SEARCH_LIMIT}, form="tool_search") for query in queries]
+    if missing and any(tool.name == "ToolSearch" for tool in asked.tools):
+        # Claude Code lists what it defers, one name a line.
+        listed = _DEFERRED_NAME.findall("\n".join(asked.instructions + asked.user_texts))
+        names = dict.fromkeys(_best_name(listed, one) or _mcp_name(one) for one in missing)
+        return [Call("ToolSearch", {"query": f"select:{','.join(names)}", "max_results": len(names)})]
+    return []
+
+
+def resolve(asked: Asked, wanted: Wanted) -> Call:
+    """A tool that the request does not offer is called all the same, to show what the client makes of that."""
+    if tool := offered(asked, wanted):
+        return Call(tool.name, wanted.arguments, tool.namespace, tool.form)
+    if runner := code_runner(asked):
+        return Call(runner.name, _script(runner, wanted), runner.namespace, "custom")
+    if wanted.server and asked.dialect == "responses":
+        return Call(_identifier(wanted.tool), wanted.arguments, f"mcp__{_identifier(wanted.server)}")
+    return Call(wanted.tool, wanted.arguments)
+
+
+def code_runner(asked: Asked) -> Tool | None:
+    """The tool that runs JavaScript, in Codex's code mode."""
+    return next((tool for tool in asked.tools if tool.name == "exec" and tool.form == "custom"), None)
+
+
+def _script(runner: Tool, wanted: Wanted) -> str:
+    arguments = json.dumps(wanted.arguments, ensure_ascii=False, separators=(",", ":"))
+    declared = _best_name(_SCRIPT_DECLARATION.findall(runner.description), wanted)
+    if declared or wanted.server:
+        return f"text(await tools.{declared or _identifier(_mcp_name(wanted))}({arguments}))"
+    # MCP tools are not in the request: only the script can see which server has this one.
+    name = json.dumps(_identifier(wanted.tool))
+    found = f'ALL_TOOLS.find(tool => ("__" + tool.name).endsWith("__" + {name}))?.name ?? {name}'
+    return f"text(await tools[{found}]({arguments}))"
+
+
+def _best_name(names: Iterable[str], wanted: Wanted) -> str | None:
+    """Clients put a server's name in front of a tool's and replace its punctuation, each in its own way."""
+    tool = _identifier(wanted.tool)
+    server = _identifier(wanted.server or "")
+    endings = [f"_{server}__{tool}", f"_{server}_{tool}"] if server else [f"__{tool}", f"_{tool}"]
+    spelled = {name: _identifier(name) for name in names}
+    if not server and (exact := next((name for name in spelled if spelled[name] == tool), None)):
+        return wanted.tool if wanted.tool in spelled else exact
+    for ending in endings:
+        # In `mcp__files__read_file` the double underscore shows that the tool is not `file`.
+        fits = [
+            name
+            for name, text in spelled.items()
+            if f"_{text}".endswith(ending) and ("__" in ending or "__" not in text)
+        ]
+        if fits:
+            return min(fits, key=len)
+    # An SDK offers MCP tools under their own names.
+    return next((name for name in spelled if spelled[name] == tool), None)
+
+
+def _mcp_name(wanted: Wanted) -> str:
+    return f"mcp__{wanted.server}__{wanted.tool}" if wanted.server else wanted.tool
+
+
+def _identifier(name: str) -> str:
+    return re.sub(r"\W", "_", name, flags=re.ASCII)

@@ -1,0 +1,73 @@
+"""What each dialect's module provides."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from ....wire.model import Json
+from ..model import Answer, Asked, Call
+
+# Stands where a provider puts encrypted reasoning or a signature. It is base64, which the Gemini SDK checks.
+OPAQUE = "c2NyaXB0ZWQ="
+
+
+@dataclass(slots=True, frozen=True)
+class Stamp:
+    """The made-up facts of one response."""
+
+    id: str
+    created: int
+    input_tokens: int
+    output_tokens: int
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(slots=True, frozen=True)
+class Stream:
+    events: list[Json]
+    closing: list[Json | str]  # what a cut stream lacks
+
+
+@dataclass(slots=True, frozen=True)
+class Demand:
+    """The shape that a request demands of its answer."""
+
+    schema: Any = None  # of the JSON text; empty where any JSON object will do
+    tool: str | None = None
+
+
+class Dialect(Protocol):
+    CALL_PREFIX: str
+
+    def whole(self, asked: Asked, answer: Answer, stamp: Stamp) -> Json: ...
+    def stream(self, asked: Asked, answer: Answer, stamp: Stamp) -> Stream: ...
+    def error(self, status: int, message: str) -> Json: ...
+    def demand(self, body: Json) -> Demand: ...
+    def token_count(self, tokens: int) -> Json: ...
+    def model_entry(self, name: str) -> Json: ...
+    def model_list(self, names: list[str]) -> Json: ...
+
+
+def compact(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def arguments_text(call: Call) -> str:
+    return call.arguments if isinstance(call.arguments, str) else compact(call.arguments)
+
+
+def arguments_object(call: Call) -> Json:
+    return {"input": call.arguments} if isinstance(call.arguments, str) else call.arguments
+
+
+def dig(value: Any, *keys: str | int) -> Any:
+    """`value[key][key]...`, or None where the request has another shape."""
+    try:
+        for key in keys:
+            value = value[key]
+    except (LookupError, TypeError):
+        return None
+    return value

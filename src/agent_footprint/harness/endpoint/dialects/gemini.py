@@ -1,0 +1,75 @@
+"""Gemini generateContent."""
+
+from ....wire.model import Json
+from ..model import Answer, Asked
+from .base import Demand, Stamp, Stream, arguments_object, dig
+
+CALL_PREFIX = "call_"
+_STATUS_NAMES = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+    503: "UNAVAILABLE",
+    504: "DEADLINE_EXCEEDED",
+}
+
+
+def demand(body: Json) -> Demand:
+    config = body.get("generationConfig")
+    any_json: Json | None = {} if dig(config, "responseMimeType") == "application/json" else None
+    schema = dig(config, "responseJsonSchema") or dig(config, "responseSchema") or any_json
+    return Demand(schema, dig(body, "toolConfig", "functionCallingConfig", "allowedFunctionNames", 0))
+
+
+def whole(asked: Asked, answer: Answer, stamp: Stamp) -> Json:
+    return _last_chunk(asked, stamp, _parts(answer, [answer.whole_text] if answer.pieces else []))
+
+
+def stream(asked: Asked, answer: Answer, stamp: Stamp) -> Stream:
+    events = [_chunk(asked, stamp, [part]) for part in _parts(answer, answer.pieces)]
+    return Stream(events, [_last_chunk(asked, stamp, [{"text": ""}])])
+
+
+def error(status: int, message: str) -> Json:
+    name = _STATUS_NAMES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
+    return {"error": {"code": status, "message": message, "status": name}}
+
+
+def token_count(tokens: int) -> Json:
+    return {"totalTokens": tokens}
+
+
+def model_entry(name: str) -> Json:
+    methods = ["generateContent", "countTokens"]
+    return {"name": f"models/{name}", "displayName": name, "supportedGenerationMethods": methods}
+
+
+def model_list(names: list[str]) -> Json:
+    return {"models": [model_entry(name) for name in names]}
+
+
+def _parts(answer: Answer, texts: list[str]) -> list[Json]:
+    parts: list[Json] = [] if answer.reasoning is None else [{"text": answer.reasoning, "thought": True}]
+    parts += [{"text": text} for text in texts]
+    return parts + [
+        {"functionCall": {"id": call.call_id, "name": call.name, "args": arguments_object(call)}}
+        for call in answer.calls
+    ]
+
+
+def _chunk(asked: Asked, stamp: Stamp, parts: list[Json], **candidate: str) -> Json:
+    return {
+        "candidates": [{"content": {"role": "model", "parts": parts}, "index": 0, **candidate}],
+        "modelVersion": asked.model,
+        "responseId": stamp.id,
+    }
+
+
+def _last_chunk(asked: Asked, stamp: Stamp, parts: list[Json]) -> Json:
+    usage = {
+        "promptTokenCount": stamp.input_tokens,
+        "candidatesTokenCount": stamp.output_tokens,
+        "totalTokenCount": stamp.total_tokens,
+    }
+    return _chunk(asked, stamp, parts, finishReason="STOP") | {"usageMetadata": usage}
