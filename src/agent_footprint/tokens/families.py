@@ -1,0 +1,131 @@
+"""The constants of each model family.
+
+Sources, in the comments:
+  docs      the provider's documentation of tool use, vision and token counting
+  measured  what is left of reported usage once the rendered text is taken away, on the public exchanges that
+            docs/tokens.md describes
+"""
+
+import re
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Literal
+
+from .images import Flat, ImageRule, Patches, Tiles
+from .tokenizers import CLAUDE_3, CLAUDE_4_7, GEMINI, O200K, Tokenizer
+
+Style = Literal["typescript", "json", "gemini", "outline", "values"]
+
+
+@dataclass(slots=True, frozen=True)
+class Family:
+    tokenizer: Tokenizer
+    style: Style  # how tools are rendered; see tools.py
+    image: ImageRule
+    page: int  # of a PDF, its picture and a typical amount of text
+    message: int = 0
+    priming: int = 0  # opens the reply
+    tool_prompt: int = 0  # hidden instructions that come with any tool
+    forced_tool_prompt: int | None = None  # the same where the request forces a call
+    definition: int = 0
+    call: int = 0
+    argument: int = 0
+    output: int = 0
+    parallel: int = 0  # each further call in one message
+    schema_prompt: int | None = None  # introduces a response schema; None where the schema is not counted
+    thinking_prompt: dict[str, int] = field(default_factory=dict)  # by `thinking.type`
+    hosted: dict[str, int] = field(default_factory=dict)  # hidden definitions, by the start of the tool's type
+    sealed: tuple[int, float] | None = None  # encrypted reasoning: bytes of envelope, and bytes per token
+    keeps_reasoning: bool = True  # of turns before the last user message
+    audio_second: int = 32
+    video_second: int = 263
+
+
+# Images: docs. The rest: measured.
+_GPT_4O = Family(
+    O200K, "typescript", Tiles(85, 170), page=700, audio_second=10,
+    message=4, priming=3, tool_prompt=10, call=7, output=6, parallel=14, schema_prompt=8,
+    hosted={"web_search": 290, "file_search": 800, "code_interpreter": 600, "tool_search": 370},
+    sealed=(1000, 4.8), keeps_reasoning=False,
+)  # fmt: skip
+_GPT_5 = replace(_GPT_4O, image=Tiles(70, 140), priming=2, tool_prompt=15, call=10, output=8, parallel=0)
+_GPT_5_2 = replace(_GPT_5, image=Patches(32, 2048, 1536, 1.2))
+_GPT_5_4 = replace(_GPT_5, image=Patches(32, 2048, 2500, 1.2, ("original",)))
+_GPT_5_5 = replace(_GPT_5, image=Patches(32, 2048, 2500, 1.2, ("original", "auto", None)))
+# Chat Completions wraps the same declarations in longer instructions: measured, by the Responses figure.
+_CHAT_TOOL_PROMPT = {_GPT_4O.tool_prompt: 12, _GPT_5.tool_prompt: 97}
+
+# Images, tool prompts and the text editor: docs. The rest: measured.
+_CLAUDE_4 = Family(
+    CLAUDE_3, "json", Patches(28, 1568, 1568), page=1600,
+    message=3, priming=4, tool_prompt=313, forced_tool_prompt=315, definition=2,
+    call=24, argument=15, output=16, parallel=18, schema_prompt=122, thinking_prompt={"enabled": 29, "adaptive": 17},
+    hosted={"text_editor": 700, "web_search": 1710, "code_execution": 4190, "memory": 1070, "tool_search": 190},
+    sealed=(250, 4.5), keeps_reasoning=False,
+)  # fmt: skip
+_CLAUDE_4_5 = replace(_CLAUDE_4, tool_prompt=496, forced_tool_prompt=588)
+_CLAUDE_4_6 = replace(_CLAUDE_4, tool_prompt=497, forced_tool_prompt=589, keeps_reasoning=True)
+_CLAUDE_4_7 = replace(
+    _CLAUDE_4_6, tokenizer=CLAUDE_4_7, image=Patches(28, 2576, 4784), priming=8,
+    tool_prompt=675, forced_tool_prompt=804, thinking_prompt={}, hosted=_CLAUDE_4.hosted | {"tool_search": 360},
+    sealed=(250, 3.5),
+)  # fmt: skip
+_CLAUDE_4_8 = replace(
+    _CLAUDE_4_7, message=2, priming=4, tool_prompt=290, forced_tool_prompt=410, call=20, argument=11, output=12
+)
+
+# Media: docs. The rest: measured. Up to 2.0, and on Vertex AI, the count holds names and values but no framing.
+_GEMINI_2 = Family(GEMINI, "values", Flat(258), page=258)
+_GEMINI_2_5 = replace(_GEMINI_2, style="outline", message=1, definition=19, call=7, argument=2, output=6)
+_GEMINI_3 = replace(
+    _GEMINI_2_5, style="gemini", image=Flat(1090), page=520, audio_second=25, video_second=95, definition=14,
+    sealed=(60, 4.6), keeps_reasoning=False,
+)  # fmt: skip
+
+# Open-weight models, whose chat templates show tools as JSON. Measured, across several vendors.
+_OPEN = Family(
+    O200K, "json", Patches(28, 2048, 2500), page=700,
+    message=4, priming=3, tool_prompt=80, definition=10, call=10, argument=3, output=4, schema_prompt=20,
+)  # fmt: skip
+
+# The first match wins. Each vendor's last row is its newest family, and takes the names that are still to come.
+_BY_NAME = (
+    (r"gpt-4o-mini", replace(_GPT_4O, image=Tiles(2833, 5667))),
+    (r"gpt-4\.1-mini", replace(_GPT_4O, image=Patches(32, 2048, 1536, 1.62))),
+    (r"gpt-4\.1-nano", replace(_GPT_4O, image=Patches(32, 2048, 1536, 2.46))),
+    (r"gpt-[34]", _GPT_4O),
+    (r"\bo4-mini", replace(_GPT_5, image=Patches(32, 2048, 1536, 1.72))),
+    (r"\bo[13]\b", replace(_GPT_5, image=Tiles(75, 150))),
+    (r"gpt-5-nano", replace(_GPT_5, image=Patches(32, 2048, 1536, 1.5))),
+    (r"gpt-5-mini|gpt-5\.[23]\b", _GPT_5_2),
+    (r"gpt-5(?!\.)|gpt-5\.1\b", _GPT_5),
+    (r"gpt-5\.4\b", _GPT_5_4),
+    (r"gpt-|codex", _GPT_5_5),
+    (r"claude-3-opus", replace(_CLAUDE_4, tool_prompt=530, forced_tool_prompt=281)),
+    (r"claude-3.*haiku", replace(_CLAUDE_4, tool_prompt=264, forced_tool_prompt=355)),
+    (r"claude-(\w+-)?4[-.]5\b.*opus|opus-4[-.]5\b", replace(_CLAUDE_4_5, keeps_reasoning=True)),
+    (r"claude-(\w+-)?4[-.]5\b", _CLAUDE_4_5),
+    (r"claude-(\w+-)?4[-.]6\b", _CLAUDE_4_6),
+    (r"claude-(\w+-)?4[-.]7\b", _CLAUDE_4_7),
+    (r"claude-[23]|claude-(\w+-)?4(?![-.]([89]|\d\d)\b)", _CLAUDE_4),
+    (r"sonnet-5", replace(_CLAUDE_4_8, tool_prompt=354, forced_tool_prompt=474)),
+    (r"claude", _CLAUDE_4_8),
+    (r"gemini-(1\.|2\.0)", _GEMINI_2),
+    (r"gemini-2\.5", _GEMINI_2_5),
+    (r"gemini|gemma", _GEMINI_3),
+    (r"llama|qwen|deepseek|[ism]tral|glm|kimi|minimax", _OPEN),
+)
+_BY_DIALECT = {"anthropic": _CLAUDE_4_8, "gemini": _GEMINI_3}
+
+
+@lru_cache(maxsize=256)
+def family_of(dialect: str | None, model: str | None) -> Family:
+    """By the model's name, since gateways serve any model in any dialect; else the dialect's newest family."""
+    name = (model or "")[:200].lower()
+    named = (family for pattern, family in _BY_NAME if re.search(pattern, name))
+    family = next(named, None) or _BY_DIALECT.get(dialect or "", _GPT_5_5)
+    if family.style == "typescript" and dialect == "chat":
+        return replace(family, tool_prompt=_CHAT_TOOL_PROMPT[family.tool_prompt])
+    if family.tokenizer is GEMINI and "publishers/" in name:  # the resource name of a model on Vertex AI
+        return replace(family, style="values", message=0, definition=1, call=0, argument=0, output=0, sealed=None)
+    return family

@@ -1,0 +1,53 @@
+"""Estimating other vendors' token counts from the o200k_base count and the make-up of the text.
+
+One ratio will not do: against o200k_base, Claude needs 1.08 times the tokens for schemas and 1.30 for numbered source
+lines, and Gemini spends a token on each digit. So each byte is put in a class, and a few classes and pairs of classes
+are weighted. docs/tokens.md says how the weights were fitted.
+"""
+
+from dataclasses import dataclass
+
+from .counting import count
+
+
+def _byte_class(byte: int) -> str:
+    if byte >= 0x80:
+        # The first byte of a character of three or four bytes, of two bytes, or a later byte.
+        return "W" if byte >= 0xE0 else "w" if byte >= 0xC0 else "~"
+    character = chr(byte)
+    if character.isalnum():
+        return "a" if character.islower() else "A" if character.isupper() else "0"
+    return " " if character == " " else "n" if character in "\n\r\t" else "."
+
+
+_CLASSES = "".join(map(_byte_class, range(256))).encode()
+
+
+@dataclass(slots=True, frozen=True)
+class Tokenizer:
+    per_token: float
+    weights: dict[bytes, float]
+
+    def count(self, text: str) -> int:
+        tokens = count(text)
+        if not tokens or not self.weights:
+            return tokens
+        classes = text.encode(errors="replace").translate(_CLASSES)
+        estimate = self.per_token * tokens + sum(weight * classes.count(run) for run, weight in self.weights.items())
+        # The bounds hold text unlike any that the weights were fitted on, such as a long rule of dashes.
+        return round(min(max(estimate, 0.75 * tokens), 3 * tokens))
+
+
+O200K = Tokenizer(1, {})
+CLAUDE_3 = Tokenizer(
+    1.262,
+    {b"a ": -0.266, b"n": 0.353, b".0": -0.985, b". ": -0.53, b"0a": -0.572, b"..": -0.608, b".": 0.232, b"W": 0.092},
+)
+CLAUDE_4_7 = Tokenizer(
+    1.308,
+    {b".0": -1.034, b"a.": 0.251, b"AA": 0.829, b"an": 0.74, b"aa": 0.251, b" a": -0.344, b"n": 0.51, b". ": -0.461},
+)
+GEMINI = Tokenizer(
+    0.756,
+    {b"0": 0.677, b"n ": 0.743, b"a.": 0.491, b"n": 0.779, b"a ": 0.255, b"A.": 1.36, b"w": 0.049, b".a": 0.342},
+)

@@ -1,0 +1,101 @@
+"""Tool definitions, calls and outputs, as each family renders them."""
+
+import json
+from typing import Any
+
+from ..wire.model import Content, Part
+from .families import Family
+from .schemas import comment, compact_json, leaves, properties, spaced_json, typescript
+
+# Measured: the frame of a namespace, and of a member and a nested type in Gemini 2.5's outline.
+_NAMESPACE = 10
+_OUTLINE_MEMBER = 10
+_OUTLINE_NESTED = 40
+
+
+def definition_tokens(part: Part, content: Content, family: Family) -> int:
+    count, name, schema = family.tokenizer.count, part.name or "", content.schema
+    if schema is None and not content.text and part.origin == "provider":
+        return _hosted_tokens(part, content, family)
+    if part.name is None and schema is None:
+        return count(comment(content.text)) + 2 * count(part.namespace or "") + _NAMESPACE
+    if family.style == "typescript":
+        # Measured: a function with parameters is one token shorter than its declaration.
+        return count(typescript(name, content.text, schema) + _grammar(content.value)) - bool(properties(schema))
+    if family.style == "json":
+        rendered = {"description": content.text, "name": name, "parameters": schema}
+        return family.definition + count(spaced_json(rendered))
+    return family.definition + count(name) + count(content.text) + _gemini_schema_tokens(content, family)
+
+
+def _hosted_tokens(part: Part, content: Content, family: Family) -> int:
+    known = (tokens for prefix, tokens in family.hosted.items() if part.form.startswith(prefix))
+    # Gemini's usage leaves its hosted tools out.
+    return next(known, family.tokenizer.count(compact_json(content.value)) if family.hosted else 0)
+
+
+def _grammar(definition: Any) -> str:
+    form = definition.get("format") if isinstance(definition, dict) else None
+    return comment(form.get("definition")) if isinstance(form, dict) else ""
+
+
+def _gemini_schema_tokens(content: Content, family: Family) -> int:
+    count, schema = family.tokenizer.count, content.schema
+    if not properties(schema):
+        return 0
+    if family.style == "gemini":
+        return count(spaced_json({key: schema[key] for key in schema if key in ("properties", "required", "type")}))
+    total = 0
+    pending = [schema, *_as_dict(schema.get("$defs")).values()]
+    while pending:
+        parent = pending.pop()
+        members = properties(parent)
+        if family.style == "outline" and members:
+            total += _OUTLINE_MEMBER * len(members) + (_OUTLINE_NESTED if parent is not schema else 0)
+        for name, member in members.items():
+            notes = [_as_dict(member).get(key) for key in ("description", "enum")]
+            total += count(name) + sum(map(count, leaves([note for note in notes if note])))
+            pending += [member, _as_dict(member).get("items")]
+    return total
+
+
+def call_tokens(part: Part, content: Content, family: Family) -> int:
+    count = family.tokenizer.count
+    name = count(part.name or "")
+    arguments = None if family.style == "typescript" else _arguments(content)
+    if arguments is None:
+        body = count(content.text)
+    elif family.style == "json":
+        # Claude reads a string argument as it is, without JSON's escapes.
+        shown = (value if isinstance(value, str) else spaced_json(value) for value in arguments.values())
+        body = sum(map(count, arguments)) + sum(map(count, shown)) + family.argument * len(arguments)
+    else:
+        body = _struct_tokens(arguments, family)
+    # Outside Claude the output names its tool too; only the call is sure to know the name.
+    names = name if family.style == "json" else 2 * name
+    return family.call + names + count(part.namespace or "") + body
+
+
+def output_tokens(part: Part, content: Content, family: Family) -> int:
+    if family.style not in ("typescript", "json") and isinstance(content.value, dict) and not part.nested:
+        return family.output + _struct_tokens(content.value, family)
+    return family.output + family.tokenizer.count(content.text)
+
+
+def _struct_tokens(value: dict[str, Any], family: Family) -> int:
+    pieces = list(leaves(value))
+    return sum(map(family.tokenizer.count, pieces)) + family.argument * len(pieces) // 2
+
+
+def _arguments(content: Content) -> dict[str, Any] | None:
+    if isinstance(content.value, dict):
+        return content.value
+    try:
+        parsed = json.loads(content.text)
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None
+
+
+def _as_dict(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
