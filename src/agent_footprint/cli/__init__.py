@@ -33,7 +33,9 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when a pager closes
         except OSError as error:
-            raise _BadInput(printable(f"{error.filename}: {error.strerror}" if error.filename else str(error))) from None
+            raise _BadInput(
+                printable(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+            ) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

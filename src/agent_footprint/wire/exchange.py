@@ -25,7 +25,7 @@ class Exchange:
     response_body: Body | None = None
     events: list[bytes] | None = None  # the server's messages; None unless this is a WebSocket turn
     error: str | None = None  # the proxy's own words
-    client_left: bool = False  # the client ended the exchange, not the upstream
+    client_left: bool | None = False  # the client ended the exchange, not the upstream; None where unknown
     started_at: float | None = None
     first_byte_at: float | None = None
     ended_at: float | None = None

@@ -58,10 +58,12 @@ class Part:
     is_error: bool = False
     truncated: bool = False
     structured_key_present: bool = False
+    implies: Kind | None = None  # the text is a client's known prompt for this kind of request
+    nonce: str | None = None  # text that changes on each request, and so is left out of `key`
 
     # Filled offline only.
     tokens: int = 0
-    waste: Any = None
+    traits: Any = None
 
 
 @dataclass(slots=True)
@@ -78,7 +80,6 @@ class Request:
     preamble: tuple[Part, ...] = ()  # definitions and instructions outside the history field
     history: list[Part] = field(default_factory=list)
     settings: Json = field(default_factory=dict)  # the body's other fields, as sent
-    nonce: str | None = None  # a value in the prompt that changes on each request; left out of part keys
     size: int | None = None
     input_bytes: int | None = None
     tools_bytes: int | None = None

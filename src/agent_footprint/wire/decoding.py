@@ -1,0 +1,93 @@
+"""Content decoding with a limit on what it produces."""
+
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+
+import brotli
+
+from .exchange import Body
+from .limits import MAX_CONTENT_ENCODINGS, Unreadable, check_size
+
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
+
+_STEP = 4 << 20
+
+
+def _inflate(data: bytes, window: int) -> Iterator[bytes]:
+    decoder = zlib.decompressobj(window)
+    while chunk := decoder.decompress(data, _STEP):
+        yield chunk
+        data = decoder.unconsumed_tail
+        if decoder.eof:
+            if not decoder.unused_data.startswith(b"\x1f\x8b"):
+                return
+            data, decoder = decoder.unused_data, zlib.decompressobj(window)
+
+
+def _gzip(data: bytes) -> Iterator[bytes]:
+    return _inflate(data, 32 + zlib.MAX_WBITS)
+
+
+def _deflate(data: bytes) -> Iterator[bytes]:
+    # Some servers leave out the zlib header.
+    has_header = data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
+    return _inflate(data, zlib.MAX_WBITS if has_header else -zlib.MAX_WBITS)
+
+
+def _zstd(data: bytes) -> Iterator[bytes]:
+    while data:
+        decoder = zstd.ZstdDecompressor()
+        yield decoder.decompress(data, _STEP)
+        while not (decoder.eof or decoder.needs_input):
+            yield decoder.decompress(b"", _STEP)
+        data = decoder.unused_data
+
+
+def _brotli(data: bytes) -> Iterator[bytes]:
+    decoder = brotli.Decompressor()
+    while chunk := decoder.process(data, output_buffer_limit=_STEP):
+        yield chunk
+        data = b""
+        if decoder.is_finished():
+            return
+
+
+_DECODERS: dict[str, Callable[[bytes], Iterator[bytes]]] = {
+    "gzip": _gzip,
+    "x-gzip": _gzip,
+    "deflate": _deflate,
+    "zstd": _zstd,
+    "br": _brotli,
+}
+
+
+def decode(body: Body, content_encoding: str | None) -> Body:
+    """`body` without its content encoding. A stream that ends early gives what it holds."""
+    check_size(len(body))
+    names = [
+        name for name in (content_encoding or "").lower().replace(",", " ").split() if name not in ("identity", "none")
+    ]
+    if len(names) > MAX_CONTENT_ENCODINGS:
+        raise Unreadable(f"encoded more than {MAX_CONTENT_ENCODINGS} times")
+    for name in reversed(names):
+        if body:
+            body = _decode_once(bytes(body), name)
+    return body
+
+
+def _decode_once(data: bytes, name: str) -> bytes:
+    if name not in _DECODERS:
+        raise Unreadable(f"in the unknown content encoding {name[:40]!r}")
+    chunks, size = [], 0
+    try:
+        for chunk in _DECODERS[name](data):
+            size += len(chunk)
+            check_size(size)
+            chunks.append(chunk)
+    except (zlib.error, zstd.ZstdError, brotli.error):
+        raise Unreadable(f"not valid {name} data") from None
+    return b"".join(chunks)

@@ -1,0 +1,32 @@
+"""The model APIs. A new one is a module with a `Dialect`, and a line in `DIALECTS`."""
+
+import re
+
+from .anthropic import Anthropic
+from .base import Dialect
+from .chat import Chat
+from .gemini import Gemini
+from .responses import Responses
+
+# Chat comes after Anthropic: both have `messages`, and Chat is what remains.
+DIALECTS: tuple[Dialect, ...] = (Responses(), Gemini(), Anthropic(), Chat())
+
+# These take a model request's body, or one much like it, and generate nothing.
+_NOT_GENERATION = re.compile(
+    r"(?:count[_-]?tokens|computeTokens|input_tokens|tokenize|embeddings|embed(?:Contents?)?|moderations|cachedContents"
+    r"|batches|realtime|/audio/\w+|/threads)(?::rawPredict)?$",
+    re.IGNORECASE,
+)
+
+
+def route(path: str) -> str:
+    return path.partition("?")[0].rstrip("/")
+
+
+def generates_nothing(path: str) -> bool:
+    return bool(_NOT_GENERATION.search(route(path)))
+
+
+def by_path(path: str) -> Dialect | None:
+    """The dialect that a URL path names. A gateway's own path gives None, and is known by its body."""
+    return next((dialect for dialect in DIALECTS if dialect.path.search(route(path))), None)

@@ -1,0 +1,104 @@
+"""Exchanges from the state of a mitmproxy flow, as `flow.get_state()` gives it and a .flow file holds it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from .events import parse
+from .exchange import Exchange
+from .limits import Unreadable
+from .loose import as_name, as_object, as_text, as_time
+from .model import Json
+
+
+class Message(NamedTuple):
+    from_client: bool
+    content: bytes
+    at: float | None
+
+
+def exchanges(state: Json) -> Iterator[Exchange]:
+    """One exchange for an HTTP flow, one per turn for a WebSocket, and none for other kinds."""
+    if state.get("type") != "http":
+        return
+    request, response, error = state["request"], state.get("response") or {}, state.get("error") or {}
+    tag = as_object(state.get("metadata")).get("footprint")
+    exchange = Exchange(
+        flow_id=as_name(state["id"]) or "",
+        method=_text(request["method"]).upper(),
+        host=_text(request["host"]),
+        path=_text(request["path"]),
+        request_headers=header_map(request["headers"]),
+        request_body=_body(request["content"]),
+        status=int(response["status_code"]) if response else None,
+        response_headers=header_map(response.get("headers", ())),
+        response_body=_body(response.get("content")),
+        error=as_name(error.get("msg")),
+        started_at=as_time(request["timestamp_start"]),
+        first_byte_at=as_time(response.get("timestamp_start")),
+        ended_at=as_time(response.get("timestamp_end") or error.get("timestamp")),
+        tag=tag if isinstance(tag, dict) else None,
+    )
+    if not (socket := state.get("websocket")):
+        exchange.client_left = _client_left(exchange.error or "", state)
+        yield exchange
+        return
+    exchange.client_left = socket["closed_by_client"] is True
+    if socket["closed_by_client"] is False:
+        exchange.error = exchange.error or f"the upstream closed the WebSocket with code {socket['close_code']}"
+    # A message is (type, from_client, content, timestamp, dropped, injected).
+    messages = (Message(bool(m[1]), bytes(_body(m[2]) or b""), as_time(m[3])) for m in socket["messages"] if not m[4])
+    yield from turns(exchange, messages)
+
+
+def turns(handshake: Exchange, messages: Iterable[Message]) -> Iterator[Exchange]:
+    """Each request on a WebSocket, with the server's messages up to the next one."""
+    turn: Exchange | None = None
+    for message in messages:
+        if message.from_client and is_request(message.content):
+            if turn:
+                turn.client_left, turn.error = True, None  # if it is unfinished, the client has moved on
+                yield turn
+            turn = replace(handshake, request_body=message.content, response_body=None, wire_size=None, events=[])
+            turn.started_at, turn.first_byte_at, turn.ended_at = message.at, None, None
+        elif turn and turn.events is not None and not message.from_client:
+            turn.events.append(message.content)
+            turn.first_byte_at, turn.ended_at = turn.first_byte_at or message.at, message.at
+    if turn:
+        yield turn
+
+
+def is_request(message: bytes) -> bool:
+    """True for `response.create`, and for a message that cannot be read, which must not vanish."""
+    if b'"response.create"' in message:
+        return True
+    try:
+        return "type" not in as_object(parse(message))
+    except Unreadable:
+        return True
+
+
+def header_map(fields: Iterable[Any]) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for raw_name, raw_value in fields:
+        name, value = _text(raw_name).lower(), _text(raw_value)
+        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    return headers
+
+
+def _text(value: Any) -> str:
+    return as_text(value) or (str(value, "utf-8", "replace") if isinstance(value, bytes | memoryview) else "")
+
+
+def _body(value: Any) -> bytes | memoryview | None:
+    return value if isinstance(value, bytes | memoryview) else None
+
+
+def _client_left(error: str, state: Json) -> bool:
+    if error.startswith(("Client disconnected", "stream reset by client (CANCEL")):
+        return True
+    if not error.startswith(("peer closed connection", "HTTP/2 connection closed")) or "message body" in error:
+        return False
+    # Over HTTP/2 the words are the same for both sides, so see which connection ended first.
+    client_end, server_end = (as_time(state[side].get("timestamp_end")) for side in ("client_conn", "server_conn"))
+    return server_end is None or (client_end is not None and client_end <= server_end)
