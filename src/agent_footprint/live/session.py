@@ -1,6 +1,7 @@
 """The life of each flow in the addon: screened on its way in, then sealed, tagged and saved when it ends."""
 
 import json
+import logging
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from mitmproxy import ctx, http
 from mitmproxy.connection import ConnectionState
 
-from ..wire import tags
+from ..wire import dialects, tags
 from ..wire.credentials import Credential
 from .guard import GuardedFlow, Secrets
 from .labels import Labeller
@@ -16,6 +17,8 @@ from .passage import Passage
 from .routing import is_loopback
 from .settings import Settings
 from .turns import Turn, Turns
+
+logger = logging.getLogger(__name__)
 
 _STRAYS_KEPT = 16  # on a socket that has shown no model request yet
 
@@ -63,7 +66,7 @@ class Session:
             flow.response = http.Response.make(403, _REFUSAL, {"content-type": "application/json"})
 
     def upgrade(self, passage: Passage) -> None:
-        passage.turns = Turns()
+        passage.turns = Turns(passage.flow.request.path)
         passage.flow.metadata[tags.METADATA_KEY] = passage.tag()
 
     def relay(self, passage: Passage) -> None:
@@ -110,7 +113,12 @@ class Session:
 
     def _tag(self, flow: http.HTTPFlow, passage: Passage, facts: dict[str, Any]) -> None:
         tag = flow.metadata[tags.METADATA_KEY] = passage.tag() | facts | {"recording": self._settings.recording}
-        self.on_finish(flow, self._labeller.label(flow, tag))
+        try:
+            is_model = self._labeller.label(flow, tag)
+        except Exception:
+            logger.exception("footprint could not label an exchange. It is saved all the same.")
+            is_model = flow.websocket is not None or dialects.by_path(flow.request.path) is not None
+        self.on_finish(flow, is_model)
 
 
 def _client_left(flow: http.HTTPFlow) -> bool:

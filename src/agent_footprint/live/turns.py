@@ -8,15 +8,14 @@ from typing import Any
 
 from mitmproxy.websocket import WebSocketMessage
 
-from ..wire import tags
+from ..wire import dialects, flows, tags
 
-_CREATE = "response.create"
 _CREATED = "response.created"
 _TERMINAL = frozenset(
     ("response.completed", "response.failed", "response.incomplete", "response.cancelled", "response.done", "error")
 )
 _LEADING_TYPE = re.compile(rb'\s*\{\s*"type"\s*:\s*"([\w.]*)"')
-_NAMES_OF_NOTE = re.compile(b"|".join(re.escape(f'"{name}"'.encode()) for name in (_CREATE, _CREATED, *_TERMINAL)))
+_NAMES_OF_NOTE = re.compile(b"|".join(re.escape(f'"{name}"'.encode()) for name in (_CREATED, *_TERMINAL)))
 
 
 @dataclass(slots=True)
@@ -39,15 +38,16 @@ class Turn:
 
 
 class Turns:
-    def __init__(self) -> None:
+    def __init__(self, path: str) -> None:
+        self._on_model_path = dialects.by_path(path) is not None
         self.open: deque[Turn] = deque()  # several, where the client does not wait for its answers
         self.strays: list[WebSocketMessage] = []  # outside any turn; saved in front of the next one
         self.seen_any = False
 
     def add(self, message: WebSocketMessage, received: bytes) -> list[Turn]:
         """Takes a message as it will be forwarded, with what it held on arrival. Returns the turns that it ends."""
-        kind = _event_type(received or message.content)
-        if message.from_client and kind == _CREATE:
+        content = received or message.content
+        if message.from_client and self._is_request(content):
             self.open.append(Turn(message, received, [*self.strays, message]))
             self.strays, self.seen_any = [], True
         elif not self.open:
@@ -55,8 +55,12 @@ class Turns:
         elif message.from_client:
             self.open[-1].messages.append(message)
         else:
-            return self._add_event(message, received, kind)
+            return self._add_event(message, received, _event_type(content))
         return []
+
+    def _is_request(self, content: bytes) -> bool:
+        # On any other socket, a message that cannot be read is none of our business.
+        return (self._on_model_path or self.seen_any or b'"response.create"' in content) and flows.is_request(content)
 
     def _add_event(self, message: WebSocketMessage, received: bytes, kind: str | None) -> list[Turn]:
         ended = []

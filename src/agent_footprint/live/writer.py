@@ -2,12 +2,8 @@
 
 import contextlib
 import os
-import sys
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from ..wire.decoding import zstd
 
 # An empty last block. Kept after the newest flow, it makes the file a finished zstd frame at all times.
 _END_OF_FRAME = b"\x01\x00\x00"

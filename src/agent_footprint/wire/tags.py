@@ -67,12 +67,18 @@ def audit(exchange: Exchange) -> Audit:
     )
 
 
+def rewrite(tag: dict[str, Any]) -> str | None:
+    """The fault, if the proxy forwarded something other than it received."""
+    for direction, fault in (("request", REQUEST_REWRITTEN), ("response", RESPONSE_REWRITTEN)):
+        if (sealed := _seal_in(tag, direction)) and sealed["received"] != sealed["forwarded"]:
+            return fault
+    return None
+
+
 def _integrity(tag: dict[str, Any], exchange: Exchange) -> tuple[bool | None, str | None]:
+    if fault := rewrite(tag):
+        return False, fault
     request, response = _seal_in(tag, "request"), _seal_in(tag, "response")
-    if request and request["received"] != request["forwarded"]:
-        return False, REQUEST_REWRITTEN
-    if response and response["received"] != response["forwarded"]:
-        return False, RESPONSE_REWRITTEN
     if request and _endpoint_digest(exchange) not in (None, request["received"]):
         return False, ENDPOINT_DISAGREES
     stored_response = exchange.events if exchange.events is not None else [exchange.response_body or b""]

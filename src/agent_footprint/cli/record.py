@@ -1,0 +1,62 @@
+from pathlib import Path
+
+import click
+
+from ..errors import FootprintError
+from ..render.text import printable
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "-o",
+    "--output",
+    "capture",
+    required=True,
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    help="The capture to write: FILE.flow, or FILE.flow.zst to compress it.",
+)
+@click.option("--upstream", metavar="URL", help="Send the client to this endpoint, and not to its own.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="The proxy's port [default: any].")
+@click.option(
+    "--auth",
+    type=click.Choice(["flag", "block", "allow"]),
+    help="What to do with a credential [default: allow, or flag for a loopback upstream].",
+)
+@click.option("--force", is_flag=True, help="Replace the capture if it exists.")
+@click.argument("client", nargs=-1, type=click.UNPROCESSED, metavar="[-- CLIENT ARGS...]")
+def command(
+    capture: Path, upstream: str | None, port: int, auth: str | None, force: bool, client: tuple[str, ...]
+) -> None:
+    """Record a client's model requests, then print the summary.
+
+    The client keeps its own login, upstream and settings. Without a client, this prints how to point one at the
+    proxy, and records until Ctrl-C.
+
+    \b
+    footprint record -o run.flow -- codex
+    footprint record -o run.flow -- python my_agent.py
+    """
+    from ..recording.recorder import Recorder
+    from ..recording.upstream import Upstream
+
+    recorder = Recorder(capture, None if upstream is None else Upstream.parse(upstream), client, _say)
+    code = recorder.run(port=port, auth=auth, force=force)
+    if recorder.requests and capture.is_file():
+        _summarise(capture)
+    raise SystemExit(code)
+
+
+def _say(message: str) -> None:
+    click.echo(f"footprint: {printable(message, keep_lines=True)}", err=True)
+
+
+def _summarise(capture: Path) -> None:
+    from rich.console import Console
+
+    from ..analysis.run import load
+    from ..render.terminal import print_report
+
+    try:
+        print_report(load(capture), Console(stderr=True))
+    except FootprintError as error:  # the exit code stays the client's
+        _say(str(error))

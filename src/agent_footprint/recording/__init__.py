@@ -1,0 +1,1 @@
+"""`footprint record`: runs the user's own client through the proxy, and changes none of its files."""
