@@ -70,6 +70,7 @@ class Part:
 class Request:
     dialect: str | None
     model: str | None = None
+    platform: str | None = None  # a service that counts this dialect's tokens in its own way
     client: str | None = None
     kind: Kind = "turn"
     thread: str | None = None  # the client's own name for the conversation

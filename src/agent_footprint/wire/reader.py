@@ -18,7 +18,7 @@ from .model import Json, Part, Reply, Request
 from .scanner import Scan, Scanner, Value
 from .sizes import json_size
 
-# Called once for each new part, with its dialect and model, while the part still has its content.
+# Called once for each new part, with its platform or dialect and its model, while the part still has its content.
 Measure = Callable[[Part, str, str | None], None]
 
 _MEMO_ENTRIES = 4096
@@ -31,6 +31,7 @@ class _Flavour(NamedTuple):
     dialect: Dialect
     client: Client
     model: str | None
+    platform: str | None
 
 
 class _Item(NamedTuple):
@@ -89,7 +90,7 @@ class Reader:
         try:
             events = Events(exchange.events) if exchange.events is not None else _response_events(exchange)
             reply = dialect.reply(events)
-            flavour = _Flavour(dialect, clients.by_name(request.client), request.model)
+            flavour = _Flavour(dialect, clients.by_name(request.client), request.model, request.platform)
             reply.parts = list(self._finish(reply.parts, flavour))
         except (Unreadable, RecursionError) as error:
             return Reply(problem=str(too_deep() if isinstance(error, RecursionError) else error))
@@ -107,7 +108,7 @@ class Reader:
         settings = {name: value.parsed for name, value in scan.fields.items() if name not in content_fields}
         request = Request(dialect.name, settings=settings, size=len(body))
         client = _describe(request, dialect, exchange)
-        flavour = _Flavour(dialect, client, request.model)
+        flavour = _Flavour(dialect, client, request.model, request.platform)
         if scan.known and scan.known.made.flavour != flavour:
             scan = self._scanner.scan(body, reuse=False)
         self._add_history(request, scan, flavour)
@@ -153,7 +154,7 @@ class Reader:
             for part in (outer, *outer.nested):
                 flavour.client.annotate(part)
                 if self._measure:
-                    self._measure(part, flavour.dialect.name, flavour.model)
+                    self._measure(part, flavour.platform or flavour.dialect.name, flavour.model)
                 if not self._keep_content:
                     part.content = None
                 yield part

@@ -50,6 +50,7 @@ class Gemini(Dialect):
         super().describe(request, path)
         if match := _MODEL_IN_PATH.search(path):
             request.model = as_name(match[1])
+        request.platform = "vertex" if "/publishers/google/" in path else None
         request.streamed = path.endswith(":streamGenerateContent")
         request.stateful = bool(_camel(request.settings).get("cachedContent"))
 
