@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 _MILLION = 1_000_000
 _LAST_TIMESTAMP = 2.0**35
+# The price list leaves out the window of some Gemini models; Google documents one size for all of these.
+_GEMINI_TEXT_MODEL = re.compile(r"gemini-[23][.\d]*-(pro|flash|flash-lite)(-preview)?")
+_GEMINI_WINDOW = 1_048_576
 
 
 @dataclass(slots=True, frozen=True)
@@ -98,7 +101,9 @@ class Prices:
         if override and override.context_window:
             return override.context_window
         listed = _listed_model(model, None)
-        return listed.context_window if listed else None
+        if listed is None:
+            return None
+        return listed.context_window or (_GEMINI_WINDOW if _GEMINI_TEXT_MODEL.fullmatch(listed.id) else None)
 
     def _billed_name(self, asked: str | None, answered: str | None, host: str | None) -> str | None:
         """The model that answered, since the request may name a router or a deployment; but the user's word wins."""

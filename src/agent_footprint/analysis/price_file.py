@@ -22,6 +22,13 @@ class Override(BaseModel):
     output: Price | None = None
     context_window: Annotated[int, Field(gt=0, strict=True)] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_whole_name(cls, data: object) -> object:
+        if isinstance(data, dict) and any(isinstance(value, dict) for value in data.values()):
+            raise ValueError('a model name with a dot needs quotes, as in [models."gpt-5.4"]')
+        return data
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if (self.input is None) != (self.output is None):

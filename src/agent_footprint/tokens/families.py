@@ -40,6 +40,12 @@ class Family:
     audio_second: int = 32
     video_second: int = 263
 
+    def sealed_tokens(self, size: int) -> int:
+        if self.sealed is None:
+            return 0
+        envelope, bytes_per_token = self.sealed
+        return max(0, round((size - envelope) / bytes_per_token))
+
 
 # Images: docs. The rest: measured.
 _GPT_4O = Family(
@@ -67,8 +73,8 @@ _CLAUDE_4_5 = replace(_CLAUDE_4, tool_prompt=496, forced_tool_prompt=588)
 _CLAUDE_4_6 = replace(_CLAUDE_4, tool_prompt=497, forced_tool_prompt=589, keeps_reasoning=True)
 _CLAUDE_4_7 = replace(
     _CLAUDE_4_6, tokenizer=CLAUDE_4_7, image=Patches(28, 2576, 4784), priming=8,
-    tool_prompt=675, forced_tool_prompt=804, thinking_prompt={}, hosted=_CLAUDE_4.hosted | {"tool_search": 360},
-    sealed=(250, 3.5),
+    tool_prompt=675, forced_tool_prompt=804, thinking_prompt={}, sealed=(250, 3.5),
+    hosted=_CLAUDE_4.hosted | {"tool_search": 360, "advisor": 750},
 )  # fmt: skip
 _CLAUDE_4_8 = replace(
     _CLAUDE_4_7, message=2, priming=4, tool_prompt=290, forced_tool_prompt=410, call=20, argument=11, output=12
@@ -115,17 +121,20 @@ _BY_NAME = (
     (r"gemini|gemma", _GEMINI_3),
     (r"llama|qwen|deepseek|[ism]tral|glm|kimi|minimax", _OPEN),
 )
-_BY_DIALECT = {"anthropic": _CLAUDE_4_8, "gemini": _GEMINI_3}
+_BY_DIALECT = {"anthropic": _CLAUDE_4_8, "gemini": _GEMINI_3, "vertex": _GEMINI_3}
 
 
 @lru_cache(maxsize=256)
 def family_of(dialect: str | None, model: str | None) -> Family:
-    """By the model's name, since gateways serve any model in any dialect; else the dialect's newest family."""
+    """By the model's name, since gateways serve any model in any dialect; else the dialect's newest family.
+
+    `dialect` is the request's platform where it has one.
+    """
     name = (model or "")[:200].lower()
     named = (family for pattern, family in _BY_NAME if re.search(pattern, name))
     family = next(named, None) or _BY_DIALECT.get(dialect or "", _GPT_5_5)
     if family.style == "typescript" and dialect == "chat":
         return replace(family, tool_prompt=_CHAT_TOOL_PROMPT[family.tool_prompt])
-    if family.tokenizer is GEMINI and "publishers/" in name:  # the resource name of a model on Vertex AI
+    if family.tokenizer is GEMINI and dialect == "vertex":
         return replace(family, style="values", message=0, definition=1, call=0, argument=0, output=0, sealed=None)
     return family

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..wire.model import Category, Content, Media, Part, Request
+from ..wire.loose import as_object
+from ..wire.model import Category, Media, Part, Request
+from ..wire.sizes import compact
 from . import media
 from .families import Family, family_of
-from .schemas import compact_json, spaced_json
+from .omissions import omitted_tokens
+from .schemas import spaced_json
 from .tools import call_tokens, definition_tokens, output_tokens
 
-# Measured: OpenAI's instructions for tools that arrive in the history alone.
+# Measured: OpenAI's instructions for tools that arrive in the history alone, and for pro mode (one exchange).
 _LATE_TOOL_PROMPT = 95
+_PRO_MODE_PROMPT = 1530
 
 
 def text_tokens(text: str, dialect: str | None, model: str | None) -> int:
@@ -27,7 +31,7 @@ def part_tokens(part: Part, dialect: str | None, model: str | None) -> int:
         return frame + _media_tokens(content.media, family)
     if part.category == "tool_definitions":
         return frame + definition_tokens(part, content, family)
-    sealed = _sealed_tokens(content, family)
+    sealed = family.sealed_tokens(content.opaque_bytes)
     if part.category == "tool_calls":
         return frame + sealed + call_tokens(part, content, family)
     if part.category == "tool_outputs":
@@ -46,13 +50,6 @@ def _frame_tokens(part: Part, dialect: str | None, family: Family) -> int:
     return family.message if part.opens_message else 0
 
 
-def _sealed_tokens(content: Content, family: Family) -> int:
-    if family.sealed is None:
-        return 0
-    envelope, bytes_per_token = family.sealed
-    return max(0, round((content.opaque_bytes - envelope) / bytes_per_token))
-
-
 def _media_tokens(item: Media, family: Family) -> int:
     if item.kind == "image":
         return family.image.tokens(*media.image_size(item), item.detail)
@@ -62,16 +59,18 @@ def _media_tokens(item: Media, family: Family) -> int:
 
 
 def request_overhead(request: Request, offered: Sequence[Part]) -> dict[Category, int]:
-    """What is charged once per request. `reasoning` is negative: it takes back what the provider leaves out."""
-    family, settings = family_of(request.dialect, request.model), request.settings
+    """What is charged once per request. A negative figure takes back history that the provider leaves out."""
+    family, settings = family_of(request.platform or request.dialect, request.model), request.settings
     forced = _forces_call(settings.get("tool_choice"))
     thinking = 0 if forced else family.thinking_prompt.get(str(_at(settings, "thinking", "type")), 0)
+    pro_mode = _PRO_MODE_PROMPT if _at(settings, "reasoning", "mode") == "pro" else 0
     overhead: dict[Category, int] = {
-        "other": family.priming + thinking,
+        "other": family.priming + thinking + pro_mode,
         "tool_definitions": _tool_prompt_tokens(request, family, forced) if offered else 0,
         "instructions": _response_schema_tokens(settings, family),
-        "reasoning": -_dropped_reasoning(request, family),
     }
+    for category, tokens in omitted_tokens(request, family).items():
+        overhead[category] = overhead.get(category, 0) - tokens
     return {category: tokens for category, tokens in overhead.items() if tokens}
 
 
@@ -100,26 +99,13 @@ def _response_schema_tokens(settings: dict[str, Any], family: Family) -> int:
     if not isinstance(schema, dict) or family.schema_prompt is None:
         return 0
     if family.style == "typescript":
-        shown = compact_json({key: schema[key] for key in schema if key not in ("required", "additionalProperties")})
+        shown = compact({key: schema[key] for key in schema if key not in ("required", "additionalProperties")})
     else:
         shown = spaced_json(schema)
     return family.schema_prompt + family.tokenizer.count(shown)
 
 
-def _dropped_reasoning(request: Request, family: Family) -> int:
-    """Most models see only the reasoning since the user last spoke, whatever the client sends back."""
-    if family.keeps_reasoning or _at(request.settings, "reasoning", "context") == "all_turns":
-        return 0
-    dropped = pending = 0
-    for part in request.history:
-        if part.category == "reasoning":
-            pending += part.tokens
-        elif part.category == "user" and part.opens_message:
-            dropped, pending = dropped + pending, 0
-    return dropped
-
-
 def _at(value: Any, *keys: str) -> Any:
     for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+        value = as_object(value).get(key)
     return value

@@ -4,16 +4,15 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from ..wire.loose import as_list, as_object
+from ..wire.sizes import compact
+
 _MAX_DEPTH = 32
 _PRIMITIVES = {"string": "string", "number": "number", "integer": "number", "boolean": "boolean", "null": "null"}
 
 
 def spaced_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
-
-
-def compact_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def leaves(value: Any) -> Iterator[str]:
@@ -27,12 +26,11 @@ def leaves(value: Any) -> Iterator[str]:
         elif isinstance(value, list):
             pending.extend(value)
         else:
-            yield value if isinstance(value, str) else compact_json(value)
+            yield value if isinstance(value, str) else compact(value)
 
 
 def properties(schema: Any) -> dict[str, Any]:
-    found = schema.get("properties") if isinstance(schema, dict) else None
-    return found if isinstance(found, dict) else {}
+    return as_object(as_object(schema).get("properties"))
 
 
 def comment(text: Any) -> str:
@@ -55,14 +53,13 @@ class _TypeScript:
         self._open: set[str] = set()
 
     def object(self, schema: dict[str, Any], depth: int) -> str:
-        required = schema.get("required")
-        required = {name for name in required if isinstance(name, str)} if isinstance(required, list) else set()
+        required = {name for name in as_list(schema.get("required")) if isinstance(name, str)}
         lines = [self._member(name, member, name in required, depth) for name, member in properties(schema).items()]
         lead = comment(schema.get("description")) if depth == 0 else ""
         return f"{lead}{{\n{''.join(lines)}}}"
 
     def _member(self, name: str, schema: Any, required: bool, depth: int) -> str:
-        schema = schema if isinstance(schema, dict) else {}
+        schema = as_object(schema)
         default = f" // default: {next(leaves(schema['default']), '')}" if "default" in schema else ""
         notes = comment(schema.get("title")) + comment(schema.get("description"))
         return f"{notes}{name}{'' if required else '?'}: {self._type(schema, depth + 1)},{default}\n"
@@ -92,7 +89,7 @@ class _TypeScript:
             return "any"
         target: Any = self._root
         for step in reference.split("/")[1:]:
-            target = target.get(step) if isinstance(target, dict) else None
+            target = as_object(target).get(step)
         self._references_left -= 1
         self._open.add(reference)
         rendered = self._type(target, depth + 1)

@@ -1,6 +1,6 @@
 """Estimating other vendors' token counts from the o200k_base count and the make-up of the text.
 
-One ratio will not do: against o200k_base, Claude needs 1.08 times the tokens for schemas and 1.30 for numbered source
+One ratio will not do: against o200k_base, Claude needs 1.08 times the tokens for schemas and 1.31 for numbered source
 lines, and Gemini spends a token on each digit. So each byte is put in a class, and a few classes and pairs of classes
 are weighted. docs/tokens.md says how the weights were fitted.
 """
@@ -39,15 +39,15 @@ class Tokenizer:
 
 
 O200K = Tokenizer(1, {})
-CLAUDE_3 = Tokenizer(
-    1.262,
-    {b"a ": -0.266, b"n": 0.353, b".0": -0.985, b". ": -0.53, b"0a": -0.572, b"..": -0.608, b".": 0.232, b"W": 0.092},
-)
-CLAUDE_4_7 = Tokenizer(
-    1.308,
-    {b".0": -1.034, b"a.": 0.251, b"AA": 0.829, b"an": 0.74, b"aa": 0.251, b" a": -0.344, b"n": 0.51, b". ": -0.461},
-)
-GEMINI = Tokenizer(
-    0.756,
-    {b"0": 0.677, b"n ": 0.743, b"a.": 0.491, b"n": 0.779, b"a ": 0.255, b"A.": 1.36, b"w": 0.049, b".a": 0.342},
-)
+CLAUDE_3 = Tokenizer(1.251, {
+    b"n": 0.53, b"a ": -0.25, b"0a": -0.787, b" .": -0.217, b"0.": -0.62,
+    b". ": -0.26, b"A.": 0.661, b"aA": 0.343, b".a": 0.228, b"..": -0.178,
+})  # fmt: skip
+CLAUDE_4_7 = Tokenizer(1.347, {
+    b".0": -1.269, b"a.": -0.219, b"A": 0.525, b"0A": -3.265, b". ": -0.706,
+    b"aa": -0.539, b"a ": -0.829, b"n0": 0.92, b"a": 0.442, b"0a": -0.608,
+})  # fmt: skip
+GEMINI = Tokenizer(0.818, {
+    b"0": 0.59, b".n": 1.384, b"a.": 0.417, b"n0": 1.32, b"a ": 0.188,
+    b"an": 0.835, b"A.": 1.086, b".a": 0.368, b"w": 0.028, b"..": -0.112,
+})  # fmt: skip

@@ -3,9 +3,11 @@
 import json
 from typing import Any
 
+from ..wire.loose import as_object
 from ..wire.model import Content, Part
+from ..wire.sizes import compact
 from .families import Family
-from .schemas import comment, compact_json, leaves, properties, spaced_json, typescript
+from .schemas import comment, leaves, properties, spaced_json, typescript
 
 # Measured: the frame of a namespace, and of a member and a nested type in Gemini 2.5's outline.
 _NAMESPACE = 10
@@ -31,12 +33,11 @@ def definition_tokens(part: Part, content: Content, family: Family) -> int:
 def _hosted_tokens(part: Part, content: Content, family: Family) -> int:
     known = (tokens for prefix, tokens in family.hosted.items() if part.form.startswith(prefix))
     # Gemini's usage leaves its hosted tools out.
-    return next(known, family.tokenizer.count(compact_json(content.value)) if family.hosted else 0)
+    return next(known, family.tokenizer.count(compact(content.value)) if family.hosted else 0)
 
 
 def _grammar(definition: Any) -> str:
-    form = definition.get("format") if isinstance(definition, dict) else None
-    return comment(form.get("definition")) if isinstance(form, dict) else ""
+    return comment(as_object(as_object(definition).get("format")).get("definition"))
 
 
 def _gemini_schema_tokens(content: Content, family: Family) -> int:
@@ -46,16 +47,16 @@ def _gemini_schema_tokens(content: Content, family: Family) -> int:
     if family.style == "gemini":
         return count(spaced_json({key: schema[key] for key in schema if key in ("properties", "required", "type")}))
     total = 0
-    pending = [schema, *_as_dict(schema.get("$defs")).values()]
+    pending = [schema, *as_object(schema.get("$defs")).values()]
     while pending:
         parent = pending.pop()
         members = properties(parent)
         if family.style == "outline" and members:
             total += _OUTLINE_MEMBER * len(members) + (_OUTLINE_NESTED if parent is not schema else 0)
         for name, member in members.items():
-            notes = [_as_dict(member).get(key) for key in ("description", "enum")]
+            notes = [as_object(member).get(key) for key in ("description", "enum")]
             total += count(name) + sum(map(count, leaves([note for note in notes if note])))
-            pending += [member, _as_dict(member).get("items")]
+            pending += [member, as_object(member).get("items")]
     return total
 
 
@@ -95,7 +96,3 @@ def _arguments(content: Content) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return parsed if isinstance(parsed, dict) else None
-
-
-def _as_dict(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
