@@ -64,7 +64,7 @@ def test_the_digest_is_of_the_body_as_sent(encoding, compress):
     [
         ("/v1/responses", b"{", {}, 400, "not JSON"),
         ("/v1/responses", b"[]", {}, 400, "not a JSON object"),
-        ("/v1/responses", b"{}", {"Content-Encoding": "gzip"}, 400, "cannot be decoded"),
+        ("/v1/responses", b"{}", {"Content-Encoding": "gzip"}, 400, "not valid gzip"),
         ("/telemetry", b"{}", {}, 404, "no scripted route"),
     ],
 )

@@ -9,10 +9,10 @@ from .conversations import Conversations
 from .dialects import DIALECTS, responses
 from .dialects.base import Stamp, arguments_text, compact
 from .model import Answer, Asked, Call, Script
+from .reading import BYTES_PER_TOKEN
 from .schemas import example
 
 SHORT_TEXT = "Done."
-BYTES_PER_TOKEN = 4
 _SUMMARY = "Summary: the scripted conversation is under way. Carry on with it."
 
 

@@ -1,86 +1,94 @@
-"""From a request's body to what a script needs to know about it."""
+"""From a request to what a script needs to know about it, by way of the reader that captures use."""
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
 
-from ...wire.model import Json, Kind
-from .dialects import DIALECTS
-from .dialects.base import dig
-from .model import Asked, Output, Tool, Transport
+from ...wire import dialects
+from ...wire.decoding import decode
+from ...wire.exchange import Exchange
+from ...wire.limits import Unreadable
+from ...wire.loose import as_object
+from ...wire.model import Category, Json, Part, Request
+from ...wire.reader import Reader
+from .model import Asked, Output, Seen, Tool
 
-_ROUTES = {
-    "responses": r"/responses(/compact)?$",
-    "chat": r"/chat/completions$",
-    "anthropic": r"/messages$",
-    "gemini": r"[gG]enerateContent$",
-}
+BYTES_PER_TOKEN = 4
+_DEFAULT_MODEL = "scripted-model"
+# An image must not look like a full context window, or the client would compact.
+_BASE64_RUN = 2000
+_BASE64 = re.compile(rb'[",][A-Za-z0-9+/]{%d,}' % _BASE64_RUN)
 
 
-def read(path: str, headers: dict[str, str], body: Json, *, websocket: bool) -> Asked | None:
-    route = path.partition("?")[0]
-    dialect = next((name for name, pattern in _ROUTES.items() if re.search(pattern, route)), None)
-    if dialect is None:
+class BadRequest(Exception):
+    pass
+
+
+def decoded(seen: Seen) -> bytes:
+    try:
+        return bytes(decode(seen.raw, seen.headers.get("content-encoding")))
+    except Unreadable as error:
+        raise BadRequest(f"the body is {error}") from None
+
+
+def plausible_tokens(data: bytes) -> int:
+    return len(_BASE64.sub(b" " * _BASE64_RUN, data)) // BYTES_PER_TOKEN
+
+
+def read(reader: Reader, seen: Seen, *, websocket: bool) -> Asked | None:
+    """None unless it is a model request, by its path or by its shape."""
+    data = decoded(seen)
+    request = reader.request(Exchange("", "POST", "", seen.path, seen.headers, data, decoded=True))
+    if request is None or request.dialect is None:
         return None
-    streamed = body.get("stream") or ":stream" in route
-    transport: Transport = "websocket" if websocket else "sse" if streamed else "http"
-    model = str(body.get("model") or route.rpartition("/")[2].partition(":")[0])
-    history = body.get("input") or body.get("messages") or body.get("contents") or []
-    items = [{"role": "user", "content": history}] if isinstance(history, str) else history
-    tools = list(_tools([body.get("tools"), *(item.get("tools") for item in items)], None))
-    asked = Asked(dialect, transport, path, headers, body, model, tools=tuple(tools), outputs=tuple(_outputs(items)))
-    asked.instructions = _said(items, "system", "developer")
-    asked.user_texts = _said(items, "user")
-    asked.assistant_texts = _said(items, "assistant", "model")
-    asked.kind = _kind(asked, json.dumps(items[-2:]))
-    return asked
+    if request.problem:
+        raise BadRequest(f"the body is {request.problem}")
+    parts = [*request.preamble, *request.history]
+    return Asked(
+        dialect=request.dialect,
+        transport="websocket" if websocket else "sse" if _wants_events(request, seen.path) else "http",
+        path=seen.path,
+        headers=seen.headers,
+        body=_parsed(data),
+        model=request.model or _DEFAULT_MODEL,
+        kind=request.kind,
+        thread=request.thread,
+        tools=tuple(filter(None, (_tool(part) for part in parts if part.category == "tool_definitions"))),
+        outputs=tuple(
+            Output(part.call_id, part.content.text, part.content.value)
+            for part in parts
+            if part.category == "tool_outputs" and part.content
+        ),
+        instructions=_texts(parts, "instructions"),
+        user_texts=_texts(parts, "user"),
+        assistant_texts=_texts(parts, "assistant"),
+        tokens=plausible_tokens(data),
+    )
 
 
-def _kind(asked: Asked, tail: str) -> Kind:
-    if asked.body.get("generate") is False:
-        return "warmup"
-    if re.search("compaction_trigger|Respond with TEXT ONLY|CONTEXT CHECKPOINT|context summarization agent", tail):
-        return "compaction"
-    grok_side = "x-grok-client-version" in asked.headers and "x-grok-turn-idx" not in asked.headers
-    titled = DIALECTS[asked.dialect].demand(asked.body).schema or re.search(r"title generator|\[SUGGESTION MODE", tail)
-    return "side" if grok_side or titled or "title generator" in "".join(asked.instructions) else "turn"
+def _parsed(data: bytes) -> Json:
+    try:
+        return as_object(json.loads(data))
+    except (ValueError, RecursionError) as error:
+        raise BadRequest(f"the body is not JSON: {error}") from None
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return "".join(_text(dig(block, "text")) for block in value if not dig(block, "thought"))
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value)
+def _wants_events(request: Request, path: str) -> bool:
+    # Without `alt=sse`, Gemini streams one JSON array.
+    return "alt=sse" in path if dialects.route(path).endswith(":streamGenerateContent") else request.streamed
 
 
-def _said(items: list[Json], *roles: str) -> tuple[str, ...]:
-    texts = (_text(item.get("content") or item.get("parts")) for item in items if item.get("role") in roles)
-    return tuple(filter(None, texts))
+def _texts(parts: list[Part], category: Category) -> tuple[str, ...]:
+    return tuple(part.content.text for part in parts if part.category == category and part.content)
 
 
-def _tools(value: Any, namespace: str | None) -> Iterator[Tool]:
-    for entry in value or ():
-        if not isinstance(entry, dict):
-            yield from _tools(entry, namespace)
-        elif inner := entry.get("tools") or entry.get("functionDeclarations"):
-            yield from _tools(inner, entry.get("name"))
-        elif entry.get("type") == "tool_search":
-            yield Tool("tool_search", form="tool_search")
-        elif (tool := entry.get("function", entry)).get("name"):
-            schema = tool.get("parameters") or tool.get("input_schema") or tool.get("parametersJsonSchema")
-            form: Any = "custom" if entry.get("type") == "custom" else "function"
-            yield Tool(tool["name"], namespace, form, tool.get("description") or "", schema)
-
-
-def _outputs(items: list[Json]) -> Iterator[Output]:
-    for item in items:
-        if str(item.get("type")).endswith("_output"):
-            yield Output(item.get("call_id"), _text(item.get("output")), item.get("output", item.get("tools")))
-        elif item.get("role") == "tool":
-            yield Output(item.get("tool_call_id"), _text(item.get("content")), item.get("content"))
-        for block in item.get("content") or item.get("parts") or ():
-            if dig(block, "type") == "tool_result":
-                yield Output(block["tool_use_id"], _text(block.get("content")), block.get("content"))
-            elif result := dig(block, "functionResponse"):
-                value = result.get("response")
-                yield Output(result.get("id"), _text(dig(value, "output") or value), value)
+def _tool(part: Part) -> Tool | None:
+    if not (part.name and part.content):
+        return None
+    if part.form == "tool_search":
+        run_by_client = as_object(part.content.value).get("execution") == "client"
+        return Tool(part.name, form="tool_search") if run_by_client else None
+    # Anthropic calls every function `custom`; elsewhere that means free text, with no schema.
+    free_text = part.form == "custom" and part.content.schema is None
+    return Tool(
+        part.name, part.namespace, "custom" if free_text else "function", part.content.text, part.content.schema
+    )

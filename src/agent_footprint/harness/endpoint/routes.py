@@ -2,36 +2,28 @@
 
 import asyncio
 import hashlib
-import json
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from aiohttp import WSMsgType, web
-from mitmproxy.net.encoding import decode
 
 from ...wire.exchange import SCRIPTED_HEADER
-from ...wire.model import Json
+from ...wire.reader import Reader
 from .delivery import json_response, over_http, over_websocket
 from .dialects import DIALECTS
 from .dialects.base import Dialect, compact
-from .director import BYTES_PER_TOKEN, Director
-from .model import Asked, Seen
-from .reading import read
+from .director import Director
+from .model import Seen
+from .reading import BadRequest, decoded, plausible_tokens, read
 
 DIGEST_HEADER = "x-footprint-request-sha256"
 MAX_BODY_BYTES = 256 << 20
 
 _COUNT_ROUTES = {"/responses/input_tokens": "responses", "/count_tokens": "anthropic", ":countTokens": "gemini"}
 _MODELS_ROUTE = re.compile(r"/models(?:/([^:]+))?/?$")
-# An image must not look like a full context window, or the client would compact.
-_BASE64 = re.compile(rb'[",][A-Za-z0-9+/]{2000,}')
 _SEEN = web.RequestKey("seen", Seen)
-
-
-class _BadRequest(Exception):
-    pass
 
 
 class Routes:
@@ -45,6 +37,7 @@ class Routes:
         on_end: Callable[[Seen], None],
     ) -> None:
         self._director = director
+        self._reader = Reader(keep_content=True)
         self._models = list(models)
         self._websocket = websocket
         self._on_start = on_start
@@ -67,7 +60,7 @@ class Routes:
                 return json_response(seen, dialect.error(426, "this endpoint takes no WebSocket"), 426)
             try:
                 response = await self._post(request, seen) if request.method == "POST" else self._get(request, seen)
-            except _BadRequest as error:
+            except BadRequest as error:
                 return json_response(seen, dialect.error(400, str(error)), 400)
             if response is not None:
                 return response
@@ -81,11 +74,11 @@ class Routes:
         return json_response(seen, dialect.model_entry(match[1]) if match[1] else dialect.model_list(self._models))
 
     async def _post(self, request: web.Request, seen: Seen) -> web.StreamResponse | None:
-        data = _decoded(seen)
         for route, name in _COUNT_ROUTES.items():
             if request.path.endswith(route):
-                return json_response(seen, DIALECTS[name].token_count(_tokens(data)))
-        if (asked := _asked(seen, data, websocket=False)) is None:
+                return json_response(seen, DIALECTS[name].token_count(plausible_tokens(decoded(seen))))
+        asked = seen.asked = read(self._reader, seen, websocket=False)
+        if asked is None:
             return None
         seen.answer, stamp = self._director.answer(asked)
         return await over_http(request, seen, asked, seen.answer, stamp)
@@ -110,14 +103,15 @@ class Routes:
         while True:
             with self._logged(request, await inbox.get()) as seen:
                 try:
-                    asked = _asked(seen, seen.raw, websocket=True)
+                    asked = read(self._reader, seen, websocket=True)
                     if asked is None or asked.body.get("type") != "response.create":
-                        raise _BadRequest("expected a response.create message on a Responses route")
-                except _BadRequest as error:
+                        raise BadRequest("expected a response.create message on a Responses route")
+                except BadRequest as error:
                     seen.status = 400
                     problem = DIALECTS["responses"].error(400, str(error))
                     await socket.send_str(compact({"type": "error", "status": 400, **problem}))
                     continue
+                seen.asked = asked
                 seen.answer, stamp = self._director.answer(asked)
                 await over_websocket(request, socket, seen, asked, seen.answer, stamp)
 
@@ -149,31 +143,3 @@ def _speaker(seen: Seen) -> Dialect:
     if "anthropic-version" in seen.headers or "/messages" in seen.path:
         return DIALECTS["anthropic"]
     return DIALECTS["gemini" if "x-goog-api-key" in seen.headers or "/v1beta/" in seen.path else "responses"]
-
-
-def _decoded(seen: Seen) -> bytes:
-    try:
-        return decode(seen.raw, seen.headers.get("content-encoding", "identity"))  # type: ignore[return-value]
-    except ValueError as error:
-        raise _BadRequest(f"the body cannot be decoded: {error}") from None
-
-
-def _parsed(data: bytes) -> Json:
-    try:
-        body = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise _BadRequest(f"the body is not JSON: {error}") from None
-    if not isinstance(body, dict):
-        raise _BadRequest("the body is not a JSON object")
-    return body
-
-
-def _asked(seen: Seen, data: bytes, *, websocket: bool) -> Asked | None:
-    seen.asked = read(seen.path, seen.headers, _parsed(data), websocket=websocket)
-    if seen.asked:
-        seen.asked.tokens = _tokens(data)
-    return seen.asked
-
-
-def _tokens(data: bytes) -> int:
-    return len(_BASE64.sub(b" " * 2000, data)) // BYTES_PER_TOKEN
