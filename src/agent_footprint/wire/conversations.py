@@ -50,7 +50,7 @@ class Conversations:
         self._by_call: dict[bytes, Conversation] = {}  # and by their latest calls
         self._calls_of: dict[Conversation, list[bytes]] = {}
         self._compacting: Conversation | None = None
-        self._numbers = count(1)
+        self._numbers = {"conversation": count(1), "side": count(1)}
 
     def find(self, request: Request, chained: Conversation | None) -> Conversation:
         owner: Conversation | None
@@ -63,7 +63,8 @@ class Conversations:
             owner.side.ledger.inherit(owner.ledger)
             return owner.side
         if not owner:
-            name = f"{'side' if request.kind == 'side' else 'conversation'}-{next(self._numbers)}"
+            stem = "side" if request.kind == "side" else "conversation"
+            name = f"{stem}-{next(self._numbers[stem])}"
             owner = self.by_name[name] = Conversation(name, None, Ledger(name))
         if owner.name in self.by_name:
             self.by_name.move_to_end(owner.name)

@@ -24,10 +24,15 @@ _WRAPPER_ARGUMENT = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?", re.DOTALL)
 _ENOUGH_OF_A_COMMAND = 2000
 
 
+def runs_script(call: Part) -> bool:
+    """Code mode: the model sends JavaScript that calls the other tools."""
+    return call.form == "custom_tool_call" and call.tool == "exec"
+
+
 def call_detail(call: Part) -> str | None:
     if not (call.content and call.tool):
         return None
-    if call.form == "custom_tool_call" and call.tool == "exec":
+    if runs_script(call):
         names = (dotted or quoted for dotted, quoted in _SCRIPT_CALL.findall(call.content.text))
         return ", ".join(dict.fromkeys(names)) or None
     if _SHELL_TOOL.search(call.tool):

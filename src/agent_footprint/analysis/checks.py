@@ -1,0 +1,51 @@
+"""Whether a capture can be trusted: nothing changed, nothing cut, and no credential where none was expected."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ..wire.tags import Audit
+from .phrases import counted
+
+if TYPE_CHECKING:
+    from .run import Run
+
+_NAMED_PLACES = 3
+
+
+def faults(run: "Run") -> list[str]:
+    """One line for each cause in each capture."""
+    places: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for step in run._steps:
+        record = step.record
+        for cause in _causes(record.integrity[1], record.audit):
+            places[record.capture, cause].append(f"request {step.turn.ordinal} of {step.turn.conversation}")
+    for parsed in run._files:
+        for flow_id, audit in parsed.other_traffic:
+            for cause in _causes(audit.fault, audit):
+                places[parsed.capture, cause].append(f"flow {flow_id}")
+    found = [parsed.warning for parsed in run._files if parsed.damaged and parsed.warning]
+    found += [f"{capture}: {cause} ({_some(where)})" for (capture, cause), where in places.items()]
+    for report in run._probes:
+        if report.harness_status != "PASS":
+            causes = dict.fromkeys([*report.problems, *(problem for row in report.rows for problem in row.problems)])
+            found.append(": ".join([f"the probe's verdict is {report.harness_status}", *causes][: _NAMED_PLACES + 1]))
+    return found
+
+
+def _causes(integrity_fault: str | None, audit: Audit) -> Iterator[str]:
+    if integrity_fault:
+        yield integrity_fault
+    if not audit.authorization_present or audit.auth_mode == "allow" or audit.made_up_key:
+        return
+    if audit.blocked:
+        yield "a request carried a credential and was blocked"
+    elif audit.auth_mode:
+        yield "a credential was forwarded, though not stored; set footprint_auth=allow if one is expected"
+    else:
+        yield "a request carried a credential, and with no addon to remove it the capture may hold it"
+
+
+def _some(places: list[str]) -> str:
+    more = len(places) - _NAMED_PLACES
+    return ", ".join(places[:_NAMED_PLACES]) + (f" and {counted(more, 'other')}" if more > 0 else "")

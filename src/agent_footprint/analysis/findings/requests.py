@@ -1,0 +1,89 @@
+"""Findings about whole requests."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from ..phrases import counted
+from .claims import Claims, Finding
+
+STORM_FAILURES = 3
+MIN_SIDE_SHARE = 0.1
+MIN_SIDE_TOKENS = 2000
+
+_STABLE_TOOLS = "Keep the tool list fixed, in one order, for the whole conversation."
+_CACHE_REMEDIES = {
+    "model": "Stay with one model in a conversation.",
+    "tools_reordered": "List the tools in a fixed order.",
+    "tool_added": _STABLE_TOOLS,
+    "tool_removed": _STABLE_TOOLS,
+    "tool_changed": "Keep changing text out of tool definitions.",
+    "timestamp": "Move the time to the newest message, or drop it.",
+    "instructions_changed": "Keep the instructions fixed, and append what changes.",
+    "output_rewritten": "Return less at first, so that the client need not rewrite old outputs.",
+    "expired": "Pause for less time, or ask for a longer cache lifetime.",
+    "nonce": "Have the gateway drop that block.",
+    "provider": "Send a stable cache key, and keep a conversation on one backend.",
+}
+
+
+def retry_storms(claims: Claims) -> Iterator[Finding]:
+    steps = claims.carriage.steps
+    by_conversation: defaultdict[str, list[int]] = defaultdict(list)
+    for index, step in enumerate(steps):
+        by_conversation[step.turn.conversation].append(index)
+    for conversation, indexes in by_conversation.items():
+        runs = groupby(indexes, lambda index: steps[index].record.outcome in ("error", "cut"))
+        storms = [run for run in (list(run) for failed, run in runs if failed) if len(run) >= STORM_FAILURES]
+        failures = [index for storm in storms for index in storm]
+        if failures and claims.requests[failures].sum() >= claims.threshold:
+            records = [steps[index].record for index in failures]
+            how = sorted({str(each.status) if (each.status or 0) >= 300 else str(each.outcome) for each in records})
+            message = (
+                f"{len(failures)} requests failed, up to {max(map(len, storms))} in a row ({', '.join(how)}), and "
+                "each sent the context again. Back off for longer, or lower the retry limit."
+            )
+            first = steps[failures[0]].turn.ordinal
+            yield Finding(
+                "retry_storm", conversation, message, *claims.take_requests(failures), None, conversation, first
+            )
+
+
+def side_requests(claims: Claims) -> Iterator[Finding]:
+    steps = claims.carriage.steps
+    sides = [index for index, step in enumerate(steps) if step.record.request.kind == "side"]
+    tokens, total = claims.requests[sides].sum(), claims.request_tokens.sum()
+    if tokens >= max(MIN_SIDE_TOKENS, MIN_SIDE_SHARE * total):
+        largest = steps[max(sides, key=lambda index: claims.requests[index])].turn
+        message = (
+            f"{counted(len(sides), 'side request')} (titles, routing, suggestions) took {tokens / total:.0%} of the "
+            "input. Switch off those that you do not use in the client's settings."
+        )
+        subject, taken = largest.parent or largest.conversation, claims.take_requests(sides)
+        yield Finding("side_requests", subject, message, *taken, None, largest.conversation, largest.ordinal)
+
+
+def cache_breaks(claims: Claims) -> Iterator[Finding]:
+    """The cost is the premium over the cached price. A compaction breaks the cache on purpose, so it is left out."""
+    steps, caches = claims.carriage.steps, claims.caches
+    breaks: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    for index, use in enumerate(caches):
+        if use.cause and use.cause != "compaction" and use.tokens:
+            breaks[steps[index].turn.conversation, use.cause].append(index)
+    for (conversation, cause), indexes in breaks.items():
+        # Tokens that other findings claim in these requests are already priced as uncached there.
+        claimed = claims.request_tokens[indexes] - claims.requests[indexes]
+        uses = [caches[index] for index in indexes]
+        left = [max((use.tokens or 0) - int(taken), 0) for use, taken in zip(uses, claimed, strict=True)]
+        if sum(use.tokens or 0 for use in uses) < claims.threshold:
+            continue
+        costs = [
+            use.usd * tokens / (use.tokens or 1) for use, tokens in zip(uses, left, strict=True) if use.usd is not None
+        ]
+        first = steps[indexes[0]].turn.ordinal
+        when = f"at request {first}" if len(indexes) == 1 else f"{len(indexes)} times, first at request {first}"
+        remedy = _CACHE_REMEDIES.get(cause, "Only append to the history.")
+        message = f"The prompt cache broke {when}: {uses[0].detail}. {remedy}"
+        yield Finding(
+            "cache_break", conversation, message, sum(left), sum(costs) if costs else None, None, conversation, first
+        )

@@ -1,0 +1,58 @@
+"""Sorts the paths that a user gives into captures and probe reports."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..capture.files import find_captures
+from ..capture.har import starts_like_json
+from ..errors import FootprintError
+from ..userfiles import MAX_FILE_BYTES, read_json
+
+if TYPE_CHECKING:
+    from ..probe.report import Report
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(slots=True)
+class Inputs:
+    captures: list[Path] = field(default_factory=list)
+    probes: list["Report"] = field(default_factory=list)
+
+
+def sort_inputs(paths: Iterable[PathLike]) -> Inputs:
+    """A probe report, or the folder that holds one, brings the captures that are still beside it."""
+    probes: dict[Path, Report] = {}
+    named: list[Path] = []
+    for path in (Path(path).expanduser() for path in paths):
+        file = path / "report.json" if path.is_dir() else path
+        if (report := _probe(file)) is None:
+            named.append(path)
+            continue
+        probes[file.resolve()] = report
+        named += filter(Path.is_file, (file.parent / row.capture for row in report.rows if row.capture))
+    if not (named or probes):
+        raise FootprintError("no capture was given")
+    return Inputs(find_captures(named), list(probes.values()))
+
+
+def report_data(path: Path) -> Any:
+    """The JSON in a file that may be one of our reports, or None for a capture."""
+    if path.suffix.lower() == ".har" or not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        return None
+    try:
+        with path.open("rb") as file:
+            return read_json(path) if starts_like_json(file.read(64)) else None
+    except OSError as error:
+        raise FootprintError(f"{path}: {error.strerror}") from None
+
+
+def _probe(path: Path) -> "Report | None":
+    if (data := report_data(path)) is None:
+        return None
+    from ..probe.report import is_report, load_report
+
+    return load_report(path) if is_report(data) else None

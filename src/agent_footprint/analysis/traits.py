@@ -1,0 +1,208 @@
+"""What findings and cache diagnosis need from a part's text, noted while the text is still at hand."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..tokens.meter import text_tokens
+from ..wire.loose import as_objects
+from ..wire.model import Part
+from ..wire.sizes import compact, digest
+
+_MIN_TEXT_CHARS = 200
+_MIN_SAVING_CHARS = 40
+_MAX_JSON_ATTEMPTS = 20
+_MAX_EMBEDDING = 4
+
+# What a client puts before a result, and changes each time.
+_RUN_HEADER = re.compile(r"(?:(?:Chunk ID:|Wall time|Script completed|Original token count:)[^\n]{0,40}\n)+")
+_TIMESTAMP = re.compile(
+    r"\d(?:\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*)?|\d?:\d\d(?::\d\d(?:\.\d+)?)?|\d?/\d\d?/\d{2,4}|\d{9,12}(?:\.\d+)?)"
+)
+_JSON_START = re.compile(r'\n[\[{]\s*["\[{]')
+_INDENTED = re.compile(r"[\[{,]\r?\n[ \t]")
+_BASE64 = re.compile(r"(?<![\w+/-])(?:[\w+/-]{60,}+(?:\r?\n|\\n)?){1,}+={0,2}", re.ASCII)
+_MIN_BASE64_CHARS = 400
+_decode_at = json.JSONDecoder().raw_decode
+
+
+@dataclass(slots=True, frozen=True)
+class OutputTraits:
+    payload: bytes  # equal for the same result of another call
+    savings: tuple[tuple[str, int], ...]  # tokens by kind of finding, each after the ones before it
+
+
+@dataclass(slots=True, frozen=True)
+class PromptTraits:
+    undated: bytes  # equal for texts that differ only in dates and times
+
+
+def traits_of(part: Part, dialect: str, model: str | None) -> OutputTraits | PromptTraits | None:
+    if not part.content:
+        return None
+    text = part.content.text
+    if part.category in ("instructions", "user"):
+        return PromptTraits(digest(_TIMESTAMP.sub("", text)))
+    if part.category != "tool_outputs":
+        return None
+    header = _RUN_HEADER.match(text)
+    payload = digest(text[header.end() :] if header else text, *(inner.key.hex() for inner in part.nested))
+    savings = _savings(text, lambda text: text_tokens(text, dialect, model)) if len(text) >= _MIN_TEXT_CHARS else ()
+    return OutputTraits(payload, tuple(savings))
+
+
+class _Json:
+    """A JSON value within a text, and how it is spelled there."""
+
+    def __init__(self, spelling: str, value: Any) -> None:
+        self.spelling = spelling
+        self.value = value
+
+    def changed(self, change: Callable[[Any], Any]) -> "_Json":
+        value = change(self.value)
+        return self if value == self.value else _Json(compact(value), value)
+
+
+_Pieces = list[str | _Json]
+
+
+def _savings(text: str, tokens: Callable[[str], int]) -> Iterator[tuple[str, int]]:
+    """Applies each remedy in turn and counts what it saves, so that no token is claimed twice."""
+    pieces = _split(text)
+    remedies = _JSON_REMEDIES if len(pieces) > 1 else ()
+    for kind, remedy in (*remedies, ("base64_text", _without_base64)):
+        try:
+            improved = remedy(pieces)
+        except RecursionError:
+            return
+        shorter = _joined(improved)
+        if len(text) - len(shorter) >= _MIN_SAVING_CHARS and (saved := tokens(text) - tokens(shorter)) > 0:
+            yield kind, saved
+            pieces, text = improved, shorter
+
+
+def _split(text: str) -> _Pieces:
+    """The text as prose and the JSON values that start a line in it."""
+    lines, at, search_from, failures = f"\n{text}", 1, 0, 0
+    pieces: _Pieces = []
+    while failures < _MAX_JSON_ATTEMPTS and (match := _JSON_START.search(lines, search_from)):
+        start = search_from = match.start() + 1
+        try:
+            value, search_from = _decode_at(lines, start)
+        except (ValueError, RecursionError):
+            failures += 1
+            continue
+        pieces += [lines[at:start], _Json(lines[start:search_from], value)]
+        at = search_from
+    return [*pieces, lines[at:]]
+
+
+def _joined(pieces: _Pieces) -> str:
+    return "".join(piece if isinstance(piece, str) else piece.spelling for piece in pieces)
+
+
+def _embedded(text: str) -> Any:
+    """The object or array that a string holds as JSON, or None."""
+    if text.startswith(("{", "[")) and text.rstrip().endswith(("}", "]")):
+        try:
+            return json.loads(text)
+        except ValueError:
+            pass
+    return None
+
+
+def _map_strings(value: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: _map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _once(pieces: _Pieces) -> _Pieces:
+    kept: _Pieces = []
+    seen: set[str] = set()
+    for piece in pieces:
+        if isinstance(piece, _Json):
+            if "structured" in piece.spelling:
+                piece = piece.changed(_one_representation)
+            if len(pieces) > 3 and len(piece.spelling) >= _MIN_SAVING_CHARS:
+                if (spelling := compact(piece.value)) in seen:
+                    continue
+                seen.add(spelling)
+        kept.append(piece)
+    return kept
+
+
+def _one_representation(value: Any) -> Any:
+    """An MCP result without the text blocks that repeat its structured content."""
+    if isinstance(value, list):
+        return [_one_representation(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    structured = value.get("structuredContent", value.get("structured_content"))
+    if not (isinstance(structured, dict) and isinstance(value.get("content"), list)):
+        return {key: _one_representation(item) for key, item in value.items()}
+    # SDKs wrap a result that is no object under one key, and give a list one text block per element.
+    wrapped = next(iter(structured.values())) if len(structured) == 1 else None
+    copies = {compact(copy) for copy in (structured, wrapped, *(wrapped if isinstance(wrapped, list) else ()))}
+
+    def repeats(text: Any) -> bool:
+        return isinstance(text, str) and bool({compact(text), compact(_embedded(text) or text)} & copies)
+
+    return value | {"content": [block for block in as_objects(value["content"]) if not repeats(block.get("text"))]}
+
+
+def _minified(pieces: _Pieces) -> _Pieces:
+    def minify(text: str, depth: int = 0) -> str:
+        if depth < _MAX_EMBEDDING and (value := _embedded(text)) is not None:
+            inner = _map_strings(value, lambda text: minify(text, depth + 1))
+            return compact(inner) if inner != value or _INDENTED.search(text) else text
+        return text
+
+    def piece_minified(piece: _Json) -> _Json:
+        if _INDENTED.search(piece.spelling):
+            piece = _Json(compact(piece.value), piece.value)
+        return piece.changed(lambda value: _map_strings(value, minify)) if _embeds(piece) else piece
+
+    return [piece if isinstance(piece, str) else piece_minified(piece) for piece in pieces]
+
+
+def _unescaped(pieces: _Pieces) -> _Pieces:
+    def unescape(text: str, depth: int = 0) -> Any:
+        value = _embedded(text) if depth < _MAX_EMBEDDING else None
+        return text if value is None else _map_strings(value, lambda text: unescape(text, depth + 1))
+
+    return [
+        piece.changed(lambda value: _map_strings(value, unescape))
+        if isinstance(piece, _Json) and _embeds(piece)
+        else piece
+        for piece in pieces
+    ]
+
+
+def _embeds(piece: _Json) -> bool:
+    return '"{' in piece.spelling or '"[' in piece.spelling
+
+
+def _without_base64(pieces: _Pieces) -> _Pieces:
+    text = _joined(pieces)
+    # Most text has a space in every window, which spares it the slower pattern.
+    step = _MIN_BASE64_CHARS // 2
+    if all(text.find(" ", at, at + step) >= 0 for at in range(0, len(text) - step + 1, step)):
+        return [text]
+    return [_BASE64.sub(lambda match: "" if _is_base64(match[0]) else match[0], text)]
+
+
+def _is_base64(run: str) -> bool:
+    """Hex digests and repeated characters use too little of the alphabet."""
+    return len(run) >= _MIN_BASE64_CHARS and len(set(run)) > 32 and not run.islower()
+
+
+_JSON_REMEDIES: tuple[tuple[str, Callable[[_Pieces], _Pieces]], ...] = (
+    ("duplicate_representation", _once),
+    ("pretty_json", _minified),
+    ("double_escaped_json", _unescaped),
+)

@@ -1,0 +1,68 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..errors import FootprintError
+from ..render.text import printable
+from .common import PATH, captures_argument, prices_option, read
+
+if TYPE_CHECKING:
+    from ..analysis.run import Run
+
+
+@click.command("check")
+@captures_argument
+@click.option("--budget", metavar="FILE", type=PATH, help="A TOML file of limits to enforce.")
+@click.option("--write-budget", metavar="FILE", type=PATH, help="Write a starting budget that this input meets.")
+@prices_option
+def command(captures: tuple[Path, ...], budget: Path | None, write_budget: Path | None, prices: Path | None) -> None:
+    """Check integrity, credentials and budgets, for CI.
+
+    Takes captures and probe reports. Exits 1 if a check fails.
+    """
+    from ..analysis.checks import faults
+    from ..analysis.phrases import counted
+
+    run = read(captures, prices)
+    failures, passed = faults(run), _checked(run)
+    if write_budget:
+        _write_budget(run, write_budget)
+    if budget:
+        from ..analysis.budget import check_budget
+
+        verdict = check_budget(run, budget)
+        failures += verdict.failures
+        passed.append(f"{counted(verdict.limits, 'limit')} met")
+        for note in verdict.notes:
+            click.echo(f"note: {printable(note)}", err=True)
+    for failure in failures:
+        click.echo(f"FAIL {printable(failure)}")
+    if failures:
+        raise SystemExit(1)
+    click.echo(f"ok: {'; '.join(passed)}")
+
+
+def _checked(run: "Run") -> list[str]:
+    from ..analysis.phrases import counted
+
+    requests = run.requests
+    counts = {
+        "unchanged": requests["proxy_integrity"].sum(),
+        "not verifiable": requests["proxy_integrity"].isna().sum(),
+        "cancelled by the client": (requests["outcome"] == "cancelled").sum(),
+    }
+    details = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
+    return [counted(len(requests), "request") + (f" ({details})" if details else ""), "no unexpected credential"]
+
+
+def _write_budget(run: "Run", path: Path) -> None:
+    from ..analysis.budget_file import starting_budget
+
+    text = starting_budget(run)
+    try:
+        with path.open("x", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
+    except FileExistsError:
+        raise FootprintError(f"{path}: already exists; remove it or choose another name") from None
+    click.echo(f"wrote {printable(str(path))}", err=True)

@@ -1,0 +1,88 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..render.text import printable
+from .common import PATH, captures_argument, prices_option, read, refuse_to_overwrite
+
+if TYPE_CHECKING:
+    from ..analysis.run import Run
+
+
+@click.command("report")
+@captures_argument
+@click.option("--html", metavar="FILE", type=PATH, help="Also write a report that works offline in a browser.")
+@click.option("--include-text", is_flag=True, help="Put outputs and file names in the HTML report.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--follow", is_flag=True, help="Keep the report current while the capture grows.")
+@prices_option
+def command(
+    captures: tuple[Path, ...], html: Path | None, include_text: bool, as_json: bool, follow: bool, prices: Path | None
+) -> None:
+    """Print the summary to read first.
+
+    Takes captures, probe reports and lifecycle matrices.
+    """
+    if include_text and not html:
+        raise click.UsageError("--include-text goes with --html")
+    if follow and (html or as_json):
+        raise click.UsageError("--follow shows the terminal report; leave out --html and --json")
+    if follow:
+        from ..render.console import new_console
+        from ..render.follow import follow_report
+
+        follow_report(captures, prices, new_console())
+        return
+    if len(captures) == 1 and not html and _print_matrix(captures[0], as_json):
+        return
+    run = read(captures, prices)
+    if html:
+        from ..render.html import write_html
+
+        refuse_to_overwrite(html, run)
+        write_html(run, html, include_text=include_text)
+        click.echo(f"wrote {printable(str(html))}", err=True)
+    _print_run(run, as_json)
+
+
+def _print_run(run: "Run", as_json: bool) -> None:
+    from ..analysis.summary import summarise
+    from ..render.console import new_console
+    from ..render.formats import json_text
+    from ..render.terminal import print_findings, print_report
+
+    if as_json:
+        click.echo(json_text(summarise(run) | {"probes": [report.model_dump(mode="json") for report in run._probes]}))
+    elif run._probes:
+        from ..render.probe import print_probe
+
+        console = new_console()
+        for report in run._probes:
+            print_probe(report, console)
+        if len(run.findings):
+            print_findings(summarise(run), console)
+    else:
+        print_report(run, new_console())
+
+
+def _print_matrix(path: Path, as_json: bool) -> bool:
+    """False if `path` is no lifecycle matrix, nor a folder with one."""
+    from ..analysis.inputs import report_data
+
+    path = path / "matrix.json" if path.is_dir() else path
+    if (data := report_data(path)) is None:
+        return False
+    from ..lifecycle.matrix import is_matrix, load_matrix
+    from ..render.console import new_console
+    from ..render.formats import json_text
+    from ..render.matrix import print_matrix
+
+    if not is_matrix(data):
+        return False
+    matrix = load_matrix(path)
+    if as_json:
+        click.echo(json_text(matrix.model_dump(mode="json")))
+    else:
+        print_matrix(matrix, new_console())
+    return True

@@ -1,0 +1,50 @@
+import sys
+from pathlib import Path
+
+import click
+
+from ..errors import FootprintError, require_extra
+from .common import PATH, captures_argument, prices_option, read, refuse_to_overwrite
+
+_TABLES = ("requests", "outputs", "calls", "tools", "context", "findings")
+_FORMATS = {".txt": "text", ".csv": "csv", ".json": "json", ".parquet": "parquet", ".md": "markdown"}
+
+
+@click.command("table")
+@click.argument("name", metavar="NAME", type=click.Choice(_TABLES))
+@captures_argument
+@click.option(
+    "--format", "format_name", type=click.Choice(list(_FORMATS.values())), help="Default: by FILE's suffix, or text."
+)
+@click.option("-o", "--output", metavar="FILE", type=PATH, help="Write here, not to stdout.")
+@click.option("--columns", metavar="A,B,...", help="Only these columns, in this order.")
+@prices_option
+def command(
+    name: str,
+    captures: tuple[Path, ...],
+    format_name: str | None,
+    output: Path | None,
+    columns: str | None,
+    prices: Path | None,
+) -> None:
+    """Print one table.
+
+    NAME is requests, outputs, calls, tools, context or findings.
+    """
+    from ..render.formats import write_table
+
+    format_name = format_name or _FORMATS.get(output.suffix.lower() if output else "", "text")
+    if format_name == "parquet":
+        require_extra("parquet", "pyarrow", "the parquet format")
+        if not output and sys.stdout.isatty():
+            raise FootprintError("parquet is a binary format: give -o FILE")
+    run = read(captures, prices)
+    refuse_to_overwrite(output, run)
+    table = getattr(run, name)
+    if columns:
+        chosen = list(dict.fromkeys(column.strip() for column in columns.split(",")))
+        if unknown := [column for column in chosen if column not in table.columns]:
+            raise FootprintError(f"{name} has no column {unknown[0]!r}; it has {', '.join(table.columns)}")
+        table = table[chosen]
+    with click.open_file(output or "-", "wb") as out:
+        write_table(table, format_name, out)

@@ -1,0 +1,52 @@
+"""Terminal building blocks. Text from a capture is never read as markup or as an escape sequence."""
+
+from collections.abc import Iterable, Sequence
+from typing import IO
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from .text import printable
+
+WIDTH = 100
+
+
+def new_console(*, stderr: bool = False, file: IO[str] | None = None) -> Console:
+    console = Console(stderr=stderr, file=file, markup=False, emoji=False, highlight=False)
+    console.width = min(console.width, WIDTH) if console.is_terminal else WIDTH
+    return console
+
+
+def safe(text: object, style: str = "") -> Text:
+    return Text(printable(str(text)), style)
+
+
+def grid(headers: Sequence[str], rows: Iterable[Sequence[object]], *, wrap: Sequence[str] = ()) -> Table:
+    """A header that starts with `>` aligns its column right. Columns in `wrap` wrap, and the others end in `…`."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim", collapse_padding=True)
+    for header in headers:
+        is_figure = header.startswith(">")
+        table.add_column(
+            header.removeprefix(">"),
+            justify="right" if is_figure else "left",
+            no_wrap=is_figure,
+            overflow="fold" if header in wrap else "ellipsis",
+        )
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else safe(cell) for cell in row))
+    return table
+
+
+def heading(console: Console, title: str, note: str = "") -> None:
+    console.print()
+    console.print(Text.assemble(safe(title, "bold"), safe(f"  {note}" if note else "", "dim")))
+
+
+def shortened(text: str, width: int) -> str:
+    """`text` without its middle, since paths and ids differ at their ends."""
+    if len(text) <= width:
+        return text
+    head = (width - 1) // 3
+    return f"{text[:head]}…{text[head + 1 - width :]}"

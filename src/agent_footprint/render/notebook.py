@@ -1,0 +1,35 @@
+"""How a run shows itself in Jupyter."""
+
+from html import escape
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ..analysis.summary import summarise
+from .terminal import headline
+
+if TYPE_CHECKING:
+    from ..analysis.run import Run
+
+_ROWS = 5
+
+
+def overview(run: "Run") -> str:
+    summary = summarise(run)
+    lines = [*headline(summary), *(("Fault", fault) for fault in summary["faults"])]
+    findings = run.findings[["subject", "wasted_tokens", "wasted_usd", "message"]]
+    tools = run.tools[["server", "tool", "definition_tokens", "calls", "output_bytes", "carried_tokens"]]
+    with pd.option_context("display.max_colwidth", None):
+        tables = [
+            f"<h4>{title}</h4>{table.head(_ROWS).to_html(index=False, border=0, na_rep='')}"
+            for title, table in (("What to change", findings), ("Most carried tools", tools))
+            if len(table)
+        ]
+    return (
+        # These classes keep MathJax from reading dollar signs as formulas.
+        '<div class="tex2jax_ignore mathjax_ignore">'
+        + "".join(f"<div><b>{label}</b> {escape(line)}</div>" for label, line in lines)
+        + "".join(tables)
+        + "<p>Tables: <code>requests, outputs, calls, tools, context, findings</code>."
+        " <code>text(row)</code> gives the text behind a row.</p></div>"
+    )

@@ -1,0 +1,208 @@
+"""The summary that a person reads first."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..analysis.phrases import counted, dollars, number, qualified
+from ..analysis.summary import summarise
+from ..wire.model import Json
+from .console import grid, heading, safe, shortened
+
+if TYPE_CHECKING:
+    from ..analysis.run import Run
+
+_FINDINGS, _TOOLS, _DETAILS, _CALLS = 5, 8, 3, 5
+_NAME_WIDTH, _BAR_WIDTH = 40, 30
+
+
+def print_report(run: "Run", console: Console) -> None:
+    summary = summarise(run)
+    _print_headline(summary, console)
+    if summary["totals"]["requests"]:
+        print_findings(summary, console)
+        _print_categories(summary, console)
+        _print_tools(summary, console)
+        _print_calls(summary, console)
+
+
+def headline(summary: Json) -> Iterator[tuple[str, str]]:
+    """A label and a line for each thing that matters about the whole run."""
+    totals = summary["totals"]
+    apart = [f"{each['requests']:,} {kind}" for kind, each in summary["kinds"].items() if kind != "turn"]
+    apart += [f"{count:,} {outcome}" for outcome, count in summary["outcomes"].items() if outcome != "completed"]
+    requests = counted(totals["requests"], "request") + (f" ({', '.join(apart)})" if apart else "")
+    yield (
+        "Session",
+        f"{requests}, {counted(summary['conversations'], 'conversation')}, {counted(summary['calls'], 'call')}",
+    )
+    if not totals["requests"]:
+        return
+    yield "Input", _input(summary)
+    yield "Context", _context(summary)
+    yield "Cost", _cost(summary)
+    yield "Proxy", _proxy(summary)
+
+
+def _input(summary: Json) -> str:
+    totals = summary["totals"]
+    line = f"{number(totals['estimated_input_tokens'])} tokens estimated"
+    if reported := totals["reported_input_tokens"]:
+        cached = totals["cached_input_tokens"]
+        line += f"; {reported:,} reported" + ("" if cached is None else f", {cached / reported:.0%} of them cached")
+    if warm_up := summary["kinds"].get("warmup", {}).get("estimated_input_tokens"):
+        line += f"; {warm_up:,} of the estimate in warm-ups"
+    return line
+
+
+def _context(summary: Json) -> str:
+    peak = summary["peak"]
+    if peak["reported_context_tokens"]:
+        line, share = f"peak {peak['reported_context_tokens']:,} tokens reported", peak["reported_window_share"]
+    else:
+        line, share = f"peak {number(peak['estimated_input_tokens'])} tokens estimated", peak["estimated_window_share"]
+    breaks = sum(summary["cache_breaks"].values())
+    causes = ", ".join(cause.replace("_", " ") for cause in summary["cache_breaks"])
+    line += "" if share is None else f", {share:.0%} of the window"
+    return line + (f"; {counted(breaks, 'cache break')} ({causes})" if breaks else "")
+
+
+def _cost(summary: Json) -> str:
+    totals = summary["totals"]
+    if totals["cost_usd"] is None:
+        if summary["scripted"]:
+            return "none: the model was scripted"
+        return "unknown: " + (
+            "no price for this model (see --prices)" if totals["reported_input_tokens"] else "no usage was reported"
+        )
+    line = f"{dollars(totals['cost_usd'])} at list prices"
+    if warm_up := summary["kinds"].get("warmup", {}).get("cost_usd"):
+        line += f", of which {dollars(warm_up)} if warm-ups are billed"
+    unpriced = totals["requests"] - totals["priced_requests"]
+    return line + (f"; unknown for {counted(unpriced, 'request')}" if unpriced else "")
+
+
+def _proxy(summary: Json) -> str:
+    words = {"true": "unchanged", "false": "with a fault", "unknown": "not verifiable"}
+    integrity = ", ".join(f"{count:,} {words[value]}" for value, count in summary["integrity"].items())
+    credentials = summary["requests_with_credential"]
+    return f"exchanges: {integrity}; " + (f"{credentials:,} carried a credential" if credentials else "no credential")
+
+
+def _print_headline(summary: Json, console: Console) -> None:
+    captures = summary["captures"]
+    name = shortened(captures[0], 50) if len(captures) == 1 else counted(len(captures), "capture")
+    about = " · ".join(["", *summary["clients"], *summary["models"][:3], *["scripted model"] * summary["scripted"]])
+    console.print(Text.assemble(safe(name, "bold"), safe(about)))
+    lines = Table.grid(padding=(0, 2))
+    lines.add_column(style="dim", no_wrap=True)
+    lines.add_column(overflow="fold")
+    for label, line in headline(summary):
+        lines.add_row(label, safe(line))
+    for fault in summary["faults"][:_FINDINGS]:
+        lines.add_row("Fault", safe(fault, "red"))
+    console.print(lines)
+
+
+def print_findings(summary: Json, console: Console) -> None:
+    findings, wasted, total = summary["findings"], summary["wasted_tokens"], summary["totals"]["estimated_input_tokens"]
+    if not findings:
+        heading(console, "What to change", "nothing above the thresholds")
+        return
+    heading(
+        console,
+        "What to change",
+        f"{wasted:,} estimated tokens at stake, {wasted / total:.0%} of the input" if wasted else "",
+    )
+    priced = summary["wasted_usd"] is not None
+    # What never reached the model has no tokens to rank it by, and must not drop off the list for that.
+    shown = findings[:_FINDINGS] + [each for each in findings[_FINDINGS:] if each["wasted_tokens"] is None][:_FINDINGS]
+    rows = (
+        [safe(number(each["wasted_tokens"]), "yellow"), *[dollars(each["wasted_usd"])] * priced, each["message"]]
+        for each in shown
+    )
+    console.print(grid([">tokens", *[">cost"] * priced, "finding"], rows, wrap=["finding"]))
+    _print_more(console, len(findings) - len(shown), "findings")
+
+
+def _print_categories(summary: Json, console: Console) -> None:
+    categories = sorted((each for each in summary["categories"] if each["tokens"]), key=lambda each: -each["tokens"])
+    if not categories:
+        return
+    total, attributed = (
+        sum(each["tokens"] for each in categories),
+        summary["peak"]["reported_context_tokens"] is not None,
+    )
+    heading(console, "Where the tokens went", "over all requests")
+    rows = (
+        [
+            each["category"].replace("_", " "),
+            number(each["tokens"]),
+            *[number(each["attributed_tokens"])] * attributed,
+            f"{each['tokens'] / total:.0%}",
+            Text("█" * round(_BAR_WIDTH * each["tokens"] / categories[0]["tokens"]), "cyan"),
+        ]
+        for each in categories
+    )
+    console.print(grid(["category", ">estimated", *[">of reported"] * attributed, ">share", ""], rows))
+
+
+def _print_tools(summary: Json, console: Console) -> None:
+    idle = [tool for tool in summary["tools"] if not tool["calls"] and tool["origin"] in ("client", "provider")]
+    tools = [tool for tool in summary["tools"] if tool["calls"] or tool["origin"] in ("mcp", "application")]
+    priced = summary["totals"]["cost_usd"] is not None
+    if tools:
+        heading(console, "Tools", "estimated tokens; carried counts each request that held the definition or an output")
+        rows = (row for tool in tools[:_TOOLS] for row in _tool_rows(tool, summary["inside_tools"], priced))
+        console.print(grid(["tool", ">definition", ">calls", ">output bytes", ">carried", *[">cost"] * priced], rows))
+        _print_more(console, len(tools) - _TOOLS, "tools")
+    if carried := sum(tool["carried_tokens"] for tool in idle):
+        console.print(safe(f"{counted(len(idle), 'built-in tool')} never called: {carried:,} tokens carried", "dim"))
+
+
+def _tool_rows(tool: Json, inside: list[Json], priced: bool) -> Iterator[list[str | Text]]:
+    figures = (tool[name] for name in ("definition_tokens", "calls", "output_bytes", "carried_tokens"))
+    yield [_name(tool), *map(number, figures), *[dollars(tool["cost_usd"])] * priced]
+    for each in [each for each in inside if (each["server"], each["tool"]) == (tool["server"], tool["tool"])][
+        :_DETAILS
+    ]:
+        figures = (each[name] for name in ("calls", "serialized_bytes", "carried_tokens"))
+        yield [safe(cell, "dim") for cell in (f"  {shortened(each['detail'], _NAME_WIDTH)}", "", *map(number, figures))]
+
+
+def _print_calls(summary: Json, console: Console) -> None:
+    if not (calls := [call for call in summary["largest_calls"][:_CALLS] if call["carried_tokens"]]):
+        return
+    several = summary["conversations"] > 1
+    heading(console, "Most carried calls")
+    rows = (
+        [
+            *[shortened(call["conversation"], 15)] * several,
+            number(call["call_ordinal"]),
+            _name_and_detail(call, _NAME_WIDTH + (0 if several else 12)),
+            *(number(call[name]) for name in ("serialized_bytes", "tokens", "requests_carried", "carried_tokens")),
+            Text("cut" if call["truncated"] else "", "red"),
+        ]
+        for call in calls
+    )
+    console.print(
+        grid([*["conversation"] * several, ">call", "tool", ">bytes", ">tokens", ">requests", ">carried", ""], rows)
+    )
+
+
+def _name(row: Json) -> str:
+    return shortened(qualified(row["server"], row["tool"]), _NAME_WIDTH)
+
+
+def _name_and_detail(call: Json, width: int) -> Text:
+    name = _name(call)
+    room = width - len(name) - 1
+    return safe(name) + safe(f" {shortened(call['detail'], room)}" if call["detail"] and room > 5 else "", "dim")
+
+
+def _print_more(console: Console, count: int, table: str) -> None:
+    if count > 0:
+        console.print(safe(f"and {count:,} more: footprint table {table}", "dim"))
