@@ -4,10 +4,16 @@ Each result goes out twice, as text and as `structuredContent`. The payloads hav
 numbers of quotes, since escaping adds a byte for each. It runs as a script and imports nothing of the package.
 """
 
+# ruff: noqa: E402
+
+import gc
 import json
 import secrets
 from collections.abc import Callable
 from typing import Any
+
+# The SDK builds thousands of objects as it loads. Searching them for garbage takes a third of this process's life.
+gc.disable()
 
 import anyio
 from mcp import types
@@ -133,4 +139,6 @@ async def _serve() -> None:
 
 
 if __name__ == "__main__":
+    gc.freeze()
+    gc.enable()
     anyio.run(_serve)

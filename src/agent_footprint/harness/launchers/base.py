@@ -42,6 +42,7 @@ class Launcher(ABC):
     install: ClassVar[str]
     modes: ClassVar[tuple[Mode, ...]]  # the reference study uses the first
     needs_key: ClassVar[bool] = False
+    prints_whole_results: ClassVar[bool] = False  # in its own output, whatever it cuts for the model
 
     def __init__(self, binary: Path | None = None) -> None:
         found = shutil.which(binary) if binary else self._installed()
@@ -55,6 +56,10 @@ class Launcher(ABC):
     @abstractmethod
     def launch(self, task: Task, sandbox: Sandbox) -> Launch:
         """How to run `task`, with every server approved. Any config file goes into the sandbox's home."""
+
+    def keeps_structured(self, is_error: bool) -> bool:
+        """Which copy the client forwards when text and `structuredContent` are the same bytes, and cannot be told apart."""
+        return False
 
     def printed_results(self, events: list[dict[str, Any]]) -> list[Any]:
         """The MCP results that the client shows in its own output, given that output's JSON lines."""

@@ -44,5 +44,8 @@ class Claude(Launcher):
             env["ENABLE_TOOL_SEARCH"] = "false"
         return Launch(argv, env)
 
+    def keeps_structured(self, is_error: bool) -> bool:
+        return not is_error
+
     def printed_results(self, events: list[dict[str, Any]]) -> list[Any]:
         return [event["tool_use_result"] for event in events if "tool_use_result" in event]

@@ -19,6 +19,7 @@ class Codex(Launcher):
     title = "Codex"
     install = "pip install openai-codex-cli-bin"
     modes = ("direct", "tool-search", "code-mode")
+    prints_whole_results = True
 
     def launch(self, task: Task, sandbox: Sandbox) -> Launch:
         folder = sandbox.home / ".codex"
@@ -27,6 +28,9 @@ class Codex(Launcher):
         model = task.model or _MODELS.get(task.mode)
         argv = [self.binary, "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
         return Launch([*argv, *([f"--model={model}"] if model else []), task.prompt], {})
+
+    def keeps_structured(self, is_error: bool) -> bool:
+        return True
 
     def printed_results(self, events: list[dict[str, Any]]) -> list[Any]:
         items = (event.get("item", {}) for event in events if event.get("type") == "item.completed")

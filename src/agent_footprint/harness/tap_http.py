@@ -1,0 +1,137 @@
+"""The tap for a Streamable HTTP server: a loopback address that stands for the server's URL.
+
+It adds the server's headers itself, so that they never reach the client's config, and logs none.
+"""
+
+import asyncio
+import re
+import secrets
+import socket
+import threading
+from collections.abc import AsyncIterator, Mapping
+from pathlib import Path
+from typing import Self
+
+import aiohttp
+from aiohttp import web
+from multidict import CIMultiDict
+from yarl import URL
+
+from ..wire.events import sse_data
+from .tap import Tally, TapLog
+
+_PER_HOP = {"host", "connection", "keep-alive", "content-length", "transfer-encoding", "origin"}
+# aiohttp decodes bodies, and a challenge would send the client off to log in.
+_NOT_FORWARDED = _PER_HOP | {"accept-encoding", "content-encoding", "www-authenticate"}
+_END_OF_EVENT = re.compile(rb"\r\n\r\n|\n\n|\r\r")
+_MAX_REDIRECTS = 5
+
+
+class HttpTap:
+    def __init__(self, url: str, headers: Mapping[str, str], log_path: Path) -> None:
+        self._target, self._headers = URL(url), headers
+        self._log = TapLog(log_path, "http")
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        # Other users of this machine can reach the port, but must not borrow the headers.
+        self._path = f"/{secrets.token_hex(16)}"
+        self.port: int = self._listener.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}{self._path}"
+        self._loop = asyncio.new_event_loop()
+        self._stop = asyncio.Event()
+        self._thread = threading.Thread(target=self._loop.run_until_complete, args=(self._serve(),), daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._loop.call_soon_threadsafe(self._stop.set)
+        self._thread.join()
+        self._loop.close()
+        self._log.end(Tally(), Tally())
+
+    async def _serve(self) -> None:
+        application = web.Application(client_max_size=0)
+        application.router.add_route("*", self._path, self._handle)
+        runner = web.AppRunner(application, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
+        local = self._target.host in ("localhost", "127.0.0.1", "::1")
+        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(), trust_env=not local) as self._session:
+            await runner.setup()
+            await web.SockSite(runner, self._listener).start()
+            await self._stop.wait()
+            await runner.cleanup()
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
+        body, client, server = await request.read(), Tally(), Tally()
+        client.read(body)
+        if body:
+            self._log.frame("client", body, len(body))
+        try:
+            client.written(body)
+            async with await self._send(request, body) as upstream:
+                if upstream.status >= 300 and request.method == "POST":
+                    self._log.write("http_error", cause=f"answered HTTP {upstream.status}")
+                return await self._relay(upstream, request, server)
+        except (aiohttp.ClientError, ValueError) as error:
+            # The exception's own text can hold the URL's query.
+            reason = getattr(getattr(error, "os_error", None), "strerror", None) or type(error).__name__
+            self._log.write("http_error", cause=f"could not be reached: {reason}")
+            return web.Response(status=502)
+        finally:
+            self._log.write("exchange", client=client.totals(), server=server.totals())
+
+    async def _send(self, request: web.Request, body: bytes) -> aiohttp.ClientResponse:
+        headers = _end_to_end(request.headers)
+        headers.update(self._headers)
+        url = self._target
+        for _ in range(_MAX_REDIRECTS):
+            response = await self._session.request(
+                request.method, url, headers=headers, data=body or None, allow_redirects=False
+            )
+            # Many servers redirect /mcp to /mcp/. The headers must not follow to another origin.
+            url = url.join(URL(response.headers.get("Location", "")))
+            if response.status not in (307, 308) or url.origin() != self._target.origin():
+                break
+            response.close()
+        return response
+
+    async def _relay(self, upstream: aiohttp.ClientResponse, request: web.Request, tally: Tally) -> web.StreamResponse:
+        headers = _end_to_end(upstream.headers)
+        headers.popall("Location", None)
+        response = web.StreamResponse(status=upstream.status, headers=headers)
+        await response.prepare(request)
+        streamed, pending = upstream.content_type == "text/event-stream", b""
+        try:
+            async for chunk in upstream.content.iter_any() if streamed else _whole(upstream):
+                tally.read(chunk)
+                if streamed:
+                    pending = self._log_events(pending + chunk)
+                else:
+                    is_message = upstream.ok or (upstream.content_type == "application/json" and b'"jsonrpc"' in chunk)
+                    self._log.frame("server", chunk if is_message and upstream.status != 202 else None, len(chunk))
+                tally.written(chunk)
+                await response.write(chunk)
+        except ConnectionResetError:
+            pass  # the client has left
+        finally:
+            if pending:
+                self._log.frame("server", None, len(pending))
+        return response
+
+    def _log_events(self, data: bytes) -> bytes:
+        """Log each whole event as a frame, and return the rest."""
+        start = 0
+        for end in _END_OF_EVENT.finditer(data):
+            lines = data[start : end.start()].splitlines()
+            self._log.frame("server", sse_data(b"\n".join(lines)), end.end() - start)
+            start = end.end()
+        return data[start:]
+
+
+async def _whole(upstream: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    if body := await upstream.read():
+        yield body
+
+
+def _end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
+    return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in _NOT_FORWARDED)

@@ -1,0 +1,234 @@
+"""A whole probe: pilots, repetitions, the verdict and the report."""
+
+import os
+import queue
+import re
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ..analysis.cost import Prices
+from ..errors import FootprintError
+from ..harness.launchers import Launcher, Mode
+from ..harness.processes import interruption
+from . import provenance, study
+from .execution import Job, execute, hide_secrets
+from .observed import observe
+from .problems import Problem, excerpt
+from .report import FORMAT_VERSION, REPORT_NAME, SCHEMA_VERSION, Binding, ModelUsage, Money, Report, Row, load_report
+from .rig import Rig
+from .rows import build_row
+from .scenario import Scenario
+from .servers import Server
+from .transcript import all_calls
+
+DEFAULT_PRICE_MODEL = "gpt-5.5"
+INTERRUPTED = "the probe was interrupted"
+_MAX_PARALLEL_RUNS = 4
+_SEMANTICS = {
+    "bytes": "direct-observation-of-serialized-utf8",
+    "marker_hits": "occurrences-in-selected-function-output",
+    "newly_added_output_bytes": "first-observed-call-id-output-serialization",
+    "request_bytes": "whole-http-json-body-not-token-usage",
+    "model_usage": "estimate-from-request-bodies-no-model-executed",
+    "money": "estimate-of-input-tokens-at-uncached-list-price-nothing-billed",
+    "tokens": "estimate-from-request-bodies-no-model-executed",
+    "lost_bytes": "server-payload-at-the-tap-less-what-the-request-holds",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """With no `servers`, it is the reference study."""
+
+    launchers: Sequence[Launcher]
+    out: Path
+    servers: Sequence[Server] = ()
+    scenario: Scenario = field(default_factory=Scenario)
+    model: str | None = None
+    modes: Sequence[Mode] = ()
+    repetitions: int | None = None
+    timeout: float = 60
+    price_model: str | None = None
+
+
+# Hears of each finished run, with its problems.
+Listener = Callable[[Row, Sequence[Problem]], None]
+
+
+def probe(plan: Plan, listener: Listener = lambda row, problems: None) -> Report:
+    """Carry out `plan`, and write the report and the captures. An interruption still leaves a report."""
+    with interruption() as interrupted:
+        report = _Campaign(plan, listener, interrupted).run()
+        (plan.out / REPORT_NAME).write_text(report.model_dump_json(indent=2) + "\n", "utf-8")
+    return report
+
+
+class _Campaign:
+    def __init__(self, plan: Plan, listener: Listener, interrupted: threading.Event) -> None:
+        self._plan, self._listener, self._interrupted = plan, listener, interrupted
+        self._is_study = not plan.servers
+        self._servers = plan.servers or [study.fixture_server()]
+        self._scenarios = study.SCENARIOS if self._is_study else (plan.scenario,)
+        self._prices = Prices()
+        self._lock = threading.Lock()
+        self._rigs = queue.LifoQueue[Rig]()
+        if plan.price_model and not self._prices.rates(plan.price_model, None, None, None):
+            raise FootprintError(f"--price-model: no price is known for '{plan.price_model}'")
+        self._modes = {launcher.name: self._modes_of(launcher) for launcher in plan.launchers}
+
+    def run(self) -> Report:
+        _prepare(self._plan.out)
+        started, before = _now(), provenance.snapshot(self._servers, alone=self._is_study)
+        # The fixture shares nothing between runs. A user's server may hold a port or a lock.
+        workers = min(os.cpu_count() or 1, _MAX_PARALLEL_RUNS) if self._is_study else 1
+        with ExitStack() as stack:
+            for _ in range(workers):
+                self._rigs.put(stack.enter_context(Rig()))
+            pool = stack.enter_context(ThreadPoolExecutor(workers))
+            rows = [row for launcher in self._plan.launchers for row in self._rows_of(launcher, pool)]
+        after = provenance.snapshot(self._servers, alone=self._is_study)
+        return self._report(rows, started, before, after)
+
+    def _modes_of(self, launcher: Launcher) -> Sequence[Mode | None]:
+        if not self._plan.modes:
+            return [None] if self._plan.model else launcher.modes[: 1 if self._is_study else None]
+        if modes := [mode for mode in launcher.modes if mode in self._plan.modes]:
+            return modes
+        raise FootprintError(f"--mode: {launcher.title} has only {', '.join(launcher.modes)}")
+
+    def _rows_of(self, launcher: Launcher, pool: ThreadPoolExecutor) -> list[Row]:
+        default = study.REPETITIONS if self._is_study else 0
+        repetitions = range(1, 1 + (default if self._plan.repetitions is None else self._plan.repetitions))
+        version, rows = launcher.version(), list[Row]()
+        for mode in self._modes[launcher.name]:
+            pilot, problems = self._run(self._job(launcher, mode, self._scenarios[0], 0))
+            rows += filter(None, [pilot])
+            if any(problem.broke_the_run for problem in problems):
+                break
+            if not problems:
+                jobs = [self._job(launcher, mode, one, number) for one in self._scenarios for number in repetitions]
+                rows += [row for row, _ in pool.map(self._run, jobs) if row]
+        for row in rows:
+            row.client_version = version
+        return rows
+
+    def _job(self, launcher: Launcher, mode: Mode | None, scenario: Scenario, repetition: int) -> Job:
+        stem = "-".join(
+            filter(None, (launcher.name, mode, re.sub(r"[^\w-]", "_", scenario.name)[:60], str(repetition)))
+        )
+        plan = self._plan
+        return Job(
+            launcher, mode, plan.model, scenario, repetition, self._servers, plan.out / f"{stem}.flow", plan.timeout
+        )
+
+    def _run(self, job: Job) -> tuple[Row | None, list[Problem]]:
+        if self._interrupted.is_set():
+            return None, []
+        rig = self._rigs.get()
+        try:
+            evidence = execute(job, rig, self._interrupted)
+            if evidence.client.exit_code != 0 or evidence.client.leftovers:
+                rig.reset()
+        finally:
+            self._rigs.put(rig)
+        with self._lock:
+            row, problems = build_row(job, evidence, observe(job.capture))
+            if self._is_study:
+                own = study.annotate(row, all_calls(evidence.transcripts), job.launcher, evidence.client.stdout)
+                problems = problems or list(own)
+            if evidence.client.exit_code is None and not evidence.client.timed_out:
+                problems = [Problem(INTERRUPTED)]
+            problems = [self._without_secrets(problem) for problem in problems]
+            row.passed, row.problems = not problems, [problem.message for problem in problems]
+            self._price(row)
+            self._listener(row, problems)
+        return row, problems
+
+    def _without_secrets(self, problem: Problem) -> Problem:
+        message, evidence = (hide_secrets(text, self._servers) for text in (problem.message, problem.evidence))
+        return Problem(message, excerpt(evidence), problem.broke_the_run)
+
+    def _price(self, row: Row) -> None:
+        names = (self._plan.price_model, row.model, DEFAULT_PRICE_MODEL)
+        model = next((name for name in names if self._prices.rates(name, None, None, None)), None)
+        sizes = [request.estimated_input_tokens or 0 for request in row.requests]
+        rates = [self._prices.rates(model, None, None, size) for size in sizes]
+        if rates and all(rates):
+            row.price_model = model
+            row.estimated_cost_usd = round(
+                sum(rate.input * size for rate, size in zip(rates, sizes, strict=True) if rate), 6
+            )
+
+    def _report(self, rows: list[Row], started: str, before: provenance.Snapshot, after: provenance.Snapshot) -> Report:
+        build_unchanged = before.build_digest == after.build_digest if before.build_digest else None
+        # Outside a checkout, the files that the command runs are all the source that is known.
+        source_unchanged = before.source_digest == after.source_digest if before.source_digest else build_unchanged
+        faults = {
+            INTERRUPTED: self._interrupted.is_set(),
+            "the server's source changed during the probe": source_unchanged is False,
+            "the files that the server's command runs changed during the probe": build_unchanged is False,
+        }
+        problems = [message for message, found in faults.items() if found]
+        versions = {(row.client, row.client_version) for row in rows}
+        contained = {row.os_egress_containment for row in rows}
+        keyed = any(launcher.needs_key for launcher in self._plan.launchers)
+        return Report(
+            schema_version=SCHEMA_VERSION,
+            format_version=FORMAT_VERSION,
+            harness_status="PASS" if rows and all(row.passed for row in rows) and not problems else "INCONCLUSIVE",
+            problems=problems,
+            binding=Binding(commit=before.commit, digest=before.source_digest) if before.source_digest else None,
+            build_digest=before.build_digest,
+            node=provenance.node_version(self._servers),
+            fixture_digest=provenance.sha256(
+                "".join(one.model_dump_json(exclude={"servers"}) for one in self._scenarios)
+            ),
+            route="synthetic-loopback" + "-responses" * all(row.client == "codex" for row in rows),
+            authentication=f"{'made-up-key' if keyed else 'disabled'}-empty-disposable-client-home",
+            client_version=versions.pop()[1] if len(versions) == 1 else None,
+            started_at=started,
+            ended_at=_now(),
+            source_unchanged=source_unchanged,
+            build_unchanged=build_unchanged,
+            model_usage=_model_usage(rows),
+            money=_money(rows),
+            real_cloud_projection=None,
+            os_egress_containment=False if False in contained else True if contained == {True} else None,
+            metric_semantics=_SEMANTICS,
+            rows=rows,
+        )
+
+
+def _model_usage(rows: Sequence[Row]) -> ModelUsage | None:
+    tokens = [row.estimated_input_tokens for row in rows if row.estimated_input_tokens is not None]
+    return ModelUsage(estimated_input_tokens=sum(tokens)) if tokens else None
+
+
+def _money(rows: Sequence[Row]) -> Money | None:
+    costs = [row.estimated_cost_usd for row in rows if row.estimated_cost_usd is not None]
+    models = sorted({row.price_model for row in rows if row.price_model})
+    return Money(estimated_input_usd=round(sum(costs), 6), price_models=models) if costs else None
+
+
+def _prepare(out: Path) -> None:
+    """Make the folder, and take out the files of an earlier probe, which would pass for this one's."""
+    out.mkdir(parents=True, exist_ok=True)
+    if not (out / REPORT_NAME).exists():
+        return
+    try:
+        earlier = load_report(out)
+    except FootprintError as error:
+        raise FootprintError(f"{error}, so it is not replaced: choose another --out") from None
+    for row in earlier.rows:
+        for suffix in (".flow", ".mcp.jsonl", ".stderr") if row.capture else ():
+            (out / f"{Path(row.capture or '').stem}{suffix}").unlink(missing_ok=True)
+    (out / REPORT_NAME).unlink()
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,0 +1,164 @@
+"""Each check that a run must pass. The likeliest root causes come first."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..wire.loose import as_text
+from .execution import Evidence, Job
+from .observed import Observed
+from .problems import Problem
+from .report import Projection
+from .scenario import Call
+from .transcript import Rpc, Transcript, all_calls
+
+
+def run_problems(job: Job, evidence: Evidence, observed: Observed) -> list[Problem]:
+    """A broken server makes the client and the script fail too, so only the first cause among those is given."""
+    causes = (
+        [problem for transcript in evidence.transcripts for problem in _server(job, evidence, transcript)]
+        or list(_client(job, evidence))
+        or list(_never_connected(job, evidence))
+        or list(filter(None, [evidence.script.problem]))
+        or list(_schedule(job, evidence, observed))
+    )
+    return [*causes, *_integrity(evidence, observed), *_clean_up(job, evidence)]
+
+
+def schedule_matched(job: Job, evidence: Evidence) -> bool:
+    seen = [
+        (rpc.server, rpc.params.get("name"), rpc.params.get("arguments") or {})
+        for rpc in all_calls(evidence.transcripts)
+    ]
+    issued = [(*call.key, call.arguments) for call in evidence.script.issued]
+    return seen == issued and len(issued) == len(job.scenario.calls)
+
+
+def unaccounted(evidence: Evidence, observed: Observed) -> list[str]:
+    """What the endpoint met and could not account for."""
+    known = {*evidence.script.loading_ids, *(call.call_id for call in evidence.script.issued)}
+    strangers = {output.call.call_id for turn in observed.turns for output in turn.outputs} - known
+    unreadable = {f"a request is {turn.request.problem}" for turn in observed.turns if turn.request.problem}
+    return [
+        *evidence.endpoint_problems,
+        *unreadable,
+        *["a request holds an output for an unknown call"] * bool(strangers),
+    ]
+
+
+def unmet(call: Call, rpc: Rpc, projection: Projection, text: str, marker_hits: int) -> Iterator[Problem]:
+    expect = call.expect
+    if rpc.error and not expect.error:
+        message = f"the server refused the call of '{call.tool}' with JSON-RPC error {rpc.error.get('code')!r}"
+        yield Problem(message, as_text(rpc.error.get("message")))
+    found: dict[str, Any] = {**projection.model_dump(), "error": projection.is_error, "marker_hits": marker_hits}
+    failures = [
+        f"expected {name} = {_toml(wanted)}, found {_toml(found[name])}"
+        for name in ("error", "truncated", "duplicated", "json_parses", "survived", "marker_hits")
+        if (wanted := getattr(expect, name)) is not None and wanted != found[name]
+    ]
+    limits = (
+        ("bytes", expect.max_bytes, projection.request_bytes),
+        ("tokens", expect.max_tokens, projection.request_tokens),
+    )
+    failures += [
+        f"expected at most {limit:,} {unit} in the request, found {size:,}"
+        for unit, limit, size in limits
+        if limit is not None and size is not None and size > limit
+    ]
+    failures += [
+        f"expected the model to get {wanted!r}, and it did not" for wanted in expect.contains if wanted not in text
+    ]
+    yield from (Problem(f"'{call.tool}': {failure}", broke_the_run=False) for failure in failures)
+
+
+def _toml(value: object) -> str:
+    return "nothing" if value is None else str(value).lower()
+
+
+def _server(job: Job, evidence: Evidence, transcript: Transcript) -> Iterator[Problem]:
+    name, waiting = f"server '{transcript.server}'", transcript.unanswered
+    stderr = evidence.server_stderr[transcript.server]
+    errors = [evidence.server_start_errors.get(transcript.server), *(end.get("error") for end in transcript.endings)]
+    # Some servers close when they are asked `server/discover`, and the client then starts them again.
+    end = transcript.endings[-1] if transcript.endings else {}
+    code, asked_to_stop = end.get("exit_code"), end.get("asked_to_stop")
+    stuck = bool(waiting) or not transcript.connected
+    if transcript.noise:
+        message = f"{name} printed {len(transcript.noise):,} line(s) of noise on stdout, where only JSON-RPC may go"
+        yield Problem(f"{message}; log to stderr instead", transcript.noise[0])
+    if error := next(filter(None, errors), None):
+        yield Problem(f"{name}: {error}")
+    elif code is not None and ((stuck and not evidence.client.timed_out) or (code and not asked_to_stop)):
+        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        if waiting and asked_to_stop and code <= 0:
+            yield Problem(f"{name} hung: it did not answer {_request(waiting)}", stderr)
+        else:
+            yield Problem(
+                f"{name} crashed: it {how}{f' before it answered {_request(waiting)}' if waiting else ''}", stderr
+            )
+    elif stuck and transcript.http_errors:
+        yield Problem(f"{name} {transcript.http_errors[-1]}")
+    elif waiting:
+        limit = f" within the timeout of {job.timeout:g} s" if evidence.client.timed_out else ""
+        yield Problem(f"{name} hung: it did not answer {_request(waiting)}{limit}", stderr)
+    elif refusal := transcript.refusal:
+        yield Problem(f"{name} answered {refusal.method} with an error", as_text((refusal.error or {}).get("message")))
+
+
+def _request(rpc: Rpc) -> str:
+    return f"the call of '{rpc.params.get('name')}'" if rpc.method == "tools/call" else rpc.method
+
+
+def _client(job: Job, evidence: Evidence) -> Iterator[Problem]:
+    client, title = evidence.client, job.launcher.title
+    said = client.stderr or client.stdout.decode(errors="replace")
+    if client.timed_out:
+        yield Problem(f"{title} did not finish within the timeout of {job.timeout:g} s", said)
+    elif client.exit_code:
+        yield Problem(f"{title} exited with code {client.exit_code}", said)
+
+
+def _never_connected(job: Job, evidence: Evidence) -> Iterator[Problem]:
+    for transcript in evidence.transcripts:
+        if not transcript.connected:
+            yield Problem(
+                f"{job.launcher.title} never connected to server '{transcript.server}'", evidence.client.stderr
+            )
+
+
+def _schedule(job: Job, evidence: Evidence, observed: Observed) -> Iterator[Problem]:
+    script, calls = evidence.script, len(job.scenario.calls)
+    if not schedule_matched(job, evidence):
+        seen = len(all_calls(evidence.transcripts))
+        how = (
+            f"{seen} call(s), and {calls} were scripted"
+            if seen != calls
+            else "other calls or arguments than the scripted ones"
+        )
+        yield Problem(f"the server got {how}")
+    yield from (Problem(f"the endpoint cannot account for this: {cause}") for cause in unaccounted(evidence, observed))
+    expected = calls + len(script.loading_ids) + 1
+    if len(observed.turns) != expected:
+        yield Problem(f"{job.launcher.title} made {len(observed.turns)} model request(s), and {expected} were expected")
+    elif script.declared and not script.paired:
+        yield Problem(
+            f"{job.launcher.title} offered none of the tools to the model: they are not approved, or were rejected"
+        )
+    elif lost := [call for call in script.issued if observed.arrival(call.call_id) is None]:
+        yield Problem(f"no request holds the output of '{lost[0].key.tool}'")
+
+
+def _integrity(evidence: Evidence, observed: Observed) -> Iterator[Problem]:
+    for transcript in evidence.transcripts:
+        yield from (Problem(f"the tap on server '{transcript.server}' {fault}") for fault in transcript.faults)
+    yield from (Problem(f"the capture is not faithful: {fault}") for fault in dict.fromkeys(observed.faults))
+    if observed.credentials:
+        yield Problem(f"{observed.credentials} request(s) carried a credential other than the made-up key")
+    if evidence.contained is False:
+        yield Problem("the client's network namespace had an interface or a route beyond loopback")
+
+
+def _clean_up(job: Job, evidence: Evidence) -> Iterator[Problem]:
+    for owner, leftovers in ((job.launcher.title, evidence.client.leftovers), ("a server", evidence.server_leftovers)):
+        if leftovers:
+            yield Problem(f"{owner} left a process running, which had to be killed: {', '.join(leftovers)}")

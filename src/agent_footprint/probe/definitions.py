@@ -1,0 +1,108 @@
+"""Each tool as its server declared it, beside what the model was shown."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..harness.endpoint import Tool
+from ..wire.loose import as_object, as_text
+from ..wire.model import Json, Part
+from ..wire.sizes import compact, json_size, text_size
+from .matching import Piece, locate
+from .names import Declared, full_name
+from .observed import Observed
+from .report import Definition
+
+_CARRIED_FIELDS = ("name", "description", "inputSchema")
+_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
+_SUBSCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not")
+# Code mode writes a schema as a TypeScript type, which says these things in its own syntax.
+_IN_TYPESCRIPT = {"type", "required", "enum", "const", "$ref", *_SCHEMAS_BY_NAME, *_SUBSCHEMAS}
+
+
+def compare(declared: Mapping[Declared, Json], paired: Mapping[Declared, Tool], observed: Observed) -> list[Definition]:
+    parts: dict[tuple[str | None, str | None], Part] = {}
+    upfront = set()
+    for turn, part in observed.definitions():
+        parts.setdefault((part.namespace, part.name), part)
+        if turn is observed.turns[0] and not part.deferred:
+            upfront.add((part.namespace, part.name))
+    rows = []
+    for key, tool in declared.items():
+        row = Definition(
+            server=key.server,
+            tool=key.tool,
+            declared_bytes=json_size(tool),
+            declared_tokens=observed.count(compact(tool)),
+        )
+        if shown := paired.get(key):
+            row.deferred = (shown.namespace, shown.name) not in upfront
+            _project(row, tool, shown, parts.get((shown.namespace, shown.name)), observed)
+        rows.append(row)
+    return rows
+
+
+def _project(row: Definition, tool: Json, shown: Tool, part: Part | None, observed: Observed) -> None:
+    """`part` is None for a definition that a script printed."""
+    printed = compact({"name": shown.name, "description": shown.description})
+    row.projected_name = full_name(shown)
+    row.projected_bytes = part.value_size if part else text_size(printed)
+    row.projected_tokens = part.tokens if part else observed.count(printed)
+    row.renamed = not shown.name.endswith(row.tool)
+    row.dropped = _dropped_fields(tool, shown, part) + _dropped_keywords(tool.get("inputSchema"), shown)
+
+    kept = _words("\n".join([shown.description, *_descriptions(shown.schema)]))
+    lost = [text for text in _descriptions(tool.get("inputSchema")) if not _is_within(text, kept)]
+    row.descriptions_lost = len(lost)
+    if cut := _cut_off(as_text(tool.get("description")), shown.description):
+        row.description_cut = True
+        lost.append(cut)
+    row.lost_description_bytes = sum(map(text_size, lost))
+    row.lost_description_tokens = sum(map(observed.count, lost))
+
+
+def _dropped_fields(tool: Json, shown: Tool, part: Part | None) -> list[str]:
+    kept = {*_CARRIED_FIELDS, *as_object(part.content.value if part and part.content else None)}
+    if part is None and "CallToolResult<" in shown.description:
+        kept.add("outputSchema")
+    return sorted(name for name, value in tool.items() if name not in kept and value not in (None, {}, ""))
+
+
+def _dropped_keywords(schema: Any, shown: Tool) -> list[str]:
+    kept = _IN_TYPESCRIPT if shown.schema is None else {word for node in _nodes(shown.schema) for word in node}
+    declared = {word for node in _nodes(schema) for word, value in node.items() if value not in ([], {})}
+    return [f"inputSchema.{word}" for word in sorted(declared - kept - {"description"})]
+
+
+def _nodes(schema: Any) -> Iterator[Json]:
+    """Each schema within `schema`. A property that is named `default` is no keyword."""
+    pending = [schema]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, list):
+            pending += node
+        elif isinstance(node, dict):
+            yield node
+            pending += [node.get(word) for word in _SUBSCHEMAS]
+            pending += [inner for word in _SCHEMAS_BY_NAME for inner in as_object(node.get(word)).values()]
+
+
+def _descriptions(schema: Any) -> list[str]:
+    return [text for node in _nodes(schema) if (text := as_text(node.get("description")))]
+
+
+def _words(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _is_within(text: str, kept: str) -> bool:
+    # Line by line, because code mode turns each line into a comment.
+    return all(_words(line) in kept for line in text.splitlines())
+
+
+def _cut_off(declared: str, shown: str) -> str:
+    """The end of a tool's description that the model does not get."""
+    if _is_within(declared, _words(shown)):
+        return ""
+    piece = Piece("description", declared)
+    locate([piece], shown)
+    return piece.missing

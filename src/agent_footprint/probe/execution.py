@@ -1,0 +1,113 @@
+"""One run of the four parts: the client, the tapped servers, mitmdump with the addon, and the scripted endpoint."""
+
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..harness.launchers import Launcher, Mode, Task
+from ..harness.processes import Process
+from ..harness.sandbox import Sandbox
+from ..wire.credentials import REDACTED
+from .matching import escaped
+from .rig import Rig
+from .scenario import Scenario
+from .script import ProbeScript
+from .servers import Server
+from .taps import Taps
+from .transcript import Transcript
+
+PROMPT = "Use the MCP tools as scripted."
+_SPARE_REQUESTS = 100  # beyond the scripted calls: listings and side requests
+
+
+@dataclass(frozen=True)
+class Job:
+    launcher: Launcher
+    mode: Mode | None
+    model: str | None
+    scenario: Scenario
+    repetition: int  # 0 is the pilot
+    servers: Sequence[Server]
+    capture: Path
+    timeout: float
+
+
+@dataclass(frozen=True)
+class ClientRun:
+    exit_code: int | None  # None if it had to be stopped
+    timed_out: bool
+    duration_ms: float
+    stdout: bytes
+    stderr: str
+    leftovers: list[str]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that a run left behind, beside its capture."""
+
+    client: ClientRun
+    script: ProbeScript
+    endpoint_problems: list[str]
+    transcripts: list[Transcript]
+    server_stderr: dict[str, str]
+    server_start_errors: dict[str, str]
+    server_leftovers: list[str]
+    contained: bool | None
+
+
+def execute(job: Job, rig: Rig, interrupted: threading.Event) -> Evidence:
+    with Sandbox() as sandbox:
+        taps = Taps(job.servers, sandbox)
+        script = ProbeScript(job.scenario, taps.transcripts)
+        with rig.turn(script, job.capture, len(job.scenario.calls) + _SPARE_REQUESTS) as proxy, taps:
+            task = Task(proxy.url, PROMPT, taps.addresses, job.mode, job.model)
+            client = _run_client(job, task, sandbox, [proxy.port, *taps.ports], interrupted)
+        stderr = {name: _read([path]) for name, path in taps.stderr.items()}
+        _keep(job, ".mcp.jsonl", _read(path for paths in taps.logs.values() for path in paths))
+        _keep(job, ".stderr", "".join([*stderr.values(), client.stderr]))
+        return Evidence(
+            client=client,
+            script=script,
+            endpoint_problems=rig.problems,
+            transcripts=taps.transcripts(),
+            server_stderr=stderr,
+            server_start_errors=taps.start_errors,
+            server_leftovers=taps.leftovers,
+            contained=sandbox.contained,
+        )
+
+
+def hide_secrets(text: str, servers: Iterable[Server]) -> str:
+    """`text` without the servers' environment and header values, also where JSON has escaped them."""
+    secrets = {secret for server in servers for secret in server.secrets()}
+    forms = {form for secret in secrets for form in (secret, escaped(secret), escaped(escaped(secret)))}
+    for form in sorted(forms, key=len, reverse=True):
+        text = text.replace(form, REDACTED)
+    return text
+
+
+def _run_client(job: Job, task: Task, sandbox: Sandbox, ports: list[int], interrupted: threading.Event) -> ClientRun:
+    launch = job.launcher.launch(task, sandbox)
+    argv, env = sandbox.contain(launch.argv, ports), sandbox.environment(launch.env)
+    out, err, start = sandbox.root / "client.stdout", sandbox.root / "client.stderr", time.monotonic()
+    with (
+        out.open("wb") as stdout,
+        err.open("wb") as stderr,
+        Process(argv, env=env, cwd=sandbox.workspace, stdout=stdout, stderr=stderr) as process,
+    ):
+        code = process.wait(job.timeout, interrupted)
+        duration_ms = round((time.monotonic() - start) * 1000, 1)
+    timed_out = code is None and not interrupted.is_set()
+    return ClientRun(code, timed_out, duration_ms, out.read_bytes(), _read([err]), process.stop())
+
+
+def _read(paths: Iterable[Path]) -> str:
+    return "".join(path.read_text("utf-8", "replace") for path in paths if path.exists())
+
+
+def _keep(job: Job, suffix: str, text: str) -> None:
+    if text:
+        job.capture.with_suffix(suffix).write_text(hide_secrets(text, job.servers), "utf-8")

@@ -1,0 +1,202 @@
+"""One result as the server sent it, beside the output that the model got."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ..wire.loose import as_object, as_objects, as_text
+from ..wire.model import Json
+from ..wire.sizes import compact, json_size, text_size
+from .matching import Piece, locate
+from .observed import Arrival
+from .report import Projection, Survivor
+from .transcript import Rpc
+
+_ERROR_FLAG = re.compile(r'"is_?[eE]rror\\*"\s*:\s*true')
+_BINARY = ("image", "audio", "blob")
+_NOT_JSON = object()
+_SURVIVORS: dict[tuple[bool, bool], Survivor] = {
+    (True, True): "both",
+    (True, False): "text",
+    (False, True): "structured",
+    (False, False): "none",
+}
+
+
+def project(rpc: Rpc, arrival: Arrival, count: Callable[[str], int], *, structured_first: bool) -> Projection:
+    """`structured_first` settles which copy arrived where the two are the same bytes."""
+    result, structured = rpc.result, rpc.result.get("structuredContent")
+    blocks = list(_pieces(rpc))
+    twin = (
+        [] if structured is None else [Piece("structured", compact(structured), _spellings(structured, arrival.text))]
+    )
+    rest = locate(twin + blocks if structured_first else blocks + twin, arrival.text)
+    groups = _groups(blocks, twin)
+    images_sent = sum(block.get("type") == "image" for block in as_objects(result.get("content")))
+    arrived_as_media = _drop_arrived_media(groups, arrival)
+    missing = [(group[0].kind, _missing(group)) for group in groups]
+    second_copies = [text for group in groups if (text := _duplicate(group))]
+    is_error = result.get("isError") is True or rpc.error is not None
+    flagged = any(part.is_error for part in arrival.parts) or bool(_ERROR_FLAG.search(rest))
+    found = {piece.kind for piece in blocks + twin if piece.spans}
+    return Projection(
+        server=rpc.server,
+        tool=str(rpc.params.get("name")),
+        call_ordinal=arrival.call_ordinal,
+        frame_bytes=rpc.reply_bytes,
+        content_bytes=json_size(result["content"]) if "content" in result else 0,
+        structured_bytes=None if structured is None else json_size(structured),
+        is_error=is_error,
+        request_bytes=arrival.size,
+        request_tokens=sum(part.tokens for part in arrival.parts + arrival.media),
+        survived=_SURVIVORS[bool(found - {"structured"}) or arrived_as_media > 0, "structured" in found],
+        duplicated=any(sum(bool(piece.spans) for piece in group) > 1 for group in groups),
+        duplicate_bytes=sum(map(text_size, second_copies)),
+        duplicate_tokens=sum(map(count, second_copies)),
+        truncated=any(part.truncated for part in arrival.parts) and any(text for _, text in missing),
+        json_parses=_json_parses(blocks + twin, arrival.text),
+        error_flag_reached_model=flagged if is_error else None,
+        images_sent=images_sent,
+        images_arrived=sum(part.form == "image" for part in arrival.media),
+        base64_text_bytes=sum(piece.head + piece.tail for piece in blocks if piece.kind in _BINARY),
+        dropped=sorted({group[0].kind for group in groups if not any(piece.spans for piece in group)}),
+        lost_bytes=sum(text_size(text) for _, text in missing),
+        lost_tokens=sum(count(text) for kind, text in missing if kind not in _BINARY),
+    )
+
+
+def equal_representations(result: Json) -> bool:
+    """Whether the single text block parses to the same value as `structuredContent`."""
+    texts = [as_text(block.get("text")) for block in as_objects(result.get("content")) if block.get("type") == "text"]
+    return len(texts) == 1 and _parsed(texts[0]) == result.get("structuredContent", object())
+
+
+def representation_count(result: Json) -> int:
+    """How many copies of its payload a result holds."""
+    blocks = list(_blocks(result))
+    twin = [] if (value := result.get("structuredContent")) is None else [Piece("structured", compact(value))]
+    return max(map(len, _groups(blocks, twin)), default=0)
+
+
+def _pieces(rpc: Rpc) -> Iterator[Piece]:
+    if rpc.error and (message := as_text(rpc.error.get("message"))):
+        yield Piece("text", message)
+    yield from _blocks(rpc.result)
+
+
+def _blocks(result: Json) -> Iterator[Piece]:
+    for block in as_objects(result.get("content")):
+        kind, resource = as_text(block.get("type")), as_object(block.get("resource"))
+        text = (
+            block.get("text") or block.get("data") or block.get("uri") or resource.get("text") or resource.get("blob")
+        )
+        if as_text(text).strip():
+            yield Piece("blob" if "blob" in resource else kind, as_text(text))
+
+
+def _groups(blocks: Sequence[Piece], structured: Sequence[Piece]) -> list[list[Piece]]:
+    """The pieces by what they say: `structuredContent` goes with the text blocks that it repeats or wraps."""
+    if not structured:
+        return [[block] for block in blocks]
+    value = json.loads(structured[0].text)
+    wrapped = next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else _NOT_JSON
+    # An SDK sends a list as one block for each element, and wraps the whole list.
+    repeated = [value, wrapped, *(wrapped if isinstance(wrapped, list) else ())]
+    twins = [
+        block
+        for block in blocks
+        if block.kind == "text" and (block.text in repeated or _parsed(block.text, None) in filter(_is_json, repeated))
+    ]
+    return [[*twins, *structured], *([block] for block in blocks if block not in twins)]
+
+
+def _is_json(value: Any) -> bool:
+    return value is not None and value is not _NOT_JSON
+
+
+def _drop_arrived_media(groups: list[list[Piece]], arrival: Arrival) -> int:
+    """Take out the media that arrived as such, and count it. A client may re-encode it, so only kinds are compared."""
+    before = len(groups)
+    for part in arrival.media:
+        kinds = (part.form, "blob")
+        if group := next((group for group in groups if group[0].kind in kinds and not group[0].spans), None):
+            groups.remove(group)
+    return before - len(groups)
+
+
+def _sides(group: Sequence[Piece]) -> list[Piece]:
+    """One piece for each representation in `group`."""
+    texts = [piece for piece in group if piece.kind != "structured"]
+    if len(texts) > 1:
+        kept = sum(min(piece.head + piece.tail, len(piece.text)) for piece in texts)
+        texts = [Piece("text", "".join(piece.text for piece in texts), head=kept)]
+    return [*texts, *(piece for piece in group if piece.kind == "structured")]
+
+
+def _missing(group: Sequence[Piece]) -> str:
+    """What arrived in no representation. One may have kept its head, and the other its tail."""
+    sides = _sides(group)
+    if any(side.whole for side in sides):
+        return ""
+    best = max(sides, key=lambda side: (side.head + side.tail, -len(side.text)))
+    return Piece(best.kind, best.text, (), max(side.head for side in sides), max(side.tail for side in sides)).missing
+
+
+def _duplicate(group: Sequence[Piece]) -> str:
+    """What arrived a second time, in the words of `structuredContent`."""
+    sides = _sides(group)
+    if len(sides) < 2:
+        return ""
+    text, structured = sides
+    if text.whole or structured.whole:
+        other = structured if text.whole else text
+        return other.text if other.whole else other.text[: other.head] + other.text[len(other.text) - other.tail :]
+    return text.text[: min(text.head, structured.head)] + text.text[len(text.text) - min(text.tail, structured.tail) :]
+
+
+def _spellings(value: Any, arrived: str) -> list[str]:
+    """How a client may have written `value` anew: as JavaScript does, or in any way that still parses to it."""
+    spellings = [compact(_as_javascript(value))]
+    for start in re.finditer(r'^(?=[{\[])|"structuredContent":', arrived, re.MULTILINE):
+        with suppress(ValueError, RecursionError):
+            found, end = json.JSONDecoder().raw_decode(arrived, start.end())
+            # Indented JSON is the server's own text block: no client indents.
+            if found == value and not re.match(r'\{\s|\{"[^"]*": ', written := arrived[start.end() : end]):
+                spellings.append(written)
+    return spellings
+
+
+def _as_javascript(value: Any) -> Any:
+    if isinstance(value, dict):
+        numbered = sorted((key for key in value if re.fullmatch(r"0|[1-9][0-9]{0,8}", key)), key=int)
+        return {key: _as_javascript(value[key]) for key in dict.fromkeys([*numbered, *value])}
+    if isinstance(value, list):
+        return list(map(_as_javascript, value))
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e21 else value
+
+
+def _json_parses(pieces: Sequence[Piece], arrived: str) -> bool | None:
+    """Whether the JSON that arrived, whole or cut, is still a JSON value."""
+    found = [piece for piece in pieces if piece.spans and isinstance(_parsed(piece.text), dict | list)]
+    if not found:
+        return None
+    return all(piece.whole or _parses_around(piece, arrived) for piece in found)
+
+
+def _parses_around(piece: Piece, arrived: str) -> bool:
+    first, last = min(piece.spans)[0], max(piece.spans)[1]
+    # The piece may be the whole value, or a member of one that starts on its line or, past a cut, before it.
+    for start in (first, *(match.start() for match in re.finditer(r"^[{\[]", arrived[:first], re.MULTILINE))):
+        with suppress(ValueError, RecursionError):
+            if json.JSONDecoder().raw_decode(arrived, start)[1] >= last and (start < first or piece.head):
+                return True
+    return False
+
+
+def _parsed(text: str, default: Any = _NOT_JSON) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return default

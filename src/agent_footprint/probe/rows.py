@@ -1,0 +1,135 @@
+"""From what a run left behind to its row of the report."""
+
+from collections.abc import Iterator, Sequence
+
+from ..wire.ledger import Placed
+from ..wire.sizes import compact, json_size
+from ..wire.tracker import Turn
+from . import checks, definitions
+from .execution import Evidence, Job
+from .matching import escaped
+from .observed import Observed, input_tokens
+from .problems import Problem
+from .projection import equal_representations, project, representation_count
+from .report import Output, Request, Row, ServerTarget
+from .script import served
+from .transcript import Rpc
+
+
+def build_row(job: Job, evidence: Evidence, observed: Observed) -> tuple[Row, list[Problem]]:
+    """The row, without its verdict, and what went wrong."""
+    script, client = evidence.script, evidence.client
+    row = Row(
+        scenario=job.scenario.name,
+        repetition=job.repetition,
+        pilot=job.repetition == 0,
+        client=job.launcher.name,
+        mode=script.mode or job.mode,
+        model=observed.model,
+        capture=job.capture.name,
+        passed=False,
+        exit_code=client.exit_code,
+        timed_out=client.timed_out,
+        process_cleanup=not client.leftovers,
+        server_cleanup=not evidence.server_leftovers,
+        stdout_bytes=len(client.stdout),
+        duration_ms=client.duration_ms,
+        proxy_integrity=_taps_intact(evidence),
+        capture_integrity=not observed.faults if observed.turns else None,
+        os_egress_containment=evidence.contained,
+        call_schedule_matched=checks.schedule_matched(job, evidence),
+        invalid=bool(checks.unaccounted(evidence, observed)),
+        extra_steps=len(script.loading_ids),
+        side_requests=observed.side_requests,
+        requests=[
+            _request(job, evidence, turn, audit.authorization_present)
+            for turn, audit in zip(observed.turns, observed.audits, strict=True)
+        ],
+        target_output=None,
+        server_target=None,
+        server_representation_counts=[],
+        client_completed_truncated_json_decoded=False,
+        server_completed_capped_turn=False,
+        session_closed_observed=None,
+        empty_list_observed=None,
+        definitions=definitions.compare(script.declared, script.paired, observed),
+    )
+    if row.requests:
+        row.estimated_input_tokens = sum(request.estimated_input_tokens or 0 for request in row.requests)
+    return row, [*checks.run_problems(job, evidence, observed), *_add_calls(row, job, evidence, observed)]
+
+
+def _taps_intact(evidence: Evidence) -> bool | None:
+    if any(transcript.faults for transcript in evidence.transcripts):
+        return False
+    return True if any(transcript.rpcs for transcript in evidence.transcripts) else None
+
+
+def _add_calls(row: Row, job: Job, evidence: Evidence, observed: Observed) -> Iterator[Problem]:
+    issued = evidence.script.issued
+    outputs = [output for request in row.requests for output in request.outputs if output.new_in_request]
+    for position, rpc in enumerate(served(issued, evidence.transcripts)):
+        if rpc is None or rpc.reply is None:
+            continue
+        if position == job.scenario.target:
+            row.server_target = _server_target(rpc)
+            row.server_representation_counts = [representation_count(rpc.result)]
+        if (arrival := observed.arrival(issued[position].call_id)) is None:
+            continue
+        output = next(output for output in outputs if output.call_ordinal == arrival.call_ordinal)
+        if position == job.scenario.target:
+            row.target_output = output
+        structured_first = job.launcher.keeps_structured(rpc.result.get("isError") is True)
+        row.projections.append(projection := project(rpc, arrival, observed.count, structured_first=structured_first))
+        yield from checks.unmet(job.scenario.calls[position], rpc, projection, arrival.text, output.marker_hits)
+
+
+def _server_target(rpc: Rpc) -> ServerTarget:
+    result = rpc.result
+    return ServerTarget(
+        wire_bytes=rpc.reply_bytes,
+        content_bytes=json_size(result["content"]) if "content" in result else 0,
+        structured_bytes=0 if result.get("structuredContent") is None else json_size(result["structuredContent"]),
+        assistant_bytes=None,
+        state="protocol-error" if rpc.error else "domain-error" if result.get("isError") is True else "none",
+        equal_json_representations=equal_representations(result),
+    )
+
+
+def _request(job: Job, evidence: Evidence, turn: Turn, authorization_present: bool) -> Request:
+    outputs = [_output(job, evidence, turn, placed) for placed in turn.outputs]
+    return Request(
+        bytes=turn.request.size,
+        input_bytes=turn.request.input_bytes,
+        tools_bytes=turn.request.tools_bytes,
+        outputs=outputs,
+        newly_added_output_bytes=sum(output.serialized_bytes for output in outputs if output.new_in_request),
+        previous_response_id=turn.request.stateful,
+        authorization_present=authorization_present,
+        estimated_input_tokens=input_tokens(turn),
+    )
+
+
+def _output(job: Job, evidence: Evidence, turn: Turn, placed: Placed) -> Output:
+    part = turn.history[placed.position]
+    serialized = compact(part.content.value if part.content else None)
+    # In code mode the wire names only `exec`, and any client may have renamed the tool.
+    scripted = (call.key.tool for call in evidence.script.issued if call.call_id == placed.call.call_id)
+    return Output(
+        serialized_bytes=part.value_size,
+        marker_hits=_hits(serialized, job.scenario.markers),
+        error_marker_hits=_hits(serialized, job.scenario.error_markers),
+        structured_key_present=part.structured_key_present,
+        tool=next(scripted, placed.call.tool),
+        call_ordinal=placed.call.ordinal,
+        new_in_request=placed in turn.new_outputs,
+    )
+
+
+def _hits(serialized: str, markers: Sequence[str]) -> int:
+    """A marker that holds a quote is escaped once more at each level of JSON."""
+    hits = 0
+    for marker in markers:
+        once = escaped(marker)
+        hits += sum(map(serialized.count, {once, escaped(once), escaped(escaped(once))}))
+    return hits

@@ -1,0 +1,128 @@
+"""What the scripted model is to call, and what is expected of each result."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic_core import to_jsonable_python
+
+from ..errors import FootprintError
+from ..userfiles import read_toml, validate
+from .report import Survivor
+from .servers import Entry
+
+# `${ID.PATH}` is a value from the result of an earlier call, and `$${` is a literal `${`.
+_REFERENCE = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Marker = Annotated[str, StringConstraints(min_length=1)]
+# TOML has dates and inf, and JSON has not.
+Arguments = Annotated[dict[str, Any], BeforeValidator(lambda value: to_jsonable_python(value, inf_nan_mode="strings"))]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Expectation(_Table):
+    error: bool | None = None
+    truncated: bool | None = None
+    duplicated: bool | None = None
+    json_parses: bool | None = None
+    survived: Survivor | None = None
+    marker_hits: int | None = Field(None, ge=0)
+    contains: list[Marker] = Field(default_factory=list)
+    max_bytes: int | None = Field(None, ge=0)
+    max_tokens: int | None = Field(None, ge=0)
+
+
+class Call(_Table):
+    tool: Name
+    server: Name | None = None
+    id: Annotated[str, StringConstraints(pattern=r"^[\w-]+$")] | None = None
+    arguments: Arguments = Field(default_factory=dict)
+    target: bool = False
+    expect: Expectation = Field(default_factory=Expectation)
+
+
+class ScenarioServer(Entry):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Scenario(_Table):
+    version: Literal[1] = 1
+    name: Name = "calls"
+    markers: list[Marker] = Field(default_factory=list)
+    error_markers: list[Marker] = Field(default_factory=list)
+    servers: dict[str, ScenarioServer] = Field(default_factory=dict)
+    calls: list[Call] = Field(default_factory=list, max_length=500)
+
+    @property
+    def target(self) -> int:
+        """The position of the main call: the one so marked, or else the first."""
+        return next((position for position, call in enumerate(self.calls) if call.target), 0)
+
+    @model_validator(mode="after")
+    def _refers_backwards(self) -> Self:
+        if sum(call.target for call in self.calls) > 1:
+            raise ValueError("only one call can be the `target`")
+        earlier: set[str | None] = set()
+        for number, call in enumerate(self.calls, 1):
+            for reference in _references(call.arguments):
+                if reference.partition(".")[0] not in earlier:
+                    raise ValueError(
+                        f"call {number}: ${{{reference}}} names no earlier call's `id` (write $${{ for a literal ${{)"
+                    )
+            if call.id and call.id in earlier:
+                raise ValueError(f"call {number}: the id '{call.id}' is used twice")
+            earlier.add(call.id)
+        return self
+
+
+def load_scenario(path: Path) -> Scenario:
+    return validate(Scenario, {"name": path.stem.strip() or "calls", **read_toml(path)}, path)
+
+
+def call_from_option(text: str) -> Call:
+    """The call of `--call TOOL=JSON`. Its arguments are literal."""
+    tool, _, written = text.partition("=")
+    try:
+        arguments = json.loads(written.strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise FootprintError(f"--call {tool}: the arguments are not valid JSON: {error}") from None
+    if not tool.strip() or not isinstance(arguments, dict):
+        raise FootprintError(f"""--call {tool}: expected TOOL or TOOL='{{"name": "value"}}'""")
+    return Call(tool=tool, arguments=_map_strings(arguments, lambda string: string.replace("${", "$${")))
+
+
+def fill(arguments: dict[str, Any], look_up: Callable[[str], Any]) -> dict[str, Any]:
+    """`arguments` with their references replaced. A string that is one reference takes its value's type."""
+
+    def as_text(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return "${"
+        value = look_up(match[1])
+        return value if isinstance(value, str) else json.dumps(value)
+
+    def filled(string: str) -> Any:
+        whole = _REFERENCE.fullmatch(string)
+        return look_up(whole[1]) if whole and whole[1] is not None else _REFERENCE.sub(as_text, string)
+
+    return dict(_map_strings(arguments, filled))
+
+
+def _references(arguments: dict[str, Any]) -> Iterator[str]:
+    found: list[str] = []
+    fill(arguments, found.append)
+    return iter(found)
+
+
+def _map_strings(value: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: _map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

@@ -1,0 +1,167 @@
+"""The scripted model: it loads the definitions, makes the scenario's calls one at a time, and stops."""
+
+import difflib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..harness.endpoint import Answer, Asked, Call, Tool, code_runner, fitting_answer
+from ..harness.launchers import Mode
+from ..wire.loose import as_objects, as_text
+from ..wire.model import Json
+from . import loading
+from .matching import escaped
+from .names import Declared, pair
+from .problems import Problem
+from .scenario import Scenario, fill
+from .transcript import Rpc, Transcript, all_calls
+
+# Without it, a slow call leaves the script running and its output empty.
+_WAIT_FOR_THE_RESULT = '// @exec: {"yield_time_ms": 3600000}\n'
+
+
+@dataclass(frozen=True)
+class Issued:
+    """A call of the scenario as it went to the client."""
+
+    key: Declared
+    arguments: Json
+    call_id: str
+
+
+class _Stop(Exception):
+    def __init__(self, message: str, evidence: str = "") -> None:
+        self.problem = Problem(message, evidence)
+
+
+class ProbeScript:
+    def __init__(self, scenario: Scenario, transcripts: Callable[[], Sequence[Transcript]]) -> None:
+        self._scenario, self._transcripts = scenario, transcripts
+        self.mode: Mode | None = None
+        self.declared: dict[Declared, Json] = {}
+        self.paired: dict[Declared, Tool] = {}
+        self.issued: list[Issued] = []
+        self.loading_ids: list[str] = []
+        self.problem: Problem | None = None
+        self.finished = False
+        self._schedule: list[Declared] = []
+        self._paired_before_loading = -1
+
+    def __call__(self, asked: Asked) -> Answer:
+        if not self.finished:
+            try:
+                if call := self._next_call(asked):
+                    return Answer(calls=[call])
+            except _Stop as stop:
+                self.problem = stop.problem
+            self.finished = True
+        return fitting_answer(asked)
+
+    def _next_call(self, asked: Asked) -> Call | None:
+        transcripts = self._transcripts()
+        if self.issued:
+            self._check_last_call(asked, transcripts)
+        self.declared |= {Declared(one.server, name): tool for one in transcripts for name, tool in one.tools.items()}
+        printed = (output.text for output in asked.outputs if output.call_id in self.loading_ids)
+        self.paired |= pair(self.declared, [*asked.tools, *loading.listed_tools(printed)])
+        missing = [key for key in self.declared if key not in self.paired]
+        if self.mode is None:
+            self.mode = loading.mode_of(asked, all_offered=not missing)
+            # Every name is checked before the first call, since calls can have effects.
+            self._schedule = [self._find(call.tool, call.server) for call in self._scenario.calls]
+        if missing and self.mode != "direct" and len(self.paired) > self._paired_before_loading:
+            self._paired_before_loading = len(self.paired)
+            self.loading_ids.append(call_id := self._call_id(asked))
+            call = loading.loading_call(asked, missing, len(self.paired))
+            return Call(call.name, call.arguments, call.namespace, call.form, call_id)
+        return self._scripted_call(asked, transcripts) if len(self.issued) < len(self._schedule) else None
+
+    def _find(self, tool: str, server: str | None) -> Declared:
+        among = [key for key in self.declared if server in (None, key.server)]
+        found = [key for key in among if key.tool == tool]
+        found = found or [key for key in among if f"{key.server}/{key.tool}" == tool]
+        if len(found) > 1:
+            choices = " or ".join(f"{key.server}/{key.tool}" for key in found)
+            raise _Stop(f"more than one server has a tool '{tool}': write {choices}")
+        if not found:
+            names = [key.tool for key in among]
+            close = difflib.get_close_matches(tool, names, 1)
+            hint = f"did you mean '{close[0]}'?" if close else f"the tools are: {', '.join(names[:20]) or 'none'}"
+            raise _Stop(f"unknown tool '{tool}'{f' on server {server!r}' if server else ''}; {hint}")
+        return found[0]
+
+    def _scripted_call(self, asked: Asked, transcripts: Sequence[Transcript]) -> Call:
+        key = self._schedule[len(self.issued)]
+        if (tool := self.paired.get(key)) is None:
+            raise _Stop(
+                f"the client does not offer '{key.tool}' to the model under a name of its own: "
+                "it is not approved, its schema was rejected, or its name collides with another"
+            )
+        written = self._scenario.calls[len(self.issued)].arguments
+        arguments = fill(written, lambda reference: self._look_up(reference, asked, transcripts))
+        self.issued.append(issued := Issued(key, arguments, self._call_id(asked)))
+        if runner := code_runner(asked):
+            source = f"text(await tools.{tool.name}({json.dumps(arguments, separators=(',', ':'))}))"
+            return Call(runner.name, _WAIT_FOR_THE_RESULT + source, runner.namespace, "custom", issued.call_id)
+        return Call(tool.name, arguments, tool.namespace, tool.form, issued.call_id)
+
+    def _call_id(self, asked: Asked) -> str:
+        prefix = "toolu" if asked.dialect == "anthropic" else "call"
+        return f"{prefix}_probe{len(self.issued) + len(self.loading_ids) + 1:04}"
+
+    def _check_last_call(self, asked: Asked, transcripts: Sequence[Transcript]) -> None:
+        last = self.issued[-1]
+        if (rpc := served(self.issued, transcripts)[-1]) is None:
+            raise _Stop(
+                f"the client did not pass the call of '{last.key.tool}' to the server: "
+                "the tool is not approved, or the client rejected the arguments",
+                _told(asked, last),
+            )
+        if rpc.reply is None:
+            raise _Stop(f"the client gave up waiting for '{last.key.tool}'", _told(asked, last))
+
+    def _look_up(self, reference: str, asked: Asked, transcripts: Sequence[Transcript]) -> Any:
+        name, *path = reference.split(".")
+        position = [call.id for call in self._scenario.calls].index(name)
+        rpc = served(self.issued, transcripts)[position]
+        value = payload(rpc.result) if rpc else None
+        try:
+            for step in path:
+                value = value[int(step)] if isinstance(value, list) else value[step]  # type: ignore[index]
+        except (LookupError, TypeError, ValueError):
+            raise _Stop(
+                f"${{{reference}}}: the result of '{self.issued[position].key.tool}' has no such value"
+            ) from None
+        told = _told(asked, self.issued[position])
+        if isinstance(value, str) and not any(
+            form in told for form in (value, escaped(value), escaped(escaped(value)))
+        ):
+            raise _Stop(f"${{{reference}}}: the server sent this value, but it never reached the model")
+        return value
+
+
+def served(issued: Sequence[Issued], transcripts: Sequence[Transcript]) -> list[Rpc | None]:
+    """For each issued call, the request that its server got."""
+    remaining = all_calls(transcripts)
+    found = []
+    for call in issued:
+        rpc = next((rpc for rpc in remaining if (rpc.server, rpc.params.get("name")) == call.key), None)
+        remaining = [other for other in remaining if other is not rpc]
+        found.append(rpc)
+    return found
+
+
+def payload(result: Json) -> Any:
+    """What a result says: its `structuredContent`, or else its text, parsed if it is JSON."""
+    if result.get("structuredContent") is not None:
+        return result["structuredContent"]
+    text = "\n".join(as_text(block.get("text")) for block in as_objects(result.get("content")))
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _told(asked: Asked, call: Issued) -> str:
+    return "\n".join(output.text for output in asked.outputs if output.call_id == call.call_id)

@@ -1,0 +1,100 @@
+"""The reference study: three scenarios on the fixture server, and the observations that only they allow."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..harness.launchers import Launcher
+from ..wire.loose import as_object, as_text
+from ..wire.sizes import text_size
+from .problems import Problem
+from .report import Row
+from .scenario import Call, Expectation, Scenario
+from .script import payload
+from .servers import Server
+from .transcript import Rpc
+
+REPETITIONS = 5
+_MARKER, _ERROR_CODE, _TURN_CAP = "FOOTPRINT_MARK", "unknown_workspace", 65_536
+_LIST = Call(tool="session_list")
+
+
+def _scenario(name: str, *calls: Call) -> Scenario:
+    return Scenario(name=name, markers=[_MARKER], error_markers=[_ERROR_CODE], calls=[*calls, _LIST])
+
+
+SCENARIOS = (
+    _scenario("normal", Call(tool="capabilities_get", expect=Expectation(error=False, contains=[_MARKER]))),
+    _scenario(
+        "domain-error",
+        Call(
+            tool="session_start",
+            arguments={"workspace": "nowhere"},
+            expect=Expectation(error=True, contains=[_ERROR_CODE]),
+        ),
+    ),
+    _scenario(
+        "truncated",
+        Call(tool="session_start", id="start", arguments={"workspace": "demo"}),
+        Call(tool="session_prompt", id="prompt", arguments={"session": "${start.sessionId}", "text": "Write a lot."}),
+        Call(tool="turn_get", target=True, arguments={"turn": "${prompt.turnId}"}, expect=Expectation(error=False)),
+        Call(tool="session_close", arguments={"session": "${start.sessionId}"}),
+    ),
+)
+
+
+def fixture_server() -> Server:
+    # -P keeps this folder, whose modules have common names, off the import path.
+    argv = (sys.executable, "-P", str(Path(__file__).with_name("fixture_server.py")))
+    # It starts once for each run, and would compile the whole SDK each time.
+    return Server("fixture", argv, env={"PYTHONDONTWRITEBYTECODE": ""})
+
+
+def annotate(row: Row, calls: Sequence[Rpc], launcher: Launcher, stdout: bytes) -> Iterator[Problem]:
+    """Fill in the study's own fields of `row`, and say which of them are wrong."""
+    results = [(rpc.params.get("name"), as_object(payload(rpc.result))) for rpc in calls]
+    opened, closed = (
+        {result.get("sessionId") for tool, result in results if tool == name and result.get("ok")}
+        for name in ("session_start", "session_close")
+    )
+    turn = next((result for tool, result in results if tool == "turn_get"), {})
+    text_bytes = text_size(as_text(turn.get("text")))
+    row.session_closed_observed = opened <= closed
+    row.empty_list_observed = bool(results) and results[-1][1].get("sessions") == []
+    row.server_completed_capped_turn = turn.get("state") == "completed" and text_bytes == _TURN_CAP
+    row.client_completed_truncated_json_decoded = bool(turn) and _holds(launcher.printed_results(_events(stdout)), turn)
+    if row.server_target:
+        row.server_target.assistant_bytes = text_bytes
+        row.server_target.state = turn.get("state", row.server_target.state)
+
+    large = row.scenario == "truncated"
+    failures = {
+        "a session was left open": not row.session_closed_observed,
+        "the last list of sessions was not empty": not row.empty_list_observed,
+        "the server did not send its payload twice": row.server_representation_counts != [2],
+        "the server's turn did not complete at its cap": large and not row.server_completed_capped_turn,
+        "the client's own output does not show the large result as JSON": (
+            large and launcher.prints_whole_results and not row.client_completed_truncated_json_decoded
+        ),
+    }
+    return (Problem(message) for message, failed in failures.items() if failed)
+
+
+def _events(stdout: bytes) -> list[dict[str, Any]]:
+    return [as_object(_parsed(line)) for line in stdout.splitlines()]
+
+
+def _holds(value: Any, wanted: dict[str, Any]) -> bool:
+    if isinstance(value, str):
+        return bool(_parsed(value) == wanted)
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value == wanted or any(_holds(item, wanted) for item in inner)
+
+
+def _parsed(text: str | bytes) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return None

@@ -1,0 +1,59 @@
+"""A probe report in a terminal: the verdict, what went missing on the way to the model, then the figures."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.text import Text
+
+from .probe_notes import counted, highlights, variant_of
+from .probe_tables import figures
+from .text import printable
+
+if TYPE_CHECKING:
+    from ..probe.report import Report
+
+_MAX_HIGHLIGHTS = 8
+
+
+def print_probe(report: "Report", console: Console) -> None:
+    rows = report.distinct_rows()
+    _print_verdict(report, console)
+    _print_list("Why it did not pass", list(_problems(report)), "red", console)
+    notes = highlights(rows)
+    more = [f"and {len(notes) - _MAX_HIGHLIGHTS} more, in the report"] * (len(notes) > _MAX_HIGHLIGHTS)
+    _print_list("On the way to the model", notes[:_MAX_HIGHLIGHTS] + more, "yellow", console)
+    for line in figures(rows, console.width):
+        console.print(line)
+
+
+def _print_verdict(report: "Report", console: Console) -> None:
+    passed, requests = sum(row.passed for row in report.rows), sum(len(row.requests) for row in report.rows)
+    clients = ", ".join(dict.fromkeys(f"{row.client} {row.client_version or ''}".strip() for row in report.rows))
+    verdict = (report.harness_status, "bold green" if report.harness_status == "PASS" else "bold red")
+    summary = f"  {passed} of {counted(len(report.rows), 'run')} passed, {counted(requests, 'request')}"
+    console.print(Text.assemble(verdict, printable(f"{summary}: {clients}" if clients else summary)))
+    console.print(
+        Text("The client was real and the model was scripted. Bytes are measured; ~ marks an estimate.", "dim")
+    )
+
+
+def _problems(report: "Report") -> Iterator[str]:
+    yield from report.problems
+    if report.format_version is None:  # the published report gives no words
+        if report.source_unchanged is False:
+            yield "the server's source changed during the probe"
+        if report.build_unchanged is False:
+            yield "the server's build changed during the probe"
+    found = ((row, problem) for row in report.rows for problem in row.problems)
+    yield from dict.fromkeys(f"{' '.join(variant_of(row)).strip()}: {problem}" for row, problem in found)
+
+
+def _print_list(title: str, lines: Sequence[str], colour: str, console: Console) -> None:
+    if not lines:
+        return
+    console.print(Text(f"\n{title}", "bold"))
+    for line in lines:
+        for number, part in enumerate(Text(printable(line)).wrap(console, max(console.width - 4, 10), overflow="fold")):
+            part.rstrip()
+            console.print(Text.assemble("    " if number else ("  • ", colour), part))

@@ -1,0 +1,166 @@
+"""A probe's figures, with the clients and modes side by side."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from .probe_notes import Variant, counted, variant_of
+from .text import printable
+
+if TYPE_CHECKING:
+    from ..probe.report import Definition, Projection, Row
+
+_UNKNOWN = "-"
+_LABEL_WIDTH = 16
+_WIDEST_LABEL = 36
+_COLUMN_WIDTH = 12  # with a label, seven columns fill 100
+_LARGEST_TOOLS = 3
+
+Cell = str | Text
+
+
+@dataclass
+class _Section:
+    title: str
+    remark: str
+    lines: list[tuple[str, list[Cell]]] = field(default_factory=list)
+
+    def add[T](self, label: str, items: Sequence[T | None], cell: Callable[[T], Cell]) -> None:
+        self.lines.append((label, [_UNKNOWN if item is None else cell(item) for item in items]))
+
+
+def figures(rows: Sequence["Row"], width: int) -> Iterator[Text]:
+    by_variant: defaultdict[Variant, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.requests:
+            by_variant[variant_of(row)].append(row)
+    variants, runs = list(by_variant), list(by_variant.values())
+    if not runs:
+        return
+    firsts = [own[0] for own in runs]
+    sections = [*_calls(runs), *_main_calls(runs), *_definitions(firsts), _first_request(firsts)]
+    # A narrow terminal gets the columns in several blocks.
+    per_block = max((width - _LABEL_WIDTH) // _COLUMN_WIDTH, 1)
+    for start in range(0, len(variants), per_block):
+        yield from _block(variants[start : start + per_block], sections, start, width)
+
+
+def _block(variants: Sequence[Variant], sections: Sequence[_Section], start: int, width: int) -> Iterator[Text]:
+    longest = max(len(label) + 3 for section in sections for label, _ in section.lines)
+    label_width = max(min(longest, _WIDEST_LABEL, width - _COLUMN_WIDTH * len(variants)), _LABEL_WIDTH)
+
+    def line(label: str, cells: Iterable[Cell], style: str = "") -> Text:
+        text = Text(printable(f"  {label}"), style)
+        text.truncate(label_width, overflow="ellipsis", pad=True)
+        for cell in cells:
+            shown = Text(printable(cell)) if isinstance(cell, str) else cell
+            text += Text(" " * max(_COLUMN_WIDTH - shown.cell_len, 1)) + shown
+        return text
+
+    yield Text()
+    yield from (line("", names, "bold") for names in zip(*variants, strict=True) if any(names))
+    for section in sections:
+        yield Text.assemble((printable(section.title), "bold"), (printable(f"  {section.remark}".rstrip()), "dim"))
+        yield from (line(label, cells[start : start + len(variants)]) for label, cells in section.lines)
+
+
+def _calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_Section]:
+    shown = [dict(_shown_calls(own, len({row.scenario for own in runs for row in own}) > 1)) for own in runs]
+    several_servers = len({tool.server for own in runs for tool in own[0].definitions}) > 1
+    for key in dict.fromkeys(key for own in shown for key in own):
+        calls = [own.get(key) for own in shown]
+        known = list(filter(None, calls))
+        first = known[0]
+        sent = _sent(first.frame_bytes, first.content_bytes, first.structured_bytes) + ", an error" * first.is_error
+        section = _Section(f"{first.server}/" * several_servers + first.tool, sent)
+        section.add("bytes", calls, lambda call: _number(call.request_bytes))
+        section.add("~tokens", calls, lambda call: _number(call.request_tokens))
+        section.add("survived", calls, lambda call: _marked(call.survived, call.survived == "none" or call.duplicated))
+        if any(call.lost_bytes for call in known):
+            section.add("lost bytes", calls, lambda call: _marked(_number(call.lost_bytes), call.lost_bytes > 0))
+        if any(call.json_parses is not None and call.truncated for call in known):
+            section.add("JSON parses", calls, lambda call: _answer(call.json_parses, "yes", "no"))
+        if any(call.is_error for call in known):
+            section.add("error flag", calls, lambda call: _answer(call.error_flag_reached_model, "kept", "dropped"))
+        if any(call.images_sent for call in known):
+            section.add("images", calls, _images)
+        yield section
+
+
+def _shown_calls(rows: Sequence["Row"], main_only: bool) -> Iterator[tuple[tuple[str, int], "Projection"]]:
+    for row in rows:
+        for position, call in enumerate(row.projections):
+            if not main_only or (row.target_output and row.target_output.call_ordinal == call.call_ordinal):
+                yield (row.scenario, position), call
+
+
+def _main_calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_Section]:
+    """For the published report, which has one client and no projections."""
+    for row in runs[0] if len(runs) == 1 else ():
+        if (sent := row.server_target) and (output := row.target_output) and not row.projections:
+            remark = _sent(sent.wire_bytes, sent.content_bytes, sent.structured_bytes)
+            yield _Section(output.tool or row.scenario, remark, [("bytes", [_number(output.serialized_bytes)])])
+
+
+def _definitions(rows: Sequence["Row"]) -> Iterator[_Section]:
+    servers = list(dict.fromkeys(tool.server for row in rows for tool in row.definitions))
+    for server in servers:
+        lists = [[tool for tool in row.definitions if tool.server == server] or None for row in rows]
+        declared = next(filter(None, lists))
+        remark = f"declared {counted(len(declared), 'tool')} in {sum(tool.declared_bytes for tool in declared):,} B"
+        section = _Section(f"{server} definitions" if len(servers) > 1 else "Definitions", remark)
+        # A server can declare other tools to a client with other capabilities.
+        if len({len(tools) for tools in lists if tools}) > 1:
+            section.add("tools", lists, lambda tools: _number(len(tools)))
+        section.add("sent", lists, lambda tools: "on demand" if any(tool.deferred for tool in tools) else "always")
+        section.add("bytes", lists, lambda tools: _number(sum(tool.projected_bytes or 0 for tool in tools)))
+        section.add("~tokens", lists, lambda tools: _number(sum(tool.projected_tokens or 0 for tool in tools)))
+        # Each client's own tokens for the largest tools; seven columns leave no room for their names.
+        largest = sorted(declared, key=lambda tool: -(tool.projected_tokens or 0))[:_LARGEST_TOOLS]
+        for tool in largest if len(rows) <= 5 and len(declared) > 1 else ():
+            section.add(f"  {tool.tool}", [_named(tools, tool.tool) for tools in lists], _projected_tokens)
+        yield section
+
+
+def _first_request(rows: Sequence["Row"]) -> _Section:
+    section = _Section("First request", "with the client's own prompt and tools")
+    requests = [row.requests[0] for row in rows]
+    section.add("bytes", requests, lambda request: _number(request.bytes))
+    if any(request.estimated_input_tokens for request in requests):
+        section.add("~tokens", requests, lambda request: _number(request.estimated_input_tokens))
+    return section
+
+
+def _sent(frame: int, content: int, structured: int | None) -> str:
+    return f"server sent {frame:,} B: content {content:,}" + (
+        f", structuredContent {structured:,}" if structured else ""
+    )
+
+
+def _named(tools: Sequence["Definition"] | None, name: str) -> "Definition | None":
+    return next((tool for tool in tools or () if tool.tool == name), None)
+
+
+def _projected_tokens(tool: "Definition") -> Cell:
+    return _number(tool.projected_tokens)
+
+
+def _images(call: "Projection") -> Cell:
+    if call.base64_text_bytes and not call.images_arrived:
+        return _marked("as base64", True)
+    return _marked(f"{call.images_arrived} of {call.images_sent}", call.images_arrived < call.images_sent)
+
+
+def _answer(good: bool | None, yes: str, no: str) -> Cell:
+    return _UNKNOWN if good is None else _marked(yes if good else no, not good)
+
+
+def _marked(text: str, bad: bool) -> Text:
+    return Text(text, "yellow" if bad else "")
+
+
+def _number(value: int | None) -> str:
+    return _UNKNOWN if value is None else f"{value:,}"
