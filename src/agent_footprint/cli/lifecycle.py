@@ -1,0 +1,93 @@
+"""`footprint lifecycle`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..errors import FootprintError, require_extra
+from ..render.text import printable
+
+if TYPE_CHECKING:
+    from ..lifecycle.matrix import Stage
+
+
+@click.command("lifecycle")
+@click.option(
+    "--harness",
+    "harnesses",
+    multiple=True,
+    metavar="NAME",
+    help="codex, claude or grok, with an optional @VERSION; or any ACP agent's COMMAND, or NAME=COMMAND. "
+    "Repeat it for several.  [default: the three]",
+)
+@click.option(
+    "--stage",
+    "stages",
+    multiple=True,
+    type=click.Choice(["resume", "history", "cancel"]),
+    help="Run only this scenario. Repeat it for several.",
+)
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="For the results.")
+@click.option("--install", is_flag=True, help="Fetch missing adapters and Node first. With no --out, do only that.")
+@click.option(
+    "--cache",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="FOOTPRINT_CACHE",
+    metavar="DIR",
+    help="Where adapters are installed.  [default: $FOOTPRINT_CACHE, or ~/.cache/agent-footprint]",
+)
+@click.option("--upstream", metavar="URL", help="Use this real endpoint and your own key. The provider will bill you.")
+@click.option("--env", "assignments", multiple=True, metavar="NAME[=VALUE]", help="Give the agents this variable.")
+@click.option(
+    "--timeout",
+    type=click.IntRange(min=1),
+    default=60,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait for each of an agent's answers.",
+)
+def command(
+    harnesses: tuple[str, ...],
+    stages: tuple["Stage", ...],
+    out: Path | None,
+    install: bool,
+    cache: Path | None,
+    upstream: str | None,
+    assignments: tuple[str, ...],
+    timeout: int,
+) -> None:
+    """Test whether ACP agents survive resume, history recall and cancel.
+
+    It needs no key, and shows what each step did to the model's context. Writes DIR/matrix.json and the captures.
+
+    \b
+    footprint lifecycle --install --out matrix
+    footprint lifecycle --harness "python my_agent.py" --out matrix
+    """
+    if out is None and not install:
+        raise click.UsageError("Missing option '--out'.")
+    require_extra("lifecycle", "acp", "footprint lifecycle")
+    from rich.console import Console
+
+    from ..lifecycle.agents import find_agents
+    from ..lifecycle.cache import Cache, default_folder
+    from ..lifecycle.runner import run_matrix
+    from ..lifecycle.settings import Settings, parse_upstream, parse_variables
+    from ..render.matrix import print_matrix
+
+    endpoint, variables = parse_upstream(upstream, harnesses), parse_variables(assignments)
+    agents = find_agents(harnesses, Cache(cache or default_folder(), _say), install=install)
+    if out is None:
+        return
+    if all(agent.missing for agent in agents):
+        raise FootprintError("\n".join(str(agent.missing) for agent in agents))
+    settings = Settings(out, timeout, endpoint, variables)
+    matrix = run_matrix(agents, stages, settings, lambda cell: _say(f"{cell.harness} {cell.stage}: {cell.status}"))
+    print_matrix(matrix, Console())
+    _say(f"Wrote {out / 'matrix.json'}")
+    raise SystemExit(130 if matrix.interrupted else 0 if matrix.passed else 1)
+
+
+def _say(message: str) -> None:
+    click.echo(printable(message), err=True)

@@ -1,0 +1,1 @@
+"""Resume, history and cancel over the Agent Client Protocol, with what each did to the model's context."""

@@ -1,0 +1,51 @@
+"""A relay between the agent and the proxy that notes when bytes pass. A capture keeps no time per chunk."""
+
+import socket
+import threading
+import time
+from contextlib import suppress
+from typing import Self
+
+from ..harness.sockets import Acceptor
+
+_HOST = "127.0.0.1"
+
+
+class Meter:
+    def __init__(self, proxy_port: int) -> None:
+        self._proxy_port = proxy_port
+        # By the port that the proxy sees as its client's: the time and size of each piece sent to the agent.
+        self._received: dict[int, list[tuple[float, int]]] = {}
+        self.last_active = time.time()
+
+    def bytes_received(self, client_port: int, start: float, end: float) -> int | None:
+        pieces = self._received.get(client_port)
+        return None if pieces is None else sum(size for at, size in pieces if start < at <= end)
+
+    def __enter__(self) -> Self:
+        listener = socket.create_server((_HOST, 0))
+        self.port: int = listener.getsockname()[1]
+        self.url = f"http://{_HOST}:{self.port}"
+        self._acceptor = Acceptor(listener, self._relay)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._acceptor.close()
+
+    def _relay(self, agent: socket.socket) -> None:
+        with socket.create_connection((_HOST, self._proxy_port)) as proxy:
+            received = self._received.setdefault(proxy.getsockname()[1], [])
+            back = threading.Thread(target=self._pass_on, args=(proxy, agent, received), daemon=True)
+            back.start()
+            self._pass_on(agent, proxy, [])
+            back.join()
+
+    def _pass_on(self, source: socket.socket, sink: socket.socket, pieces: list[tuple[float, int]]) -> None:
+        with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := source.recv(1 << 16):
+                self.last_active = time.time()
+                pieces.append((self.last_active, len(data)))
+                sink.sendall(data)
+        with suppress(OSError):
+            sink.shutdown(socket.SHUT_WR)

@@ -1,0 +1,38 @@
+"""A cell's record, from what the agent said and what the wire shows."""
+
+from .attempt import WATCH_SECONDS, Trial
+from .evidence import Evidence
+from .matrix import Attempt, Record, Stage, Wire
+
+
+def explain(trial: Trial, evidence: Evidence) -> None:
+    """Add to a failed attempt what only the wire knows."""
+    attempt = trial.attempt
+    attempt.inference = evidence.inference(trial)
+    if attempt.cause is None or trial.prompted_at is None:
+        return
+    if not (requests := evidence.during(trial)):
+        attempt.cause += "; no model request reached the proxy"
+        return
+    last = evidence.turn_of(trial) or requests[-1]
+    if last.row["outcome"] != "error":
+        return
+    status = last.row["status"]
+    problem = f"answered {status}" if status else f"could not be reached ({last.exchange.error})"
+    attempt.cause = f"the endpoint {problem}; {attempt.cause}"
+    if status in (401, 403):
+        attempt.status = "waiting_auth"
+
+
+def record(harness: str, stage: Stage, first: Attempt, second: Attempt | None, wire: Wire) -> Record:
+    cell = Record(**dict(first), harness=harness, stage=stage, resume=second, wire=wire)
+    if second and second.status == "prompt_ok":
+        cell.status = "resume_ok"
+    elif second:
+        cell.status = "resume_failed" if second.status == "prompt_mismatch" else second.status
+        lost = "; the token was not in the request" if wire.token_on_wire is False else ""
+        cell.cause = f"after the restart, {second.cause}{lost}"
+    elif first.status == "cancel_ok" and wire.upstream_closed is False:
+        cell.status = "upstream_left_open"
+        cell.cause = f"the agent said `cancelled`, but did not close the model's stream within {WATCH_SECONDS:g} s"
+    return cell

@@ -1,0 +1,128 @@
+"""The lifecycle matrix in a terminal."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from .text import printable
+
+if TYPE_CHECKING:
+    from ..lifecycle.matrix import Matrix, Record, Wire
+
+_UNKNOWN = "-"
+_SIDE_COLUMNS = ("side\nrequests", "their est.\ntokens")
+
+
+def print_matrix(matrix: "Matrix", console: Console) -> None:
+    passed = sum(record.passed for record in matrix.records)
+    model = "live models" if any(record.inference for record in matrix.records) else "no live model"
+    model = "scripted model" if matrix.endpoint == "scripted" else model
+    headline = f"ACP lifecycle, {matrix.date}, {model}: {passed} of {len(matrix.records)} cells passed"
+    console.print(_text(headline + ("; the run was stopped early" if matrix.interrupted else ""), "bold"))
+    for table in (_statuses(matrix), _restarts(matrix), _cancels(matrix)):
+        if table.rows:
+            console.print()
+            console.print(table)
+    if notes := [note for record in matrix.records for note in _notes(record)]:
+        console.print()
+        console.print(*notes, sep="\n")
+
+
+def _statuses(matrix: "Matrix") -> Table:
+    stages = list(dict.fromkeys(record.stage for record in matrix.records))
+    table = _table(None, ["agent", "version", *stages], [])
+    for harness in dict.fromkeys(record.harness for record in matrix.records):
+        cells = {record.stage: record for record in matrix.records if record.harness == harness}
+        version = next(filter(None, map(_version, cells.values())), _UNKNOWN)
+        table.add_row(_text(harness), _text(version), *(_status(cells.get(stage)) for stage in stages))
+    return table
+
+
+def _restarts(matrix: "Matrix") -> Table:
+    left = ["agent", "stage", "prefix", "token\nsent"]
+    table = _table("After the restart", left, ["resent\nbytes", "est.\ntokens", *_SIDE_COLUMNS])
+    for record, wire in _with_wire(matrix, lambda record: record.resume is not None):
+        table.add_row(
+            _text(record.harness),
+            record.stage,
+            _verdict(wire.prefix_survived, "kept", "broke"),
+            _verdict(wire.token_on_wire, "yes", "no"),
+            _number(wire.resumed_bytes),
+            _number(wire.resumed_estimated_tokens),
+            *_side(wire),
+        )
+    return table
+
+
+def _cancels(matrix: "Matrix") -> Table:
+    right = ["closed\nin ms", "stopped\nin ms", "bytes\nafter", *_SIDE_COLUMNS]
+    table = _table("After the cancel", ["agent", "stream"], right)
+    for record, wire in _with_wire(matrix, lambda record: bool(record.cancel_sent)):
+        table.add_row(
+            _text(record.harness),
+            _verdict(wire.upstream_closed, "closed", "open"),
+            _number(wire.upstream_closed_after_ms),
+            _number(record.stopped_after_ms),
+            _number(wire.bytes_after_cancel),
+            *_side(wire),
+        )
+    return table
+
+
+def _notes(record: "Record") -> Iterator[Text]:
+    attempts = [record, *([record.resume] if record.resume else [])]
+    notes = [record.cause]
+    if record.wire and record.wire.prefix_change:
+        notes.append(f"the prefix broke: {record.wire.prefix_change}")
+    if record.wire and (change := record.wire.prefix_first_change):
+        notes.append(f"{change.before!r} became {change.after!r}")
+    if record.wire and record.wire.proxy_integrity is False:
+        notes.append(f"an exchange did not pass whole: see footprint check {record.capture}")
+    if refused := sum(attempt.permission_requests for attempt in attempts):
+        notes.append(f"permission requests refused: {refused}")
+    if leftovers := [name for attempt in attempts for name in attempt.leftover_processes]:
+        notes.append(f"had to be killed: {', '.join(leftovers)}")
+    for note in filter(None, notes):
+        yield Text.assemble(_text(f"{record.harness} {record.stage}: ", "bold"), _text(note))
+
+
+def _with_wire(matrix: "Matrix", applies: Callable[["Record"], bool]) -> list[tuple["Record", "Wire"]]:
+    order = [record.harness for record in matrix.records]
+    records = sorted(filter(applies, matrix.records), key=lambda record: order.index(record.harness))
+    return [(record, record.wire) for record in records if record.wire]
+
+
+def _table(title: str | None, left: list[str], right: list[str]) -> Table:
+    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, collapse_padding=True)
+    table.show_edge = table.pad_edge = False
+    for heading in left + right:
+        table.add_column(heading, justify="left" if heading in left else "right", overflow="fold")
+    return table
+
+
+def _side(wire: "Wire") -> tuple[str, str]:
+    return _number(wire.side_requests), _number(wire.side_estimated_tokens)
+
+
+def _version(record: "Record") -> str | None:
+    return record.agent_version or (record.agent_info.version if record.agent_info else None)
+
+
+def _status(record: "Record | None") -> Text:
+    return _verdict(record.passed, record.status, record.status) if record else Text(_UNKNOWN)
+
+
+def _verdict(good: bool | None, yes: str, no: str) -> Text:
+    return Text(_UNKNOWN) if good is None else Text(yes, "green") if good else Text(no, "red")
+
+
+def _number(value: float | None) -> str:
+    return _UNKNOWN if value is None else f"{value:,.0f}"
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
