@@ -4,10 +4,11 @@ Clients add a prefix, replace punctuation, shorten long names and append hashes,
 version alike. A tool that cannot be told from another stays unpaired, so that the wrong one is never called.
 """
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from ..harness.endpoint import Tool
@@ -53,12 +54,16 @@ def _likeness(expected: str, seen: str) -> tuple[int, ...]:
     if expected == seen:
         return (True, len(seen))
     stem = re.sub(r"[0-9a-f]{12}$", "", seen)
-    head = len(os.path.commonprefix([expected, seen]))
+    head = _shared_start(expected, seen)
     if stem != seen and (expected == stem or (expected.startswith(stem) and len(stem) >= _SHORTEST_CUT_NAME)):
         return (False, len(stem))
-    tail = len(os.path.commonprefix([expected[::-1], seen[::-1]]))
+    tail = _shared_start(expected[::-1], seen[::-1])
     shortened = len(expected) > len(seen) >= _SHORTEST_CUT_NAME and head + tail >= len(seen)
     return (False, len(seen)) if shortened else ()
+
+
+def _shared_start(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def _sole_best[K](scores: Mapping[K, tuple[int, ...]]) -> K | None:

@@ -10,34 +10,10 @@ from pathlib import Path
 from .servers import Server
 
 # A server may well write data into its own folder, and that is no change of its source.
-_SOURCE_SUFFIXES = frozenset(
-    [
-        ".py",
-        ".js",
-        ".mjs",
-        ".cjs",
-        ".jsx",
-        ".ts",
-        ".mts",
-        ".cts",
-        ".tsx",
-        ".go",
-        ".rs",
-        ".java",
-        ".kt",
-        ".jar",
-        ".cs",
-        ".dll",
-        ".rb",
-        ".php",
-        ".swift",
-        ".c",
-        ".cc",
-        ".cpp",
-        ".h",
-        ".sh",
-    ]
-)
+_SOURCE_SUFFIXES = {
+    *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".go", ".rs", ".java", ".kt", ".jar"),
+    *(".cs", ".dll", ".rb", ".php", ".swift", ".c", ".cc", ".cpp", ".h", ".sh"),
+}
 _MANIFESTS = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod")
 _LOCAL_RUNNERS = ("uv", "poetry", "npm", "pnpm", "yarn", "bun", "go", "cargo", "dotnet")
 _NODE_PROGRAMS = ("node", "npx", "npm", "pnpm", "yarn", "tsx")

@@ -33,10 +33,10 @@ class Expectation(_Table):
     duplicated: bool | None = None
     json_parses: bool | None = None
     survived: Survivor | None = None
-    marker_hits: int | None = Field(None, ge=0)
+    marker_hits: int | None = Field(default=None, ge=0)
     contains: list[Marker] = Field(default_factory=list)
-    max_bytes: int | None = Field(None, ge=0)
-    max_tokens: int | None = Field(None, ge=0)
+    max_bytes: int | None = Field(default=None, ge=0)
+    max_tokens: int | None = Field(default=None, ge=0)
 
 
 class Call(_Table):

@@ -25,6 +25,9 @@ def print_probe(report: "Report", console: Console) -> None:
     _print_list("On the way to the model", notes[:_MAX_HIGHLIGHTS] + more, "yellow", console)
     for line in figures(rows, console.width):
         console.print(line)
+    if report.money:
+        price = f"~${report.money.estimated_input_usd:,.2f} at the list price of {', '.join(report.money.price_models)}"
+        console.print(Text(f"\nNothing was billed. The input of these runs would cost {printable(price)}.", "dim"))
 
 
 def _print_verdict(report: "Report", console: Console) -> None:

@@ -52,8 +52,8 @@ def _block(variants: Sequence[Variant], sections: Sequence[_Section], start: int
     longest = max(len(label) + 3 for section in sections for label, _ in section.lines)
     label_width = max(min(longest, _WIDEST_LABEL, width - _COLUMN_WIDTH * len(variants)), _LABEL_WIDTH)
 
-    def line(label: str, cells: Iterable[Cell], style: str = "") -> Text:
-        text = Text(printable(f"  {label}"), style)
+    def line(label: str, cells: Iterable[Cell], style: str = "", indent: str = "  ") -> Text:
+        text = Text(printable(indent + label), style)
         text.truncate(label_width, overflow="ellipsis", pad=True)
         for cell in cells:
             shown = Text(printable(cell)) if isinstance(cell, str) else cell
@@ -61,7 +61,10 @@ def _block(variants: Sequence[Variant], sections: Sequence[_Section], start: int
         return text
 
     yield Text()
-    yield from (line("", names, "bold") for names in zip(*variants, strict=True) if any(names))
+    headings = [names for names in zip(*variants, strict=True) if any(names)]
+    yield from (line("", names, "bold") for names in headings[:-1])
+    yield line("The model got", headings[-1], "bold", indent="")
+    yield Text("─" * (label_width + _COLUMN_WIDTH * len(variants)), "dim")
     for section in sections:
         yield Text.assemble((printable(section.title), "bold"), (printable(f"  {section.remark}".rstrip()), "dim"))
         yield from (line(label, cells[start : start + len(variants)]) for label, cells in section.lines)

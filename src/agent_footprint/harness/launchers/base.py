@@ -58,7 +58,7 @@ class Launcher(ABC):
         """How to run `task`, with every server approved. Any config file goes into the sandbox's home."""
 
     def keeps_structured(self, is_error: bool) -> bool:
-        """Which copy the client forwards when text and `structuredContent` are the same bytes, and cannot be told apart."""
+        """Which copy it forwards, for a result whose text and `structuredContent` are the same bytes."""
         return False
 
     def printed_results(self, events: list[dict[str, Any]]) -> list[Any]:
