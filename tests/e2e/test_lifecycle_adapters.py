@@ -1,7 +1,9 @@
 """The real adapters, from the project's own cache."""
 
 import pytest
+from click.testing import CliRunner
 
+from agent_footprint.cli import main
 from agent_footprint.lifecycle.adapters import ADAPTERS
 from agent_footprint.lifecycle.cache import Cache
 from tests.support.lifecycle import CACHE, lifecycle
@@ -25,6 +27,8 @@ def test_every_cell_passes(name, tmp_path):
     assert resume.wire.side_requests > 0
     for record in matrix.records:
         assert (record.inference, record.process_exited, record.wire.proxy_integrity) == (False, True, True)
+    checked = CliRunner().invoke(main, ["check", str(tmp_path)])
+    assert checked.exit_code == 0, checked.output
 
 
 def test_an_old_claude_adapter_breaks_its_prefix_on_load(tmp_path):

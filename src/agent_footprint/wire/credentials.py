@@ -18,6 +18,7 @@ _HARMLESS_ENDINGS = (
     *("websocketkey", "idempotencykey", "cachekey", "partitionkey", "routingkey", "publickey"),
     *("pagetoken", "nexttoken", "continuationtoken", "allowcredentials"),
 )
+_CONSTANT_HEADERS = (("x-xai-token-auth", "xai-grok-cli"),)  # named like a credential, and the same for every user
 _SECRET_PARAMETERS = ("sig", "code")  # signed URLs; Azure Functions and OAuth
 # For a header whose name gives nothing away. Browsers put OpenAI's key in a WebSocket subprotocol.
 _SECRET_VALUE = re.compile(r"^(?:(?i:bearer)\s+\S|sk-[\w-]{16}|AIza[\w-]{30})|insecure-api-key\.")
@@ -59,7 +60,7 @@ def _secret_parameter(match: re.Match[str]) -> str | None:
 
 
 def is_secret_header(name: str, value: str) -> bool:
-    if _is_secret_name(name):
+    if _is_secret_name(name) and (name.lower(), value) not in _CONSTANT_HEADERS:
         return bool(_SCHEME.sub("", value.strip()))  # an SDK with no key sends a bare `Bearer`
     return _SECRET_VALUE.search(value) is not None
 
