@@ -119,7 +119,7 @@ def _outcome(exchange: Exchange, reply: Reply, seen: Audit) -> Outcome | None:
     """None where the capture cannot tell: the proxy was stopped, or the response was not kept."""
     if seen.blocked:
         return "blocked"
-    if reply.error or (exchange.status or 0) >= 300:
+    if reply.error:
         return "error"
     if reply.finished:
         return "completed"

@@ -62,7 +62,7 @@ def _sent(step: Step) -> dict[str, Any]:
 def problem(step: Step) -> str | None:
     if cause := step.record.request.problem:
         return f"the request body is {cause}"
-    if (cause := step.record.reply.problem) and (step.record.status or 0) < 300:
+    if cause := step.record.reply.problem:
         return f"the response body is {cause}"
     return "it continues server-side state that is not in the capture" if step.turn.partial else None
 

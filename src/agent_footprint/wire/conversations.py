@@ -7,7 +7,8 @@ from itertools import count, takewhile
 from .ledger import Ledger
 from .model import Part, Reply, Request
 
-_MAX_CANDIDATES = 64
+_MAX_CANDIDATES = 256
+_RECENT_PARTS = 64
 _MODEL_MADE = frozenset({"assistant", "tool_calls"})
 _SPINE = _MODEL_MADE | {"user"}
 
@@ -80,8 +81,9 @@ class Conversations:
             self._compacting = None if self._compacting is conversation else self._compacting
             self._unindex(conversation)
             conversation.spine = spine(conversation.ledger.parts)
-            recent = conversation.ledger.parts[-_MAX_CANDIDATES:] + reply.parts
-            self._calls_of[conversation] = [part.key for part in recent if part.category in _MODEL_MADE]
+            # Assistant text in a history may be an example that many conversations share, so only calls count there.
+            recent = [part for part in conversation.ledger.parts[-_RECENT_PARTS:] if part.category == "tool_calls"]
+            self._calls_of[conversation] = [part.key for part in recent + reply.parts if part.category in _MODEL_MADE]
             self._by_call |= dict.fromkeys(self._calls_of[conversation], conversation)
             if conversation.spine:
                 self._by_tip.setdefault(conversation.spine[-1], []).append(conversation)
@@ -110,7 +112,7 @@ class Conversations:
         return self.by_name[thread]
 
     def _by_content(self, request: Request) -> Conversation | None:
-        if request.stateful:
+        if request.previous_response_id:
             return None
         keys = spine(request.history)
         if not any(part.category in _MODEL_MADE for part in reversed(request.history)):

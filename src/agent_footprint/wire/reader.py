@@ -84,6 +84,12 @@ class Reader:
             return request
 
     def reply(self, exchange: Exchange, request: Request) -> Reply:
+        reply = self._reply(exchange, request)
+        if (exchange.status or 0) >= 300:  # whatever the body is, even a gateway's HTML
+            reply.error, reply.problem = reply.error or f"HTTP {exchange.status}", None
+        return reply
+
+    def _reply(self, exchange: Exchange, request: Request) -> Reply:
         dialect = next(dialect for dialect in dialects.DIALECTS if dialect.name == request.dialect)
         if exchange.events is None and exchange.response_body is None:
             return Reply()
