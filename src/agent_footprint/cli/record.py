@@ -4,6 +4,7 @@ import click
 
 from ..errors import FootprintError
 from ..render.text import printable
+from .common import read
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -51,12 +52,10 @@ def _say(message: str) -> None:
 
 
 def _summarise(capture: Path) -> None:
-    from rich.console import Console
-
-    from ..analysis.run import load
+    from ..render.console import new_console
     from ..render.terminal import print_report
 
     try:
-        print_report(load(capture), Console(stderr=True))
+        print_report(read((capture,), None), new_console(stderr=True))
     except FootprintError as error:  # the exit code stays the client's
         _say(str(error))

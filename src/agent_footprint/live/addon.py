@@ -1,11 +1,12 @@
 """What the script loads: it declares the options and puts the head and the tail in the hook chain."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import Collection
 
-from mitmproxy import ctx, exceptions
+from mitmproxy import ctx
 from mitmproxy.addonmanager import Loader
 
 from . import guard
@@ -34,9 +35,8 @@ class Footprint:
 
     def configure(self, updated: Collection[str]) -> None:
         if "footprint_auth" in updated and ctx.options.footprint_auth not in AUTH_MODES:
-            raise exceptions.OptionsError(
-                f"footprint_auth is {ctx.options.footprint_auth!r}; use one of {', '.join(AUTH_MODES)}"
-            )
+            # An error in the log stops the start. An OptionsError from a script would add a traceback.
+            logger.error("footprint_auth is %r; use one of %s.", ctx.options.footprint_auth, ", ".join(AUTH_MODES))
 
     def running(self) -> None:
         # mitmproxy ignores an unknown option, and a mistyped `block` would let credentials out.
@@ -47,6 +47,8 @@ class Footprint:
         ctx.options.connection_strategy = "lazy"
         # That option would send requests on before they are seen. Replies stream without it.
         ctx.options.stream_large_bodies = None
+        # A full collection stalls every stream, and most of it would go over the modules just imported.
+        gc.freeze()
         if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
             # A closed terminal would otherwise lose the exchanges in flight.
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, ctx.master.shutdown)

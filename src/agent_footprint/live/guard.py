@@ -72,8 +72,8 @@ class GuardedFlow(http.HTTPFlow):
         # Whole, so that a revert restores what the client sent. `get_state` leaves it out.
         self._backup = self._backup or super().get_state()
 
-    def copy(self) -> http.HTTPFlow:
-        twin = guarded(super().copy())
+    def copy(self) -> "GuardedFlow":
+        twin = guarded(http.HTTPFlow.copy(self))
         twin.secrets |= self.secrets
         return twin
 

@@ -1,10 +1,14 @@
 """The head sees each flow before any other addon does, and the tail after all that can change it."""
 
+import asyncio
+
 from mitmproxy import http
 
 from .guard import guarded
 from .passage import Tee
 from .session import Session
+
+_FIRST_BYTES_SECONDS = 0.05  # a reply gets this head start on the parsing of its request
 
 
 def _unchanged(chunk: bytes) -> bytes:
@@ -75,27 +79,29 @@ class Tail:
             if self._session.leaves_out(flow):
                 return
             passage.tee = flow.response.stream = Tee(stream if callable(stream) and stream is not _unchanged else None)
+            if flow.request.method == "POST":
+                asyncio.get_running_loop().call_later(_FIRST_BYTES_SECONDS, self._session.read_ahead, flow.id)
 
-    def response(self, flow: http.HTTPFlow) -> None:
+    async def response(self, flow: http.HTTPFlow) -> None:
         guarded(flow).forget_request_credentials()
         if passage := self._session.get(flow):
             if flow.websocket:
                 self._session.upgrade(passage)
             else:
-                self._session.finish(passage)
+                await self._session.finish(passage)
 
-    def error(self, flow: http.HTTPFlow) -> None:
+    async def error(self, flow: http.HTTPFlow) -> None:
         guarded(flow).forget_request_credentials()
         if passage := self._session.get(flow):
-            self._session.finish(passage)
+            await self._session.finish(passage)
 
-    def websocket_message(self, flow: http.HTTPFlow) -> None:
+    async def websocket_message(self, flow: http.HTTPFlow) -> None:
         if passage := self._session.get(flow):
-            self._session.relay(passage)
+            await self._session.relay(passage)
 
-    def websocket_end(self, flow: http.HTTPFlow) -> None:
+    async def websocket_end(self, flow: http.HTTPFlow) -> None:
         if passage := self._session.get(flow):
-            self._session.finish(passage)
+            await self._session.finish(passage)
 
     def done(self) -> None:
         self._session.stop()

@@ -1,45 +1,54 @@
-"""Names the outputs of a finished exchange: in its tag, in its comment and in one log line."""
+"""Names the outputs of an exchange, for its tag, its comment and its log line."""
 
 import json
-import logging
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
-from mitmproxy import http
-
 from ..render.text import printable
-from ..wire import flows, tags
 from ..wire.exchange import Exchange
+from ..wire.model import Request
 from ..wire.reader import Reader
 from ..wire.tracker import Tracker, Turn
 
 _CONVERSATIONS_KEPT = 256
 _NAMED_IN_LOG = 3
 _NAME_LENGTH = 64
+# The event loop must win back the interpreter after each system call. By default it would wait 5 ms each time.
+_SWITCH_SECONDS = 0.0001
 
-logger = logging.getLogger(__name__)
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    fields: dict[str, Any]  # for the tag
+    headline: str
+    lines: list[str]  # one for each output
 
 
 class Labeller:
     def __init__(self) -> None:
         self._reader = Reader()
         self._tracker = Tracker(keep=_CONVERSATIONS_KEPT)
+        self._worker = ThreadPoolExecutor(1, "footprint")
+        sys.setswitchinterval(_SWITCH_SECONDS)
 
-    def label(self, flow: http.HTTPFlow, tag: dict[str, Any]) -> bool:
-        """Completes `tag` and the comment if `flow` is a model request, and says whether it is one."""
-        exchange = next(flows.exchanges(flow.get_state()), None)
-        if exchange is None or (request := self._reader.request(exchange)) is None:
-            return False
+    def read(self, exchange: Exchange) -> Future[Request | None]:
+        """On a thread, since a history that is new takes long enough to stall every stream. Only that thread
+        touches the reader's caches: reading a reply uses none."""
+        return self._worker.submit(self._reader.request, exchange)
+
+    def label(self, exchange: Exchange, request: Request) -> Label:
         turn = self._tracker.add(request, self._reader.reply(exchange, request))
         outputs = _sent_outputs(turn)
-        tag["conversation"], tag["request_ordinal"] = printable(turn.conversation), turn.ordinal
-        # One string: mitmproxy would take milliseconds to write, and to read, hundreds of small dicts.
-        tag["outputs"] = json.dumps(outputs, separators=(",", ":"))
-        faults = _faults(tag)
-        headline = "; ".join([_headline(turn, exchange, outputs), *faults])
-        lines = [f"{_title(output)}{' (new)' if output['new_in_request'] else ''}" for output in outputs]
-        flow.comment = "\n".join(filter(None, [flow.comment, printable(headline), *map(printable, lines)]))
-        logger.log(logging.WARNING if faults else logging.INFO, "footprint: %s", printable(headline))
-        return True
+        fields = {
+            "conversation": printable(turn.conversation),
+            "request_ordinal": turn.ordinal,
+            # One string: mitmproxy would take milliseconds to write, and to read, hundreds of small dicts.
+            "outputs": json.dumps(outputs, separators=(",", ":")),
+        }
+        lines = [printable(_title(output) + " (new)" * output["new_in_request"]) for output in outputs]
+        return Label(fields, printable(_headline(turn, exchange, outputs)), lines)
 
 
 def _sent_outputs(turn: Turn) -> list[dict[str, Any]]:
@@ -77,11 +86,3 @@ def _headline(turn: Turn, exchange: Exchange, outputs: list[dict[str, Any]]) -> 
     if len(new) > _NAMED_IN_LOG:
         new[_NAMED_IN_LOG:] = [f"{len(new) - _NAMED_IN_LOG} more"]
     return ", ".join(parts) + (f"; new: {', '.join(new)}" if new else "")
-
-
-def _faults(tag: dict[str, Any]) -> list[str]:
-    faults = list(filter(None, [tags.rewrite(tag)]))
-    if tag["authorization_present"] and not tag["made_up_key"] and tag["auth_mode"] != "allow":
-        action = "blocked" if tag["blocked"] else "forwarded"
-        faults.append(f"credential {action} ({', '.join(tag['carriers'])})")
-    return faults

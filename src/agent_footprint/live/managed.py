@@ -26,10 +26,11 @@ class Managed:
         self._session = session
         self._settings = settings
         self._router = Router(settings.proxies)
-        self._writer = CaptureWriter(settings.capture)
-        session.on_finish = self._save
 
     def running(self) -> None:
+        # Not before: a start that fails, on a busy port say, must leave an old capture as it was.
+        self._writer = CaptureWriter(self._settings.capture)
+        self._session.on_finish = self._save
         threading.Thread(target=self._await_parent, args=[asyncio.get_running_loop()], daemon=True).start()
         _tell("ready", ctx.master.addons.get("proxyserver").listen_addrs()[0][1])
 
@@ -45,9 +46,6 @@ class Managed:
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
         _tell("distrusted", data.conn.sni or str((data.context.server.address or ["?"])[0]))
-
-    def done(self) -> None:
-        self._writer.close()
 
     def _save(self, flow: http.HTTPFlow, is_model: bool) -> None:
         self._router.restore(flow)

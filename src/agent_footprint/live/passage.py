@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..wire import tags
 from ..wire.credentials import Credential
+from ..wire.model import Request
 from .guard import GuardedFlow
 from .turns import Turns
 
@@ -46,6 +48,7 @@ class Passage:
     request_forwarded: bytes | None = None
     response_received: bytes | None = None
     message_received: bytes = b""  # the WebSocket message now in the hook chain
+    read: Future[Request | None] | None = None
     tee: Tee | None = None
     turns: Turns | None = None
 

@@ -1,24 +1,21 @@
 """The life of each flow in the addon: screened on its way in, then sealed, tagged and saved when it ends."""
 
 import json
-import logging
-import uuid
-from collections.abc import Callable
 from typing import Any
 
 from mitmproxy import ctx, http
 from mitmproxy.connection import ConnectionState
 
-from ..wire import dialects, tags
+from ..wire import dialects, flows, tags
 from ..wire.credentials import Credential
+from ..wire.exchange import Exchange
 from .guard import GuardedFlow, Secrets
 from .labels import Labeller
+from .outbox import Deliver, Ended, Outbox
 from .passage import Passage
 from .routing import is_loopback
 from .settings import Settings
 from .turns import Turn, Turns
-
-logger = logging.getLogger(__name__)
 
 _STRAYS_KEPT = 16  # on a socket that has shown no model request yet
 
@@ -33,8 +30,8 @@ class Session:
         self._settings = settings or Settings(capture="")
         self._labeller = Labeller()
         self._passages: dict[str, Passage] = {}
-        # Called with each flow that has ended, and whether it was a model request.
-        self.on_finish: Callable[[http.HTTPFlow, bool], None] = lambda flow, is_model: None
+        self._outbox = Outbox(self._labeller)
+        self.on_finish: Deliver = lambda flow, is_model: None
 
     @property
     def busy(self) -> bool:
@@ -69,56 +66,68 @@ class Session:
         passage.turns = Turns(passage.flow.request.path)
         passage.flow.metadata[tags.METADATA_KEY] = passage.tag()
 
-    def relay(self, passage: Passage) -> None:
+    def read_ahead(self, flow_id: str) -> None:
+        # By path only: a request at any other path may be known by its reply.
+        if (passage := self._passages.get(flow_id)) and dialects.by_path(passage.flow.request.path):
+            passage.read = self._labeller.read(_exchange(passage.flow))
+
+    async def relay(self, passage: Passage) -> None:
         """Saves each WebSocket turn as it ends. mitmproxy alone would hold them all until the socket closes."""
         turns, websocket = passage.turns, passage.flow.websocket
         assert turns and websocket
-        for turn in turns.add(websocket.messages[-1], passage.message_received):
-            self._finish_turn(passage, turn)
+        ended = turns.add(websocket.messages[-1], passage.message_received)
         if turns.seen_any or self._settings.model_only:
             del websocket.messages[:-1]  # later addons still read the last one
         if self._settings.model_only and not turns.seen_any:
             del turns.strays[:-_STRAYS_KEPT]
+        if ended:
+            await self._outbox.send([self._end_turn(passage, turn, stopped=False) for turn in ended])
 
-    def finish(self, passage: Passage, *, stopped: bool = False) -> None:
+    async def finish(self, passage: Passage) -> None:
+        """The end of the reply waits for this, so an exchange that the client has seen end is already on disk."""
+        await self._outbox.send(self._end(passage, stopped=False))
+
+    def stop(self) -> None:
+        passages = list(self._passages.values())
+        self._outbox.send_now([ended for passage in passages for ended in self._end(passage, stopped=True)])
+
+    def _end(self, passage: Passage, *, stopped: bool) -> list[Ended]:
         flow, turns = passage.flow, passage.turns
         del self._passages[flow.id]
         if turns is None:
             seals = {"request": passage.seal_request(), "response": passage.seal_response()}
-            self._tag(flow, passage, seals | {"stopped": stopped, "client_left": _client_left(flow)})
-            return
+            flow.metadata[tags.METADATA_KEY] = self._tag(passage, stopped, _client_left(flow)) | seals
+            exchange = _exchange(flow)
+            return [Ended(flow, exchange, passage.read or self._labeller.read(exchange), self.on_finish)]
         assert flow.websocket
-        for turn in turns.open:
-            self._finish_turn(passage, turn, stopped=stopped)
         flow.websocket.messages = turns.strays
-        if turns.strays or not turns.seen_any:
-            self.on_finish(flow, turns.seen_any)
+        if not turns.seen_any:
+            self.on_finish(flow, False)
+        return [self._end_turn(passage, turn, stopped=stopped) for turn in turns.open]
 
-    def stop(self) -> None:
-        for passage in list(self._passages.values()):
-            self.finish(passage, stopped=True)
-
-    def _finish_turn(self, passage: Passage, turn: Turn, *, stopped: bool = False) -> None:
-        state = passage.flow.get_state()
-        state["id"] = str(uuid.uuid4())
-        flow = http.HTTPFlow.from_state(state)
-        assert isinstance(flow, http.HTTPFlow) and flow.websocket
+    def _end_turn(self, passage: Passage, turn: Turn, *, stopped: bool) -> Ended:
+        flow = passage.flow.copy()
+        assert flow.websocket
         flow.websocket.messages = turn.messages
-        left = turn.abandoned or flow.websocket.closed_by_client is True
-        self._tag(flow, passage, turn.seals() | {"stopped": stopped, "client_left": left})
+        client_left = turn.abandoned or flow.websocket.closed_by_client is True
+        flow.metadata[tags.METADATA_KEY] = self._tag(passage, stopped, client_left) | turn.seals()
+        exchange = _exchange(flow)
+        return Ended(flow, exchange, self._labeller.read(exchange), self._deliver_turn)
+
+    def _deliver_turn(self, flow: http.HTTPFlow, is_model: bool) -> None:
         for name in ("save", "savehar"):
             ctx.master.addons.get(name).websocket_end(flow)
         if view := ctx.master.addons.get("view"):
             view.add([flow])
-
-    def _tag(self, flow: http.HTTPFlow, passage: Passage, facts: dict[str, Any]) -> None:
-        tag = flow.metadata[tags.METADATA_KEY] = passage.tag() | facts | {"recording": self._settings.recording}
-        try:
-            is_model = self._labeller.label(flow, tag)
-        except Exception:
-            logger.exception("footprint could not label an exchange. It is saved all the same.")
-            is_model = flow.websocket is not None or dialects.by_path(flow.request.path) is not None
         self.on_finish(flow, is_model)
+
+    def _tag(self, passage: Passage, stopped: bool, client_left: bool) -> dict[str, Any]:
+        return passage.tag() | {"stopped": stopped, "client_left": client_left, "recording": self._settings.recording}
+
+
+def _exchange(flow: http.HTTPFlow) -> Exchange:
+    # A turn whose request another addon dropped gives none, and a blank one is no model request.
+    return next(flows.exchanges(flow.get_state()), None) or Exchange(flow.id, "GET", "", "", {}, None)
 
 
 def _client_left(flow: http.HTTPFlow) -> bool:

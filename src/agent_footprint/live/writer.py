@@ -17,7 +17,7 @@ _LONG_RANGE: dict[int, int] = {
 
 class CaptureWriter:
     def __init__(self, path: str) -> None:
-        self._file = open(path, "wb", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600))  # noqa: SIM115
+        self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)  # for the life of the process
         self._compressed = path.lower().endswith(".zst")
         self._compressor: zstd.ZstdCompressor | None = None
         self._size = 0  # of all whole flows
@@ -35,18 +35,14 @@ class CaptureWriter:
             self._write_at(start, record)
         except OSError:
             with contextlib.suppress(OSError):
-                self._file.truncate(self._size)
+                os.ftruncate(self._file, self._size)
                 self._write_at(start, self._overlap)
             # The compressor now refers to data that the file lacks, so the next flow starts a new frame.
             self._compressor, self._overlap = None, b""
             raise
         self._size, self._overlap = start + len(record), ending
 
-    def close(self) -> None:
-        self._file.close()
-
     def _write_at(self, offset: int, data: bytes) -> None:
-        self._file.seek(offset)
-        rest = memoryview(data)
-        while rest:
-            rest = rest[self._file.write(rest) :]
+        written = 0
+        while written < len(data):
+            written += os.pwrite(self._file, memoryview(data)[written:], offset + written)

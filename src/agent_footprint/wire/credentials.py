@@ -23,7 +23,8 @@ _SECRET_PARAMETERS = ("sig", "code")  # signed URLs; Azure Functions and OAuth
 # For a header whose name gives nothing away. Browsers put OpenAI's key in a WebSocket subprotocol.
 _SECRET_VALUE = re.compile(r"^(?:(?i:bearer)\s+\S|sk-[\w-]{16}|AIza[\w-]{30})|insecure-api-key\.")
 _SCHEME = re.compile(r"^(?:bearer|basic|token|api-?key)(?:\s+|$)", re.IGNORECASE)
-_PARAMETER = re.compile(r"([?&;#][\w.%\[\]-]{1,64}=)([^&#\s\"]+)")
+_PARAMETER_NAME = re.compile(r"[?&;#]([\w.%\[\]-]{1,64})=")
+_PARAMETER_VALUE = re.compile(r"[^&#\s\"]+")
 _USER_INFO = re.compile(r"(?<=://)[^/?#\s]{1,2048}(?=@)")
 # A shorter value would match ordinary words.
 _SHORTEST_SEARCHED = 8
@@ -54,9 +55,14 @@ def _is_secret_name(name: str) -> bool:
     return (letters.endswith(_SECRET_ENDINGS) or "apikey" in letters) and not letters.endswith(_HARMLESS_ENDINGS)
 
 
-def _secret_parameter(match: re.Match[str]) -> str | None:
-    name = unquote(match[1][1:-1]).lower()
-    return name if name in _SECRET_PARAMETERS or _is_secret_name(name) else None
+def _secret_parameters(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Names and values. A harmless value is searched too, because it may be a URL with a key of its own."""
+    at = 0
+    while parameter := _PARAMETER_NAME.search(text, at):
+        name, at = unquote(parameter[1]).lower(), parameter.end()
+        if (name in _SECRET_PARAMETERS or _is_secret_name(name)) and (value := _PARAMETER_VALUE.match(text, at)):
+            yield name, value
+            at = value.end()
 
 
 def is_secret_header(name: str, value: str) -> bool:
@@ -69,15 +75,17 @@ def find(headers: Iterable[tuple[str, str]], path: str = "") -> Iterator[Credent
     for name, value in headers:
         if is_secret_header(name, value):
             yield Credential(name.lower(), value.strip())
-    for match in _PARAMETER.finditer(path):
-        if parameter := _secret_parameter(match):
-            yield Credential(f"?{parameter}", match[2])
+    for name, match in _secret_parameters(path):
+        yield Credential(f"?{name}", match[0])
 
 
 def scrub(text: str, known: Iterable[str] = ()) -> str:
     """`text` without the credentials of any URL in it, and without the `known` values."""
     for value in sorted((value for value in known if value in text), key=len, reverse=True):
         text = text.replace(value, REDACTED)
-    if "=" in text:
-        text = _PARAMETER.sub(lambda match: match[1] + REDACTED if _secret_parameter(match) else match[0], text)
+    kept, at = [], 0
+    for _, match in _secret_parameters(text):
+        kept.append(text[at : match.start()])
+        at = match.end()
+    text = REDACTED.join([*kept, text[at:]])
     return _USER_INFO.sub(REDACTED, text) if "@" in text else text

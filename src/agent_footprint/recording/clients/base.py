@@ -34,7 +34,7 @@ class Client:
 
     def aim(self, url: str, upstream: Upstream) -> None:
         """Makes `url`, which stands for the upstream's origin, the client's endpoint."""
-        every = [name for names in _VARIABLES_BY_HOST.values() for name in names]
+        every = tuple(name for names in _VARIABLES_BY_HOST.values() for name in names)
         for name in self.base_url_variables or _VARIABLES_BY_HOST.get(upstream.host, every):
             path = upstream.base_path(self.environment.get(name), versioned=name.startswith("OPENAI"))
             self.variables[name] = url + path

@@ -1,0 +1,64 @@
+"""The live split of a WebSocket must lose nothing, and agree with the split that is made when the capture is read."""
+
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+from mitmproxy.websocket import WebSocketMessage
+
+from agent_footprint.live.turns import Turns
+from agent_footprint.wire import flows
+from agent_footprint.wire.exchange import Exchange
+
+HANDSHAKE = Exchange("id", "GET", "host", "/v1/responses", {}, b"")
+TYPES = ["response.create", "response.cancel", "response.created", "response.completed", "error", "delta", 5, []]
+CONTENTS = (
+    st.sampled_from(TYPES).map(lambda kind: json.dumps({"type": kind}).encode())
+    | st.sampled_from(TYPES).map(lambda kind: json.dumps({"item": {"type": "error"}, "type": kind}).encode())
+    | st.sampled_from([b'"error"', b'["error"', b"[" * 5000 + b'"error"'])
+    | st.binary(max_size=8)
+)
+
+
+def split(messages, path="/v1/responses"):
+    turns = Turns(path)
+    ended = [turn for message in messages for turn in turns.add(message, message.content)]
+    return ended, turns
+
+
+def script(*steps):
+    """`>type` is from the client and `<type` from the server."""
+    return [WebSocketMessage(1, step[0] == ">", json.dumps({"n": 1, "type": step[1:]}).encode()) for step in steps]
+
+
+@given(st.lists(st.builds(WebSocketMessage, st.just(1), st.booleans(), CONTENTS), max_size=25))
+def test_each_message_is_saved_once_and_each_turn_reads_back_as_it_was_sealed(messages):
+    ended, turns = split(messages)
+    every = [*ended, *turns.open]
+    saved = [message for turn in every for message in turn.messages] + turns.strays
+    assert sorted(map(id, saved)) == sorted(map(id, messages))
+    for turn in every:
+        [read] = flows.turns(HANDSHAKE, (flows.Message(m.from_client, m.content, 0) for m in turn.messages))
+        assert (read.request_body, read.events) == (turn.create_received, turn.events_forwarded)
+
+
+def test_strays_go_in_front_of_the_next_turn():
+    messages = script("<rate_limits", ">response.create", ">response.cancel", "<response.failed", "<rate_limits")
+    [turn], turns = split(messages)
+    assert (turn.messages, turns.strays) == (messages[:4], messages[4:])
+
+
+def test_requests_sent_without_waiting_get_their_own_answers():
+    messages = script(*[">response.create"] * 2, *["<response.created", "<response.completed"] * 2)
+    ended, _ = split(messages)
+    assert [turn.messages for turn in ended] == [[messages[0], *messages[2:4]], [messages[1], *messages[4:]]]
+
+
+def test_a_turn_without_an_end_is_closed_by_the_next_answer():
+    ended, _ = split(script(*[">response.create", "<response.created"] * 2, "<response.completed"))
+    assert [(len(turn.messages), turn.abandoned) for turn in ended] == [(2, True), (3, False)]
+
+
+def test_another_kind_of_socket_has_no_turns():
+    ended, turns = split([WebSocketMessage(1, True, b"ping"), *script("<error")], "/chat-room")
+    assert (ended, turns.seen_any) == ([], False)
