@@ -1,0 +1,48 @@
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: help demo test lint format fuzz bench clients clean
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+
+demo: $(VENV)/.demo ## Record real Codex with a real MCP server, with no key, and print the tables
+	@$(BIN)/python -m demo
+
+test: $(VENV)/.dev clients ## Run every test; ARGS goes to pytest
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
+lint: $(VENV)/.dev ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: $(VENV)/.dev ## Format the code
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+fuzz: $(VENV)/.dev ## Fuzz the parsers for longer, from a new seed; EXAMPLES sets how long
+	FUZZ_EXAMPLES=$(or $(EXAMPLES),3000) $(BIN)/pytest -n 2 --timeout 0 $(wildcard tests/*/test_*fuzz*.py)
+
+bench: $(VENV)/.dev ## Measure the speed and memory targets; ARGS may be live, offline or --quick
+	@$(BIN)/python -m bench $(ARGS)
+
+clients: $(VENV)/.dev ## Install the clients, servers, adapters and browser that the tests drive
+	tests/clients/install.sh
+	$(BIN)/footprint lifecycle --install --cache .cache
+	$(BIN)/footprint lifecycle --install --cache .cache --harness claude@0.49.0
+	scripts/install-browser.sh $(BIN)
+
+clean: ## Remove what the other targets installed
+	rm -rf $(VENV) .python .cache
+
+$(BIN)/python:
+	python=$$(PYTHON='$(PYTHON)' scripts/find-python.sh) && "$$python" -m venv $(VENV)
+
+$(VENV)/.demo: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[probe]' 'openai-codex-cli-bin==0.162.0'
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@ $(VENV)/.demo
