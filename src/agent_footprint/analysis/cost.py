@@ -66,7 +66,7 @@ class Prices:
         for usage in reply.passes or ((reply.usage,) if reply.usage else ()):
             if usage.input_tokens is None and usage.output_tokens is None:
                 return None
-            name = usage.model or self._billed_name(model, reply.model, host)
+            name = usage.model or self.billed_name(model, reply.model, host)
             rates = self.rates(name, host, at, usage.input_tokens)
             if rates is None:
                 return None
@@ -105,7 +105,7 @@ class Prices:
             return None
         return listed.context_window or (_GEMINI_WINDOW if _GEMINI_TEXT_MODEL.fullmatch(listed.id) else None)
 
-    def _billed_name(self, asked: str | None, answered: str | None, host: str | None) -> str | None:
+    def billed_name(self, asked: str | None, answered: str | None, host: str | None) -> str | None:
         """The model that answered, since the request may name a router or a deployment; but the user's word wins."""
         if asked and self._override(asked):
             return asked

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..analysis.cost import Prices
 from ..errors import FootprintError
-from ..harness.launchers import Launcher, Mode
+from ..harness.launchers import MADE_UP_MODEL, Launcher, Mode
 from ..harness.processes import interruption
 from . import provenance, study
 from .execution import Job, execute, hide_secrets
@@ -154,8 +154,7 @@ class _Campaign:
         return Problem(message, excerpt(evidence), problem.broke_the_run)
 
     def _price(self, row: Row) -> None:
-        names = (self._plan.price_model, row.model, DEFAULT_PRICE_MODEL)
-        model = next((name for name in names if self._prices.rates(name, None, None, None)), None)
+        model = self._plan.price_model or (DEFAULT_PRICE_MODEL if row.model == MADE_UP_MODEL else row.model)
         sizes = [request.estimated_input_tokens or 0 for request in row.requests]
         rates = [self._prices.rates(model, None, None, size) for size in sizes]
         if rates and all(rates):
@@ -211,8 +210,9 @@ def _model_usage(rows: Sequence[Row]) -> ModelUsage | None:
 
 def _money(rows: Sequence[Row]) -> Money | None:
     costs = [row.estimated_cost_usd for row in rows if row.estimated_cost_usd is not None]
+    all_priced = costs and len(costs) == sum(bool(row.requests) for row in rows)
     models = sorted({row.price_model for row in rows if row.price_model})
-    return Money(estimated_input_usd=round(sum(costs), 6), price_models=models) if costs else None
+    return Money(estimated_input_usd=round(sum(costs), 6), price_models=models) if all_priced else None
 
 
 def _prepare(out: Path) -> None:

@@ -129,7 +129,9 @@ async def _list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
 async def _call_tool(_context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
     payload = {function.__name__: function for function in _FUNCTIONS}[params.name](**params.arguments or {})
     text = types.TextContent(type="text", text=_compact(payload))
-    return types.CallToolResult(content=[text], structured_content=payload, is_error=not payload["ok"])
+    result = types.CallToolResult(content=[text], structured_content=payload, is_error=True)
+    # The study's server left `isError` out of a success, where this SDK would write `false`.
+    return result.model_copy(update={"is_error": None}) if payload["ok"] else result
 
 
 async def _serve() -> None:

@@ -76,8 +76,10 @@ def escaped(text: str) -> str:
 
 def _best_match(piece: Piece, arrived: str, at_end: bool) -> _Match | None:
     matches = []
+    # Printed inside JSON, a text is escaped and a structure is not. That tells them apart where they say the same.
+    quotings = (False,) if piece.kind == "structured" else (True, False)
     for text in dict.fromkeys((piece.text, *piece.spellings)):
-        for quoted in (False, True):
+        for quoted in quotings:
             if whole := _whole(escaped(text) if quoted else text, arrived):
                 return whole
             matches.append(_fragment(text, arrived, at_end, quoted))

@@ -34,6 +34,8 @@ def project(rpc: Rpc, arrival: Arrival, count: Callable[[str], int], *, structur
     )
     rest = locate(twin + blocks if structured_first else blocks + twin, arrival.text)
     groups = _groups(blocks, twin)
+    if twin and not twin[0].spans and any(block.whole and twin[0].text in block.text for block in blocks):
+        groups = _groups(blocks, [])  # the text that arrived quotes it in full
     images_sent = sum(block.get("type") == "image" for block in as_objects(result.get("content")))
     arrived_as_media = _drop_arrived_media(groups, arrival)
     missing = [(group[0].kind, _missing(group)) for group in groups]
@@ -52,7 +54,7 @@ def project(rpc: Rpc, arrival: Arrival, count: Callable[[str], int], *, structur
         request_bytes=arrival.size,
         request_tokens=sum(part.tokens for part in arrival.parts + arrival.media),
         survived=_SURVIVORS[bool(found - {"structured"}) or arrived_as_media > 0, "structured" in found],
-        duplicated=any(sum(bool(piece.spans) for piece in group) > 1 for group in groups),
+        duplicated=bool(second_copies),
         duplicate_bytes=sum(map(text_size, second_copies)),
         duplicate_tokens=sum(map(count, second_copies)),
         truncated=any(part.truncated for part in arrival.parts) and any(text for _, text in missing),
@@ -109,7 +111,8 @@ def _groups(blocks: Sequence[Piece], structured: Sequence[Piece]) -> list[list[P
         for block in blocks
         if block.kind == "text" and (block.text in repeated or _parsed(block.text, None) in filter(_is_json, repeated))
     ]
-    return [[*twins, *structured], *([block] for block in blocks if block not in twins)]
+    others = set(blocks).difference(twins)
+    return [[*twins, *structured], *([block] for block in blocks if block in others)]
 
 
 def _is_json(value: Any) -> bool:

@@ -176,6 +176,8 @@ def _checked(server: Server, place: str) -> Server:
     texts = [server.name, *server.argv, str(server.cwd), *server.env, *server.env.values()]
     if any("\0" in text for text in texts) or any(not key or "=" in key for key in server.env):
         raise FootprintError(f"{place}: a NUL character, or a variable's name that is empty or holds '='")
+    if broken := [name for name, value in server.headers.items() if not (name + value).isprintable()]:
+        raise FootprintError(f"{place}: the header '{broken[0]}' holds a control character or an unusual space")
     if not server.name.strip():
         raise FootprintError(f"{place}: the name is empty")
     if server.url is not None:

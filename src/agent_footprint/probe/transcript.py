@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..wire.limits import check_nesting
+from ..wire.loose import as_name, as_objects
 from ..wire.model import Json
 
 _HANDSHAKES = ("initialize", "server/discover")
@@ -68,8 +70,7 @@ class Transcript:
     def tools(self) -> dict[str, Json]:
         """The declared tools by name, over every page and listing."""
         pages = (rpc.result.get("tools") for rpc in self.rpcs if rpc.method == "tools/list")
-        listed = (tool for page in pages if isinstance(page, list) for tool in page)
-        return {tool["name"]: tool for tool in listed if isinstance(tool, dict) and isinstance(tool.get("name"), str)}
+        return {name: tool for page in pages for tool in as_objects(page) if (name := as_name(tool.get("name")))}
 
 
 def read_transcript(server: str, logs: Iterable[Path]) -> Transcript:
@@ -90,7 +91,7 @@ def messages(frame: str) -> list[Json] | None:
     if not frame.strip():
         return []
     try:
-        value = json.loads(frame)
+        check_nesting(value := json.loads(frame))
     except (ValueError, RecursionError):
         return None
     batch = value if isinstance(value, list) and value else [value]

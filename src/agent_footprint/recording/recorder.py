@@ -43,7 +43,7 @@ class Recorder:
         if died:
             self._say("\n".join(["The proxy ended early. The capture holds what had finished by then.", *proxy.log]))
         if unsaved := proxy.counts["unsaved"].total():
-            self._say(f"{unsaved} exchanges could not be written to {self._capture}.")
+            self._say(f"Exchanges that could not be written to {self._capture}: {unsaved}.")
         elif not self.requests:
             causes = self._likely_causes(proxy, code)
             self._say("\n  - ".join(["No model request arrived. Likely causes:", *causes]))

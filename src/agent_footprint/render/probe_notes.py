@@ -17,6 +17,7 @@ _DROPPED = {
     "audio": "the audio",
     "resource_link": "a resource link",
 }
+_FAILED = "the server answered with an error, whose text is in the run's .mcp.jsonl"
 _NAMES_SHOWN = 3
 
 
@@ -40,7 +41,10 @@ def highlights(rows: Sequence["Row"]) -> list[str]:
     """One line for each finding, naming the clients and modes that it holds for."""
     found: defaultdict[tuple[int, str, str], dict[Variant, int]] = defaultdict(dict)
     for row in rows:
-        for note in (*(note for call in row.projections for note in _of_call(call)), *_of_tools(row.definitions)):
+        of_calls = [note for call in row.projections for note in _of_call(call)]
+        if row.empty_list_observed is None:  # the reference study asks for its error
+            of_calls += [_Note(0, _FAILED, subject=call.tool) for call in row.projections if call.is_error]
+        for note in (*of_calls, *_of_duplicates(row.projections), *_of_tools(row.definitions)):
             sizes = found[note.rank, note.subject, note.sentence]
             sizes[variant_of(row)] = max(note.size, sizes.get(variant_of(row), 0))
     variants = list(dict.fromkeys(variant_of(row) for row in rows if row.requests))
@@ -63,10 +67,15 @@ def _of_call(call: "Projection") -> Iterator[_Note]:
         yield _Note(1, "what is left of its JSON does not parse", subject=call.tool)
     if call.error_flag_reached_model is False:
         yield _Note(1, "the error flag is dropped, so only the words tell of the failure", subject=call.tool)
-    if call.duplicate_bytes:
-        yield _Note(2, "the payload arrives twice, ~{} tokens too many", call.duplicate_tokens, call.tool)
     if call.base64_text_bytes:
         yield _Note(2, "{} B of base64 arrive as text", call.base64_text_bytes, call.tool)
+
+
+def _of_duplicates(calls: Sequence["Projection"]) -> Iterator[_Note]:
+    """One note for them all, since a server mostly answers every call in the same way."""
+    if twice := sorted((call for call in calls if call.duplicated), key=lambda call: -call.duplicate_tokens):
+        tokens = sum(call.duplicate_tokens for call in twice)
+        yield _Note(2, "the payload arrives twice, ~{} tokens too many", tokens, _names(twice))
 
 
 def _of_tools(tools: Sequence["Definition"]) -> Iterator[_Note]:
@@ -81,9 +90,9 @@ def _of_tools(tools: Sequence["Definition"]) -> Iterator[_Note]:
         yield _Note(3, f"renamed, as in {example}", subject=_names(renamed, 1))
 
 
-def _names(tools: Sequence["Definition"], shown: int = _NAMES_SHOWN) -> str:
-    rest = f" and {len(tools) - shown} more" * (len(tools) > shown)
-    return ", ".join(tool.tool for tool in tools[:shown]) + rest
+def _names(tools: Sequence["Definition | Projection"], shown: int = _NAMES_SHOWN) -> str:
+    names = list(dict.fromkeys(tool.tool for tool in tools))
+    return ", ".join(names[:shown]) + f" and {len(names) - shown} more" * (len(names) > shown)
 
 
 def _span(sizes: Sequence[int]) -> str:

@@ -16,6 +16,7 @@ from ..sandbox import Sandbox
 # How a request offers MCP tools: all at once, after a search, or to a script.
 Mode = Literal["direct", "tool-search", "code-mode"]
 
+MADE_UP_MODEL = "synthetic-model"
 _VERSION_SECONDS = 60
 
 

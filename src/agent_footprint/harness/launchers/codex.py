@@ -7,10 +7,10 @@ from typing import Any
 import tomli_w
 
 from ..sandbox import Sandbox
-from .base import Launch, Launcher, Mode, Task, command_and_args
+from .base import MADE_UP_MODEL, Launch, Launcher, Mode, Task, command_and_args
 
 # A name outside Codex's catalogue gets direct calls, and its default model gets code mode.
-_MODELS: dict[Mode | None, str] = {"direct": "synthetic-model", "tool-search": "gpt-5.5"}
+_MODELS: dict[Mode | None, str] = {"direct": MADE_UP_MODEL, "tool-search": "gpt-5.5"}
 _WAIT_SECONDS = 3600  # the run's own timeout comes first
 
 

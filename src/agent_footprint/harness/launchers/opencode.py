@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from ..sandbox import Sandbox
-from .base import Launch, Launcher, Task
+from .base import MADE_UP_MODEL, Launch, Launcher, Task
 
 _WAIT_MS = 3_600_000  # the run's own timeout comes first
 
@@ -16,7 +16,7 @@ class Opencode(Launcher):
     modes = ("direct",)
 
     def launch(self, task: Task, sandbox: Sandbox) -> Launch:
-        model = task.model or "synthetic-model"
+        model = task.model or MADE_UP_MODEL
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{task.url}/v1"},

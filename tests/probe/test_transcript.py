@@ -1,0 +1,42 @@
+import pytest
+
+from agent_footprint.harness.tap import Tally, TapLog
+from agent_footprint.probe.transcript import messages, read_transcript
+
+
+def transcript(tmp_path, *frames):
+    log = TapLog(tmp_path / "log", "stdio")
+    for sender, members in frames:
+        log.frame(sender, data := f'{{"jsonrpc":"2.0",{members}}}\n'.encode(), len(data))
+    log.end(Tally(), Tally())
+    return read_transcript("server", [tmp_path / "log"])
+
+
+def test_the_server_s_own_requests_do_not_answer_the_client_s(tmp_path):
+    read = transcript(
+        tmp_path,
+        ("client", '"id":1,"method":"tools/list"'),
+        ("server", '"id":1,"method":"roots/list"'),
+        ("client", '"id":1,"result":{"roots":[]}'),
+        ("server", '"id":"1","result":{"tools":[{"name":"wrong id"}]}'),
+        ("server", '"id":1,"result":{"tools":[{"name":"a"}],"nextCursor":"2"}'),
+        ("client", '"id":2,"method":"tools/list"'),
+        ("server", '"id":2,"result":{"tools":[{"name":"b"}]}'),
+    )
+    assert (list(read.tools), read.unanswered) == (["a", "b"], None)
+
+
+def test_frames_that_do_not_add_up_are_a_fault(tmp_path):
+    assert transcript(tmp_path, ("client", '"method":"ping"')).faults == [
+        "logged frames that do not add up to its totals"
+    ]
+
+
+def test_a_tap_that_was_killed_is_a_fault(tmp_path):
+    (tmp_path / "log").write_text('{"event":"start"}\n{"event":"fra')
+    assert read_transcript("server", [tmp_path / "log"]).faults == ["ended without its totals"]
+
+
+@pytest.mark.parametrize("noise", ["Listening\n", "42\n", '{"level":"info"}\n', "[]\n", "[" * 100_000])
+def test_noise(noise):
+    assert messages(noise) is None
