@@ -41,7 +41,9 @@ class Subject:
     def largest_whole_text(self):
         whole, cut = 0, LARGE
         while cut - whole > 1:
-            sizes = sorted({whole + (cut - whole) * n // (SIZES_PER_RUN + 1) for n in range(1, SIZES_PER_RUN + 1)} - {whole})
+            sizes = sorted(
+                {whole + (cut - whole) * n // (SIZES_PER_RUN + 1) for n in range(1, SIZES_PER_RUN + 1)} - {whole}
+            )
             calls = self.run([big(size) for size in sizes]).projections
             cut = min((size for size, call in zip(sizes, calls, strict=True) if call.lost_bytes), default=cut)
             whole = max((size for size in sizes if size < cut), default=whole)

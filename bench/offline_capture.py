@@ -9,6 +9,7 @@ import json
 import random
 import sysconfig
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from mitmproxy import connection, http, io
@@ -58,9 +59,7 @@ def _conversation(rng: random.Random, source: str) -> Iterator[tuple[bytes, byte
         ]
         yield request, _stream({"id": f"resp_{call_id}", **setup}, items, len(request) // 4)
         length = min(int(rng.lognormvariate(7.5, 1.2)), 40_000)
-        result = rng.choices(
-            [excerpt, lambda size: _records(rng, size), lambda size: prose(call_id, size)], [11, 5, 4]
-        )[0]
+        result = rng.choices([excerpt, partial(_records, rng), partial(prose, call_id)], [11, 5, 4])[0]
         history += [*items, {"type": "function_call_output", "call_id": call_id, "output": result(length)}]
 
 

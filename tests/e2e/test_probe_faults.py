@@ -182,7 +182,9 @@ def test_an_unmet_expectation_still_shows_the_other_modes(tmp_path):
 def test_an_argument_that_the_model_never_saw(tmp_path):
     calls = '[[calls]]\ntool = "buried"\nid = "a"\n[[calls]]\ntool = "echo"\narguments.value = "${a.id}"'
     (tmp_path / "s.toml").write_text(calls)
-    assert failing(tmp_path, "s.toml").problems == ["${a.id}: the server sent this value, but it never reached the model"]
+    assert failing(tmp_path, "s.toml").problems == [
+        "${a.id}: the server sent this value, but it never reached the model"
+    ]
 
 
 def test_a_request_too_many(tmp_path, monkeypatch):

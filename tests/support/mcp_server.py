@@ -60,7 +60,9 @@ TOOLS = {
     "differ": lambda: {"content": [text("only in the text")], "structuredContent": {"only": "in the structure"}},
     "structure": lambda: {"content": [], "structuredContent": {"only": "in the structure"}},
     "image": lambda: {"content": [{"type": "image", "mimeType": "image/png", "data": PIXEL}]},
-    "link": lambda: {"content": [text("see the link"), {"type": "resource_link", "uri": "shop://orders/1", "name": "one"}]},
+    "link": lambda: {
+        "content": [text("see the link"), {"type": "resource_link", "uri": "shop://orders/1", "name": "one"}]
+    },
     "buried": lambda: both({"before": lines(20000), "id": "the-buried-id", "after": lines(20000)}),
     "big": lambda size: {"content": [text(lines(size))]},
     "picture": lambda: {

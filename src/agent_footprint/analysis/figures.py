@@ -9,7 +9,7 @@ from .phrases import qualified
 from .summary import by_category, known_sum, rows
 
 if TYPE_CHECKING:
-    from ..probe.report import Row
+    from ..capture.probe_report import Row
     from .run import Run
 
 Scope = Literal["tool", "server", "request", "conversation", "category"]

@@ -12,7 +12,7 @@ from ..errors import FootprintError
 from ..userfiles import MAX_FILE_BYTES, read_json
 
 if TYPE_CHECKING:
-    from ..probe.report import Report
+    from ..capture.probe_report import Report
 
 PathLike = str | os.PathLike[str]
 
@@ -53,6 +53,6 @@ def report_data(path: Path) -> Any:
 def _probe(path: Path) -> "Report | None":
     if (data := report_data(path)) is None:
         return None
-    from ..probe.report import is_report, load_report
+    from ..capture.probe_report import is_report, load_report
 
     return load_report(path) if is_report(data) else None

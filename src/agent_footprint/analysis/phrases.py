@@ -1,5 +1,13 @@
 """Wording that findings, checks and reports share."""
 
+_RESULT_PARTS = {
+    "text": "the text in content",
+    "structured": "structuredContent",
+    "image": "an image",
+    "audio": "the audio",
+    "resource_link": "a resource link",
+}
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -7,6 +15,11 @@ def counted(count: int, noun: str) -> str:
 
 def qualified(server: str | None, tool: str | None) -> str:
     return "/".join(filter(None, (server, tool))) or "(unnamed)"
+
+
+def result_part(kind: str) -> str:
+    """The words for a part of an MCP result, from its name in a probe report."""
+    return _RESULT_PARTS.get(kind, "a resource")
 
 
 def number(value: float | None, *, signed: bool = False) -> str:

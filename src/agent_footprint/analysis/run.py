@@ -25,7 +25,7 @@ from .steps import track
 from .texts import Texts
 
 if TYPE_CHECKING:
-    from ..probe.report import Report
+    from ..capture.probe_report import Report
 
 
 class Run:

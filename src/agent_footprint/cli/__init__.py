@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ..errors import FootprintError
-from ..render.text import printable
+from ..escaping import printable
 
 _COMMANDS = ("probe", "record", "report", "table", "check", "diff", "lifecycle", "serve", "tap", "addon")
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..errors import FootprintError
-from ..render.text import printable
+from ..escaping import printable
 from .common import PATH, captures_argument, prices_option, read
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..errors import FootprintError
-from ..render.text import printable
+from ..escaping import printable
 
 if TYPE_CHECKING:
     from ..analysis.loading import Progress
@@ -21,8 +21,8 @@ prices_option = click.option("--prices", metavar="FILE", type=PATH, help="A TOML
 _PROGRESS_FROM_BYTES = 100 << 20
 
 
-def warn(message: str) -> None:
-    click.echo(f"warning: {printable(message)}", err=True)
+def say(message: str) -> None:
+    click.echo(printable(message), err=True)
 
 
 def read(captures: Sequence[Path], prices: Path | None = None) -> "Run":
@@ -30,7 +30,7 @@ def read(captures: Sequence[Path], prices: Path | None = None) -> "Run":
 
     run = read_run(captures, prices=prices, progress=_progress)
     for warning in run.warnings:
-        warn(warning)
+        say(f"warning: {warning}")
     return run
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..errors import FootprintError, require_extra
-from ..render.text import printable
+from .common import say
 
 if TYPE_CHECKING:
     from ..lifecycle.matrix import Stage
@@ -68,26 +68,22 @@ def command(
     if out is None and not install:
         raise click.UsageError("Missing option '--out'.")
     require_extra("lifecycle", "acp", "footprint lifecycle")
-    from rich.console import Console
 
     from ..lifecycle.agents import find_agents
     from ..lifecycle.cache import Cache, default_folder
     from ..lifecycle.runner import run_matrix
     from ..lifecycle.settings import Settings, parse_upstream, parse_variables
+    from ..render.console import new_console
     from ..render.matrix import print_matrix
 
     endpoint, variables = parse_upstream(upstream, harnesses), parse_variables(assignments)
-    agents = find_agents(harnesses, Cache(cache or default_folder(), _say), install=install)
+    agents = find_agents(harnesses, Cache(cache or default_folder(), say), install=install)
     if out is None:
         return
     if all(agent.missing for agent in agents):
         raise FootprintError("\n".join(str(agent.missing) for agent in agents))
     settings = Settings(out, timeout, endpoint, variables)
-    matrix = run_matrix(agents, stages, settings, lambda cell: _say(f"{cell.harness} {cell.stage}: {cell.status}"))
-    print_matrix(matrix, Console())
-    _say(f"Wrote {out / 'matrix.json'}")
+    matrix = run_matrix(agents, stages, settings, lambda cell: say(f"{cell.harness} {cell.stage}: {cell.status}"))
+    print_matrix(matrix, new_console())
+    say(f"Wrote {out / 'matrix.json'}")
     raise SystemExit(130 if matrix.interrupted else 0 if matrix.passed else 1)
-
-
-def _say(message: str) -> None:
-    click.echo(printable(message), err=True)

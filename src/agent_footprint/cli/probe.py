@@ -1,5 +1,4 @@
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import FootprintError, require_extra
-from ..render.text import printable
+from .common import say
 
 if TYPE_CHECKING:
+    from ..capture.probe_report import Row
     from ..harness.launchers import Launcher
     from ..probe.problems import Problem
-    from ..probe.report import Row
     from ..probe.scenario import Scenario
     from ..probe.servers import Server
 
@@ -93,16 +92,15 @@ def command(
     if not servers:
         require_extra("probe", "mcp", "The reference study")
 
-    from rich.console import Console
-
+    from ..capture.probe_report import REPORT_NAME
     from ..probe.campaign import INTERRUPTED, Plan, probe
-    from ..probe.report import REPORT_NAME
+    from ..render.console import new_console
     from ..render.probe import print_probe
 
     plan = Plan(launchers, servers=servers, scenario=scenario, **options)
     report = probe(plan, _show_progress)
-    print_probe(report, Console(width=None if sys.stdout.isatty() else 100))
-    _say(f"Wrote {plan.out / REPORT_NAME} and the captures beside it.")
+    print_probe(report, new_console())
+    say(f"Wrote {plan.out / REPORT_NAME} and the captures beside it.")
     if report.harness_status != "PASS":
         raise SystemExit(_INTERRUPTED if INTERRUPTED in report.problems else 1)
 
@@ -122,9 +120,9 @@ def _subject(
             call.server = None  # this one stands in for whichever the scenario names
         return scenario, [servers.from_option(server)]
     if config:
-        return scenario, servers.from_config(config, _say)
+        return scenario, servers.from_config(config, say)
     if scenario_file and scenario.servers:
-        return scenario, servers.from_entries(scenario.servers, scenario_file, _say, expand=True)
+        return scenario, servers.from_entries(scenario.servers, scenario_file, say, expand=True)
     if scenario_file or calls:
         raise FootprintError("no server to call: give --server or --config, or [servers.NAME] in a scenario file")
     return scenario, []
@@ -143,12 +141,8 @@ def _launchers(clients: Sequence[str], binaries: Sequence[Path]) -> list["Launch
 
 def _show_progress(row: "Row", problems: Sequence["Problem"]) -> None:
     run = " ".join(filter(None, (row.client, row.mode, row.scenario, "pilot" if row.pilot else str(row.repetition))))
-    _say(f"{run}: {'passed' if row.passed else 'failed'} in {row.duration_ms / 1000:.1f} s")
+    say(f"{run}: {'passed' if row.passed else 'failed'} in {row.duration_ms / 1000:.1f} s")
     for problem in problems:
-        _say(f"  {problem.message}")
+        say(f"  {problem.message}")
         for line in problem.evidence.splitlines():
-            _say(f"    | {line}")
-
-
-def _say(message: str) -> None:
-    click.echo(printable(message), err=True)
+            say(f"    | {line}")

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from ..errors import FootprintError
-from ..render.text import printable
+from ..escaping import printable
 from .common import read
 
 

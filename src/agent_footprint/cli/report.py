@@ -3,8 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..render.text import printable
-from .common import PATH, captures_argument, prices_option, read, refuse_to_overwrite
+from .common import PATH, captures_argument, prices_option, read, refuse_to_overwrite, say
 
 if TYPE_CHECKING:
     from ..analysis.run import Run
@@ -42,7 +41,7 @@ def command(
 
         refuse_to_overwrite(html, run)
         write_html(run, html, include_text=include_text)
-        click.echo(f"wrote {printable(str(html))}", err=True)
+        say(f"wrote {html}")
     _print_run(run, as_json)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..render.text import printable
+from ..escaping import printable
 
 if TYPE_CHECKING:
     from ..harness.endpoint import Seen

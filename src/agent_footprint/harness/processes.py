@@ -108,7 +108,9 @@ class Process:
         except OSError as error:
             raise FootprintError(f"cannot start {argv[0]}: {error.strerror}") from None
         except ValueError:
-            raise FootprintError(f"cannot start {argv[0]}: this locale cannot encode its command or variables") from None
+            raise FootprintError(
+                f"cannot start {argv[0]}: this locale cannot encode its command or variables"
+            ) from None
         self.tree.adopt(self.popen.pid)
 
     def wait(self, timeout: float, *cancels: threading.Event) -> int | None:

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from ..render.text import printable
+from ..escaping import printable
 from ..wire.exchange import Exchange
 from ..wire.model import Request
 from ..wire.reader import Reader

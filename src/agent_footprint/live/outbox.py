@@ -10,7 +10,7 @@ from typing import Any
 
 from mitmproxy import http
 
-from ..render.text import printable
+from ..escaping import printable
 from ..wire import dialects, tags
 from ..wire.exchange import Exchange
 from ..wire.model import Request

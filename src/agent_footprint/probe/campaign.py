@@ -12,6 +12,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ..analysis.cost import Prices
+from ..capture.probe_report import (
+    FORMAT_VERSION,
+    REPORT_NAME,
+    SCHEMA_VERSION,
+    Binding,
+    ModelUsage,
+    Money,
+    Report,
+    Row,
+    load_report,
+)
 from ..errors import FootprintError
 from ..harness.launchers import MADE_UP_MODEL, Launcher, Mode
 from ..harness.processes import interruption
@@ -19,7 +30,6 @@ from . import provenance, study
 from .execution import Job, execute, hide_secrets
 from .observed import observe
 from .problems import Problem, excerpt
-from .report import FORMAT_VERSION, REPORT_NAME, SCHEMA_VERSION, Binding, ModelUsage, Money, Report, Row, load_report
 from .rig import Rig
 from .rows import build_row
 from .scenario import Scenario

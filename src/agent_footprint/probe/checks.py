@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ..capture.probe_report import Projection
 from ..wire.loose import as_text
 from .execution import Evidence, Job
 from .observed import Observed
 from .problems import Problem
-from .report import Projection
 from .scenario import Call
 from .transcript import Rpc, Transcript, all_calls
 

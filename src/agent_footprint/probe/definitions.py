@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..capture.probe_report import Definition
 from ..harness.endpoint import Tool
 from ..wire.loose import as_object, as_text
 from ..wire.model import Json, Part
@@ -10,7 +11,6 @@ from ..wire.sizes import compact, json_size, text_size
 from .matching import Piece, locate
 from .names import Declared, full_name
 from .observed import Observed
-from .report import Definition
 
 _CARRIED_FIELDS = ("name", "description", "inputSchema")
 _SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")

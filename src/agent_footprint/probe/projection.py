@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from ..capture.probe_report import Projection, Survivor
 from ..wire.loose import as_object, as_objects, as_text
 from ..wire.model import Json
 from ..wire.sizes import compact, json_size, text_size
 from .matching import Piece, locate
 from .observed import Arrival
-from .report import Projection, Survivor
 from .transcript import Rpc
 
 _ERROR_FLAG = re.compile(r'"is_?[eE]rror\\*"\s*:\s*true')

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..capture.probe_report import Output, Request, Row, ServerTarget
 from ..wire.ledger import Placed
 from ..wire.sizes import compact, json_size
 from ..wire.tracker import Turn
@@ -11,7 +12,6 @@ from .matching import escaped
 from .observed import Observed, input_tokens
 from .problems import Problem
 from .projection import equal_representations, project, representation_count
-from .report import Output, Request, Row, ServerTarget
 from .script import served
 from .transcript import Rpc
 

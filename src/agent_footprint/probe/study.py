@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..capture.probe_report import Row
 from ..harness.launchers import Launcher
 from ..wire.loose import as_object, as_text
 from ..wire.sizes import text_size
 from .problems import Problem
-from .report import Row
 from .scenario import Call, Expectation, Scenario
 from .script import payload
 from .servers import Server

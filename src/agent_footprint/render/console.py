@@ -1,14 +1,15 @@
 """Terminal building blocks. Text from a capture is never read as markup or as an escape sequence."""
 
 from collections.abc import Iterable, Sequence
-from typing import IO
+from typing import IO, cast
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
-from .text import printable
+from ..escaping import printable
 
 WIDTH = 100
 
@@ -23,9 +24,21 @@ def safe(text: object, style: str = "") -> Text:
     return Text(printable(str(text)), style)
 
 
+class Grid(Table):
+    """A table whose lines end with their text. Padding would stay in logs, and wrap in a narrowed window."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for line in Segment.split_lines(cast(Iterable[Segment], super().__rich_console__(console, options))):
+            while line and not line[-1].text.strip():
+                line.pop()
+            yield from line[:-1]
+            yield from (Segment(last.text.rstrip(), last.style) for last in line[-1:])
+            yield Segment.line()
+
+
 def grid(headers: Sequence[str], rows: Iterable[Sequence[object]], *, wrap: Sequence[str] = ()) -> Table:
     """A header that starts with `>` aligns its column right. Columns in `wrap` wrap, and the others end in `…`."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim", collapse_padding=True)
+    table = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim", collapse_padding=True)
     for header in headers:
         is_figure = header.startswith(">")
         table.add_column(

@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Console
 
 from ..analysis.watch import Watch
-from .console import safe
+from .console import new_console, safe
 from .terminal import print_report
 
 _POLL_SECONDS = 0.5
@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.5
 def follow_report(paths: Iterable[Path], prices: Path | None, console: Console) -> None:
     """Runs until Ctrl-C. Where the output is no terminal, each new report follows the last."""
     watch = Watch(paths, prices)
-    Console(stderr=True).print(safe("following; Ctrl-C stops", "dim"))
+    new_console(stderr=True).print(safe("following; Ctrl-C stops", "dim"))
     with suppress(KeyboardInterrupt):
         while True:
             started = time.monotonic()

@@ -8,7 +8,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from ..analysis.summary import rows
-from .text import markdown_text, printable, spreadsheet_text
+from ..escaping import markdown_text, printable, spreadsheet_text
 
 _ROWS_AT_ONCE = 20_000
 

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .text import printable
+from .console import Grid, safe
 
 if TYPE_CHECKING:
     from ..lifecycle.matrix import Matrix, Record, Wire
@@ -22,7 +22,7 @@ def print_matrix(matrix: "Matrix", console: Console) -> None:
     model = "live models" if any(record.inference for record in matrix.records) else "no live model"
     model = "scripted model" if matrix.endpoint == "scripted" else model
     headline = f"ACP lifecycle, {matrix.date}, {model}: {passed} of {len(matrix.records)} cells passed"
-    console.print(_text(headline + ("; the run was stopped early" if matrix.interrupted else ""), "bold"))
+    console.print(safe(headline + ("; the run was stopped early" if matrix.interrupted else ""), "bold"))
     for table in (_statuses(matrix), _restarts(matrix), _cancels(matrix)):
         if table.rows:
             console.print()
@@ -38,7 +38,7 @@ def _statuses(matrix: "Matrix") -> Table:
     for harness in dict.fromkeys(record.harness for record in matrix.records):
         cells = {record.stage: record for record in matrix.records if record.harness == harness}
         version = next(filter(None, map(_version, cells.values())), _UNKNOWN)
-        table.add_row(_text(harness), _text(version), *(_status(cells.get(stage)) for stage in stages))
+        table.add_row(safe(harness), safe(version), *(_status(cells.get(stage)) for stage in stages))
     return table
 
 
@@ -47,7 +47,7 @@ def _restarts(matrix: "Matrix") -> Table:
     table = _table("After the restart", left, ["resent\nbytes", "est.\ntokens", *_SIDE_COLUMNS])
     for record, wire in _with_wire(matrix, lambda record: record.resume is not None):
         table.add_row(
-            _text(record.harness),
+            safe(record.harness),
             record.stage,
             _verdict(wire.prefix_survived, "kept", "broke"),
             _verdict(wire.token_on_wire, "yes", "no"),
@@ -63,7 +63,7 @@ def _cancels(matrix: "Matrix") -> Table:
     table = _table("After the cancel", ["agent", "stream"], right)
     for record, wire in _with_wire(matrix, lambda record: bool(record.cancel_sent)):
         table.add_row(
-            _text(record.harness),
+            safe(record.harness),
             _verdict(wire.upstream_closed, "closed", "open"),
             _number(wire.upstream_closed_after_ms),
             _number(record.stopped_after_ms),
@@ -87,7 +87,7 @@ def _notes(record: "Record") -> Iterator[Text]:
     if leftovers := [name for attempt in attempts for name in attempt.leftover_processes]:
         notes.append(f"had to be killed: {', '.join(leftovers)}")
     for note in filter(None, notes):
-        yield Text.assemble(_text(f"{record.harness} {record.stage}: ", "bold"), _text(note))
+        yield Text.assemble(safe(f"{record.harness} {record.stage}: ", "bold"), safe(note))
 
 
 def _with_wire(matrix: "Matrix", applies: Callable[["Record"], bool]) -> list[tuple["Record", "Wire"]]:
@@ -97,7 +97,7 @@ def _with_wire(matrix: "Matrix", applies: Callable[["Record"], bool]) -> list[tu
 
 
 def _table(title: str | None, left: list[str], right: list[str]) -> Table:
-    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, collapse_padding=True)
+    table = Grid(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, collapse_padding=True)
     table.show_edge = table.pad_edge = False
     for heading in left + right:
         table.add_column(heading, justify="left" if heading in left else "right", overflow="fold")
@@ -122,7 +122,3 @@ def _verdict(good: bool | None, yes: str, no: str) -> Text:
 
 def _number(value: float | None) -> str:
     return _UNKNOWN if value is None else f"{value:,.0f}"
-
-
-def _text(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
-from .probe_notes import counted, highlights, variant_of
+from ..analysis.phrases import counted
+from ..escaping import printable
+from .probe_notes import highlights, variant_of
 from .probe_tables import figures
-from .text import printable
 
 if TYPE_CHECKING:
-    from ..probe.report import Report
+    from ..capture.probe_report import Report
 
 _MAX_HIGHLIGHTS = 8
 

@@ -5,18 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ..analysis.phrases import result_part
+
 if TYPE_CHECKING:
-    from ..probe.report import Definition, Projection, Row
+    from ..capture.probe_report import Definition, Projection, Row
 
 Variant = tuple[str, str]  # a client and a mode
 
-_DROPPED = {
-    "text": "the text in content",
-    "structured": "structuredContent",
-    "image": "an image",
-    "audio": "the audio",
-    "resource_link": "a resource link",
-}
 _FAILED = "the server answered with an error, whose text is in the run's .mcp.jsonl"
 _NAMES_SHOWN = 3
 
@@ -31,10 +26,6 @@ class _Note:
 
 def variant_of(row: "Row") -> Variant:
     return row.client, row.mode or ""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def highlights(rows: Sequence["Row"]) -> list[str]:
@@ -60,7 +51,7 @@ def _of_call(call: "Projection") -> Iterator[_Note]:
         yield _Note(0, "the result is cut, and {} B are lost", call.lost_bytes, call.tool)
     else:
         for kind in call.dropped:
-            yield _Note(0, f"{_DROPPED.get(kind, 'a resource')} is dropped", call.lost_bytes, call.tool)
+            yield _Note(0, f"{result_part(kind)} is dropped", call.lost_bytes, call.tool)
         if call.lost_bytes and not call.dropped:
             yield _Note(0, "{} B of the result are lost", call.lost_bytes, call.tool)
     if call.json_parses is False:

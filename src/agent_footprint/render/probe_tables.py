@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from .probe_notes import Variant, counted, variant_of
-from .text import printable
+from ..analysis.phrases import counted
+from ..escaping import printable
+from .probe_notes import Variant, variant_of
 
 if TYPE_CHECKING:
-    from ..probe.report import Definition, Projection, Row
+    from ..capture.probe_report import Definition, Projection, Row
 
 _UNKNOWN = "-"
 _LABEL_WIDTH = 16

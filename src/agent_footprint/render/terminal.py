@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from ..analysis.phrases import counted, dollars, number, qualified
 from ..analysis.summary import summarise
 from ..wire.model import Json
-from .console import grid, heading, safe, shortened
+from .console import Grid, grid, heading, safe, shortened
 
 if TYPE_CHECKING:
     from ..analysis.run import Run
@@ -97,7 +96,7 @@ def _print_headline(summary: Json, console: Console) -> None:
     name = shortened(captures[0], 50) if len(captures) == 1 else counted(len(captures), "capture")
     about = " · ".join(["", *summary["clients"], *summary["models"][:3], *["scripted model"] * summary["scripted"]])
     console.print(Text.assemble(safe(name, "bold"), safe(about)))
-    lines = Table.grid(padding=(0, 2))
+    lines = Grid.grid(padding=(0, 2))
     lines.add_column(style="dim", no_wrap=True)
     lines.add_column(overflow="fold")
     for label, line in headline(summary):

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from ..phrases import counted, qualified
+from ..phrases import counted, qualified, result_part
 from .claims import Finding
 
 if TYPE_CHECKING:
-    from ...probe.report import Definition, Projection, Report
+    from ...capture.probe_report import Definition, Projection, Report
 
 _Loss = tuple[str, str, str]  # the kind of finding, what happened, and the remedy
 
@@ -27,9 +27,9 @@ def losses(probes: Iterable["Report"]) -> list[Finding]:
 
 
 def _of_result(result: "Projection") -> Iterator[_Loss]:
-    if dropped := [name for name in result.dropped if "image" not in name and "error" not in name.lower()]:
+    if dropped := [result_part(kind) for kind in result.dropped if kind != "image"]:
         remedy = "Put all that the model needs in both `content` and `structuredContent`, or send only `content`."
-        yield "dropped_representation", f"loses its {' and '.join(dropped)}", remedy
+        yield "dropped_representation", f"loses {' and '.join(dropped)}", remedy
     if result.images_arrived < result.images_sent:
         remedy = "Send an image without `structuredContent`, and have a script pass it on as an image."
         yield "dropped_image", f"has {counted(result.images_sent - result.images_arrived, 'image')} not shown", remedy

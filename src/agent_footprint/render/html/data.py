@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ...escaping import printable
 from ...wire.model import CATEGORIES
-from ..text import printable
 
 if TYPE_CHECKING:
     from ...analysis.run import Run
@@ -53,7 +53,8 @@ def report_data(run: "Run", *, include_text: bool) -> dict[str, Any]:
 
 def _conversations(requests: pd.DataFrame, numbers: dict[str, int]) -> pd.DataFrame:
     first = requests.drop_duplicates("conversation")
-    return first[["conversation", "client"]].assign(parent=[numbers.get(name) for name in first["parent_conversation"]])
+    parents = pd.array([numbers.get(name) for name in first["parent_conversation"]], dtype="Int64")
+    return first[["conversation", "client"]].assign(parent=parents)
 
 
 def _with_categories(requests: pd.DataFrame, context: pd.DataFrame) -> pd.DataFrame:

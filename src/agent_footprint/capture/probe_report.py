@@ -1,4 +1,4 @@
-"""`report.json`: sizes and counts, never bodies or headers.
+"""A probe's `report.json`: sizes and counts, never bodies or headers.
 
 It holds every field of the published `token-client-projection-1` format. The fields that we add have defaults, so the
 same models read the published report.
