@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from agent_footprint import load
 from tests.support.invoke import footprint
-from tests.support.synthetic import answer, ask, flow, prose, session, tool, user, write
+from tests.support.synthetic import answer, ask, flow, prose, said, session, tool, user, write
 
 SESSION = Path(__file__).parents[2] / "captures" / "codex-session.flow.zst"
 MARKUP = "</script><img src=x onerror=alert(1)><b>=1+1</b>{b|x} $data \x1b[2J"
@@ -81,10 +81,11 @@ def test_a_finding_leads_to_its_call(report):
 
 def test_the_map_zooms_from_a_category_down_to_a_call_and_back(report):
     with report(SESSION) as page:
-        for _ in range(4):
+        for name in ("Tool outputs", "tracker", "search_issues"):
             click_in(page, "#map", 0.1, 0.3)
-        assert page.locator("#trail :is(button, strong)").all_inner_texts()[:2] == ["All tokens", "Tool outputs"]
-        assert column(page, "Tool") == [page.locator("#trail strong").inner_text()]
+            expect(page.locator("#trail strong")).to_have_text(name)
+        click_in(page, "#map", 0.1, 0.3)
+        assert (column(page, "Tool"), numbers(page, "Call")) == (["search_issues"], [1])
         page.get_by_role("button", name="All tokens").click()
         expect(page.locator("#trail strong")).to_have_text("All tokens")
 
@@ -99,11 +100,8 @@ def test_the_chart_marks_a_compaction_and_leads_to_a_request(report):
 
 
 def test_the_chart_marks_a_cache_break(report, tmp_path):
-    history = [user(prose(500))]
-    flows = [
-        flow(ask(*history, tools=[tool(name) for name in names]), answer(), headers={"session-id": "one"})
-        for names in ("ab", "ba")
-    ]
+    tools, history = [tool("a"), tool("b")], [user("go"), said("ok"), user("on")]
+    flows = [flow(ask(history[0], tools=tools), answer(history[1])), flow(ask(*history, tools=tools[::-1]), answer())]
     with report(write(tmp_path / "run.flow", flows)) as page:
         expect(page.locator("#legend")).to_contain_text("1 cache break")
 

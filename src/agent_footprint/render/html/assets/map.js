@@ -90,6 +90,7 @@ function showMap() {
     return [el("strong", {}, path), tipRow("Estimated tokens", whole(value)), tipRow("Share of all", percent(value / trail[0].value))];
   };
   const framed = { itemStyle: { borderWidth: 3, gapWidth: 2, borderRadius: 6 }, upperLabel: { show: true } };
+  mapChart.clear(); // ECharts would reuse the last level's shapes, and some would keep answering for their old cells
   mapChart.setOption({
     ...chartBase(),
     tooltip: tooltip(tip),
@@ -106,7 +107,7 @@ function showMap() {
       ],
       data: mapTrail.at(-1).children.map((node) => mapCell({ ...node, drawn: null }, mapTrail, 0)),
     }],
-  }, { notMerge: true });
+  });
   byId("trail").replaceChildren(...mapTrail.flatMap(({ name, value }, index) => (index === mapTrail.length - 1
     ? [el("strong", {}, name), el("span", { class: "muted" }, `~${short(value)}`)]
     : [link(name, () => zoomTo(mapTrail.slice(0, index + 1))), el("span", { class: "muted" }, "›")])));
