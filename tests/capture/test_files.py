@@ -10,7 +10,9 @@ from pandas.testing import assert_frame_equal
 
 from agent_footprint import FootprintError, load
 from agent_footprint.analysis import loading
+from agent_footprint.analysis.run import read_run
 from agent_footprint.analysis.schema import TABLES
+from agent_footprint.capture.files import position_past
 from agent_footprint.wire.decoding import zstd
 from tests.support.synthetic import column, prose, session, write
 
@@ -118,6 +120,28 @@ def test_a_large_folder_is_read_by_workers(capture, rotated, monkeypatch):
     monkeypatch.setattr(loading, "_PARALLEL_FROM_BYTES", 0)
     monkeypatch.setattr(loading, "_cores", lambda: 2)
     assert_same_tables(load(rotated), serial)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data,
+        lambda data: data[:-50],
+        lambda data: data + b"rubbish",
+        lambda data: data.replace(b"7:request;", b"7:REQUEST;", 2).replace(b"7:REQUEST;", b"7:request;", 1),
+        gzip.compress,
+    ],
+    ids=["whole", "cut", "damaged late", "damaged early", "compressed"],
+)
+def test_a_large_file_is_shared_with_a_worker(capture, damage, monkeypatch):
+    assert 0 < position_past(capture, 0.5).flows < len(FLOWS)
+    capture.write_bytes(damage(capture.read_bytes()))
+    serial = read_run([capture])
+    monkeypatch.setattr(loading, "_PARALLEL_FROM_BYTES", 0)
+    monkeypatch.setattr(loading, "_cores", lambda: 2)
+    shared = read_run([capture])
+    assert_same_tables(shared, serial)
+    assert shared.warnings == serial.warnings
 
 
 def test_any_executor(capture, rotated):

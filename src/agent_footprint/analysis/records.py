@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from ..capture.files import CaptureFile
+from ..capture.files import START, CaptureFile, Position
 from ..tokens.meter import part_tokens
 from ..wire.exchange import SCRIPTED_HEADER, Exchange
 from ..wire.loose import as_name
@@ -56,8 +56,10 @@ class Parsed:
 class Parser:
     """Reads one capture, and on each further `update` what it has gained."""
 
-    def __init__(self, path: Path, name: str | None = None) -> None:
-        self._file = CaptureFile(path)
+    def __init__(
+        self, path: Path, name: str | None = None, start: Position = START, stop: Position | None = None
+    ) -> None:
+        self._file = CaptureFile(path, start, stop)
         self._reader = Reader(_measure)
         self._parsed = Parsed(path.absolute(), as_name(name or str(path)) or "")
 
@@ -74,8 +76,8 @@ class Parser:
         return parsed
 
 
-def parse_file(path: Path, name: str) -> Parsed:
-    return Parser(path, name).update()
+def parse_file(path: Path, name: str, start: Position = START) -> Parsed:
+    return Parser(path, name, start).update()
 
 
 def _measure(part: Part, dialect: str, model: str | None) -> None:

@@ -1,11 +1,12 @@
 """Finds captures, and reads one, whatever its format and compression."""
 
 import gzip
+import os
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
 
 from mitmproxy.version import FLOW_FORMAT_VERSION
 
@@ -37,15 +38,36 @@ def _is_capture(path: Path) -> bool:
     return path.name.lower().endswith(_SUFFIXES) and not path.name.startswith("._") and path.is_file()
 
 
+class Position(NamedTuple):
+    """A place between two flows of a file."""
+
+    offset: int = 0
+    flows: int = 0  # before it
+
+
+START = Position()
+
+
+def position_past(path: Path, share: float) -> Position | None:
+    """The first flow past that share of an uncompressed .flow file. No other file has one that can be jumped to."""
+    with suppress(OSError, ValueError, tnetstrings.Cut, tnetstrings.Oversized), path.open("rb") as file:
+        size, flows = path.stat().st_size, 0
+        while (length := tnetstrings.read_length(file)) is not None:
+            offset, flows = file.seek(length + 1, os.SEEK_CUR), flows + 1
+            if size * share <= offset < size:
+                return Position(offset, flows)
+    return None
+
+
 class CaptureFile:
     """A capture that may still be growing. Each `read` gives what was added since the last."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, start: Position = START, stop: Position | None = None) -> None:
         self.path = path
-        self.flows = 0
+        self._offset, self.flows = start
+        self._stop_at = stop
         self.warning: str | None = None  # why the last read stopped early
         self.damaged = False  # and whether it was for more than a cut end
-        self._offset = 0
 
     def read(self) -> Iterator[Exchange]:
         self.warning, self.damaged = None, False
@@ -62,7 +84,7 @@ class CaptureFile:
             elif har.starts_like_json(cast(Any, file).peek(64)):
                 yield from self._har(file)
                 return
-            while record := tnetstrings.read_record(file):
+            while (self._offset, self.flows) != self._stop_at and (record := tnetstrings.read_record(file)):
                 exchanges = list(flows.exchanges(_current(record)))
                 self.flows += 1
                 self._offset += len(record) + len(str(len(record) - 1)) + 1

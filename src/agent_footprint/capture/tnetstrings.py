@@ -23,6 +23,15 @@ class Oversized(Exception):
 
 def read_record(file: IO[bytes]) -> bytes | None:
     """The next top-level record's payload and type byte, or None at the end. ValueError if there is no record."""
+    if (length := read_length(file)) is None:
+        return None
+    record = file.read(length + 1)
+    if len(record) <= length:
+        raise Cut
+    return record
+
+
+def read_length(file: IO[bytes]) -> int | None:
     digits = b""
     while (byte := file.read(1)).isdigit() and len(digits) < _MAX_LENGTH_DIGITS:
         digits += byte
@@ -34,10 +43,7 @@ def read_record(file: IO[bytes]) -> bytes | None:
         raise ValueError("no length prefix")
     if (length := int(digits)) > MAX_FLOW_BYTES:
         raise Oversized(length)
-    record = file.read(length + 1)
-    if len(record) <= length:
-        raise Cut
-    return record
+    return length
 
 
 def parse_flow(record: bytes) -> dict[Any, Any]:

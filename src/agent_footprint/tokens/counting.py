@@ -35,12 +35,19 @@ def _encoding() -> "Encoding":
     # Each line is a token in base64 and its rank, and the ranks count up from 0.
     tokens = VOCABULARY.read_bytes().split()[::2]
     ranks = dict(zip(map(a2b_base64, tokens), range(len(tokens)), strict=True))
-    return Encoding("o200k_base", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={})
+    encoding = Encoding("o200k_base", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={})
+    ranks.clear()  # 25 MB that the encoding has copied, and keeps only for pickling
+    return encoding
 
 
 def count(text: str) -> int:
     if len(text) <= _MEMO_LENGTH:
         return _count_short(text) if text else 0
+    return _count_long(text)
+
+
+@lru_cache(maxsize=2)  # findings count an output again, right after its part did
+def _count_long(text: str) -> int:
     encode, total, start = _encoding().encode_ordinary, 0, 0
     while start < len(text):
         end = _slice_end(text, start)

@@ -2,13 +2,17 @@
 
 import hashlib
 import re
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from . import credentials
 from .exchange import Body, Exchange
+
+try:
+    from zlib_ng.zlib_ng import crc32  # the same checksum, over ten times as fast
+except ImportError:  # the addon also runs under a mitmdump that lacks our dependencies
+    from zlib import crc32  # type: ignore[assignment]
 
 METADATA_KEY = "footprint"
 VERSION = 1
@@ -119,5 +123,5 @@ def _crc32(pieces: Sequence[Body]) -> int:
     # who could rewrite the tag as well.
     checksum = 0
     for piece in pieces:
-        checksum = zlib.crc32(piece, checksum)
+        checksum = crc32(piece, checksum)
     return checksum
