@@ -44,7 +44,7 @@ def run(quick: bool) -> list[Row]:
         with ExitStack() as stack:
             names = [BARE, OURS, *([] if quick else PEERS)]
             proxies = [stack.enter_context(started(name, url, folder / name)) for name in names]
-            rows = [*_speed(proxies, 10 if quick else 40), _stalls(proxies, 3 if quick else 11)]
+            rows = [*_speed(proxies, 10 if quick else 40), _stalls(proxies, 3 if quick else 21)]
         measures = (_fifty_conversations, _http_memory, _websocket_memory)
         for measure in measures:
             with started(OURS, url, folder / measure.__name__) as proxy:

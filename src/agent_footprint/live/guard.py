@@ -52,7 +52,16 @@ class GuardedFlow(http.HTTPFlow):
     secrets: set[str]
 
     def get_state(self) -> Any:
-        state = super().get_state()
+        return self._without_credentials(super().get_state())
+
+    def exchange_state(self) -> Any:
+        """The part of the state that labels need. The connections, left out here, take most of `get_state`'s time."""
+        messages = {name: getattr(self, name) for name in ("request", "response", "websocket")}
+        state = {name: message and message.get_state() for name, message in messages.items()}
+        rest: dict[str, Any] = {"type": self.type, "id": self.id, "metadata": {}, "comment": "", "error": None}
+        return self._without_credentials(state | rest)
+
+    def _without_credentials(self, state: Any) -> Any:
         state["backup"] = None
         state["metadata"].pop("proxyauth", None)
         self.learn(self.request)

@@ -1,10 +1,7 @@
 """Exchanges that have ended, on their way to being labelled and saved."""
 
-import asyncio
 import logging
 from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +10,8 @@ from mitmproxy import http
 from ..escaping import printable
 from ..wire import dialects, tags
 from ..wire.exchange import Exchange
-from ..wire.model import Request
 from .labels import Label, Labeller
+from .reading import Reading, let_streams_pass
 
 # Takes a finished flow, and whether it was a model request.
 Deliver = Callable[[http.HTTPFlow, bool], None]
@@ -22,12 +19,13 @@ Deliver = Callable[[http.HTTPFlow, bool], None]
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Ended:
     flow: http.HTTPFlow
     exchange: Exchange
-    read: Future[Request | None]
+    read: Reading
     deliver: Deliver
+    is_model: bool | None = None  # None until it is labelled
 
 
 class Outbox:
@@ -39,28 +37,30 @@ class Outbox:
         """Labels and delivers each one. Other flows go on while a request is still being read."""
         self._waiting += ended
         for one in ended:
-            if not one.read.done():
-                with suppress(Exception):  # `_deliver` reports it
-                    await asyncio.wrap_future(one.read)
+            await one.read.wait()
+            self._label(one)
+            await let_streams_pass()  # saving is the longest step, and nothing of ours should add to it
             if one in self._waiting:
                 self._waiting.remove(one)
-                self._deliver(one)
+                one.deliver(one.flow, bool(one.is_model))
 
     def send_now(self, ended: list[Ended]) -> None:
         """For a proxy that is stopping, and will not come back to those that wait."""
         ended, self._waiting = self._waiting + ended, []
         for one in ended:
-            self._deliver(one)
+            self._label(one)
+            one.deliver(one.flow, bool(one.is_model))
 
-    def _deliver(self, ended: Ended) -> None:
+    def _label(self, ended: Ended) -> None:
+        if ended.is_model is not None:
+            return
         try:
             if request := ended.read.result():
                 _attach(ended.flow, self._labeller.label(ended.exchange, request))
-            is_model = request is not None
+            ended.is_model = request is not None
         except Exception:
             logger.exception("footprint could not label an exchange. It is saved all the same.")
-            is_model = ended.flow.websocket is not None or dialects.by_path(ended.exchange.path) is not None
-        ended.deliver(ended.flow, is_model)
+            ended.is_model = ended.flow.websocket is not None or dialects.by_path(ended.exchange.path) is not None
 
 
 def _attach(flow: http.HTTPFlow, label: Label) -> None:

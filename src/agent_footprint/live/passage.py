@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..wire import tags
 from ..wire.credentials import Credential
-from ..wire.model import Request
 from .guard import GuardedFlow
+from .reading import Reading
 from .turns import Turns
 
 Transform = Callable[[bytes], bytes | Iterable[bytes]]
@@ -48,7 +47,8 @@ class Passage:
     request_forwarded: bytes | None = None
     response_received: bytes | None = None
     message_received: bytes = b""  # the WebSocket message now in the hook chain
-    read: Future[Request | None] | None = None
+    read: Reading | None = None
+    request_seal: dict[str, Any] | None = None
     tee: Tee | None = None
     turns: Turns | None = None
 

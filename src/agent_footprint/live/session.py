@@ -69,7 +69,9 @@ class Session:
     def read_ahead(self, flow_id: str) -> None:
         # By path only: a request at any other path may be known by its reply.
         if (passage := self._passages.get(flow_id)) and dialects.by_path(passage.flow.request.path):
+            passage.request_seal = passage.seal_request()  # now, so that the end of the reply need not wait for it
             passage.read = self._labeller.read(_exchange(passage.flow))
+            passage.read.start()
 
     async def relay(self, passage: Passage) -> None:
         """Saves each WebSocket turn as it ends. mitmproxy alone would hold them all until the socket closes."""
@@ -95,7 +97,7 @@ class Session:
         flow, turns = passage.flow, passage.turns
         del self._passages[flow.id]
         if turns is None:
-            seals = {"request": passage.seal_request(), "response": passage.seal_response()}
+            seals = {"request": passage.request_seal or passage.seal_request(), "response": passage.seal_response()}
             flow.metadata[tags.METADATA_KEY] = self._tag(passage, stopped, _client_left(flow)) | seals
             exchange = _exchange(flow)
             return [Ended(flow, exchange, passage.read or self._labeller.read(exchange), self.on_finish)]
@@ -125,9 +127,9 @@ class Session:
         return passage.tag() | {"stopped": stopped, "client_left": client_left, "recording": self._settings.recording}
 
 
-def _exchange(flow: http.HTTPFlow) -> Exchange:
+def _exchange(flow: GuardedFlow) -> Exchange:
     # A turn whose request another addon dropped gives none, and a blank one is no model request.
-    return next(flows.exchanges(flow.get_state()), None) or Exchange(flow.id, "GET", "", "", {}, None)
+    return next(flows.exchanges(flow.exchange_state()), None) or Exchange(flow.id, "GET", "", "", {}, None)
 
 
 def _client_left(flow: http.HTTPFlow) -> bool:

@@ -1,9 +1,9 @@
 """Turns exchanges into neutral requests and replies, doing the work once per distinct item."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from . import clients, dialects
 from .clients.base import Client
@@ -20,6 +20,8 @@ from .sizes import json_size
 
 # Called once for each new part, with its platform or dialect and its model, while the part still has its content.
 Measure = Callable[[Part, str, str | None], None]
+
+type Steps[T] = Generator[None, None, T]
 
 _MEMO_ENTRIES = 4096
 _REPLY_START_BYTES = 400
@@ -69,12 +71,21 @@ class Reader:
 
     def request(self, exchange: Exchange) -> Request | None:
         """The model request in `exchange`, or None for other traffic. An unreadable one has a `problem`."""
+        steps = self.request_in_steps(exchange)
+        while True:
+            try:
+                next(steps)
+            except StopIteration as end:
+                return cast(Request | None, end.value)
+
+    def request_in_steps(self, exchange: Exchange) -> Steps[Request | None]:
+        """The same, with a pause after each new item. Other requests may be read during a pause."""
         if (exchange.method != "POST" and exchange.events is None) or dialects.generates_nothing(exchange.path):
             return None
         named, body = dialects.by_path(exchange.path), None
         try:
             body = _request_body(exchange)
-            return self._read(exchange, body, named)
+            return (yield from self._read(exchange, body, named))
         except (Unreadable, RecursionError) as error:
             if named is None:
                 return None
@@ -103,7 +114,7 @@ class Reader:
         reply.streamed = events.streamed
         return reply
 
-    def _read(self, exchange: Exchange, body: Body, named: Dialect | None) -> Request | None:
+    def _read(self, exchange: Exchange, body: Body, named: Dialect | None) -> Steps[Request | None]:
         scan = self._scanner.scan(body)
         if "jsonrpc" in scan.fields:
             return None  # MCP's older HTTP transport also posts to /messages
@@ -117,16 +128,17 @@ class Reader:
         flavour = _Flavour(dialect, client, request.model, request.platform)
         if scan.known and scan.known.made.flavour != flavour:
             scan = self._scanner.scan(body, reuse=False)
-        self._add_history(request, scan, flavour)
+        yield from self._add_history(request, scan, flavour)
         self._add_preamble(request, scan, flavour)
         client.identify(request, exchange.request_headers)
         return request
 
-    def _add_history(self, request: Request, scan: Scan[_Made], flavour: _Flavour) -> None:
+    def _add_history(self, request: Request, scan: Scan[_Made], flavour: _Flavour) -> Steps[None]:
         made = scan.known.made.prefix(scan.shared) if scan.known else _Made(flavour)
         single = scan.fields.get(flavour.dialect.history_field)  # a string or one item, in place of the array
         for value in [single] if single and not scan.history_field else scan.fresh:
             made.append(self._item(value, "", flavour))
+            yield
         _, size, request.tools_bytes = made.totals[-1]
         request.history = made.parts
         if scan.history_field:

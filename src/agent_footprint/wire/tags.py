@@ -12,7 +12,7 @@ from .exchange import Body, Exchange
 try:
     from zlib_ng.zlib_ng import crc32  # the same checksum, over ten times as fast
 except ImportError:  # the addon also runs under a mitmdump that lacks our dependencies
-    from zlib import crc32  # type: ignore[assignment]
+    from zlib import crc32
 
 METADATA_KEY = "footprint"
 VERSION = 1

@@ -97,6 +97,8 @@ def blocks(role: str, content: Any, read: Callable[[str, Json], list[Part]]) -> 
     """The parts of a content field. A string equals one text block, as it does for the provider."""
     if content is None:
         return []
+    if role == "tool" and isinstance(content, str):  # its output holds the size
+        return [text_part(role, content)]
     found: list[Part] = []
     for block in content if isinstance(content, list) else [content]:
         if isinstance(block, dict):

@@ -1,0 +1,62 @@
+"""Reads a request in slices between the event loop's other work.
+
+A history that is new takes long enough to stall every stream. A thread stalls them too, because the loop has to win
+the interpreter back from it after each system call.
+"""
+
+import asyncio
+import math
+from concurrent.futures import Future
+from time import monotonic
+
+from ..wire.model import Request
+from ..wire.reader import Steps
+
+_SLICE_SECONDS = 0.002
+_ROUNDS = 3  # ours, and those two
+
+
+async def let_streams_pass() -> None:
+    """A chunk takes two rounds of the loop: one to be received, and one to be forwarded."""
+    for _ in range(_ROUNDS):
+        await asyncio.sleep(0)
+
+
+class Reading:
+    def __init__(self, steps: Steps[Request | None], queue: asyncio.Lock) -> None:
+        self._steps = steps
+        self._queue = queue  # of the long readings, so that the loop has one slice to wait for and not one of each
+        self._outcome = Future[Request | None]()
+        self._task: asyncio.Task[None] | None = None
+
+    def start(self) -> asyncio.Task[None]:
+        self._task = self._task or asyncio.create_task(self._run())
+        return self._task
+
+    async def wait(self) -> None:
+        if not self._outcome.done():
+            await self.start()
+
+    def result(self) -> Request | None:
+        """Does at once whatever is left."""
+        self._advance(math.inf)
+        return self._outcome.result()
+
+    async def _run(self) -> None:
+        await let_streams_pass()
+        self._advance(_SLICE_SECONDS)
+        if not self._outcome.done():
+            async with self._queue:
+                while not self._outcome.done():
+                    await let_streams_pass()
+                    self._advance(_SLICE_SECONDS)
+
+    def _advance(self, seconds: float) -> None:
+        deadline = monotonic() + seconds
+        try:
+            while not self._outcome.done() and monotonic() < deadline:
+                next(self._steps)
+        except StopIteration as end:
+            self._outcome.set_result(end.value)
+        except Exception as error:
+            self._outcome.set_exception(error)
