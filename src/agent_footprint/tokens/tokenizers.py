@@ -2,7 +2,7 @@
 
 One ratio will not do: against o200k_base, Claude needs 1.08 times the tokens for schemas and 1.31 for numbered source
 lines, and Gemini spends a token on each digit. So each byte is put in a class, and a few classes and pairs of classes
-are weighted. docs/tokens.md says how the weights were fitted.
+are weighted. The weights are empirical, and docs/tokens.md says how near they come.
 """
 
 from dataclasses import dataclass

@@ -1,0 +1,41 @@
+"""The docs against the code: the order of the layers, and every link."""
+
+import ast
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "src" / "agent_footprint"
+LAYOUT = (ROOT / "docs" / "architecture.md").read_text().split("## Layout")[1].split("\n## ")[0]
+LAYERS = [name for cell in re.findall(r"(?m)^\| (`.*?) \|", LAYOUT) for name in re.findall(r"`(\w+)`", cell)]
+
+
+def imports():
+    for path in PACKAGE.rglob("*.py"):
+        parts = path.relative_to(PACKAGE).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts) and parts[0] in LAYERS:
+                yield parts[0], (node.module or node.names[0].name).partition(".")[0]
+
+
+def test_the_layout_names_every_part():
+    assert sorted(LAYERS) == sorted(path.stem for path in PACKAGE.glob("[a-z]*") if path.name != "py.typed")
+
+
+def test_imports_point_upward():
+    downward = {(source, target) for source, target in imports() if LAYERS.index(target) > LAYERS.index(source)}
+    assert downward == {("analysis", "render")}
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    broken = []
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and f"# {anchor.replace('-', ' ')}\n" not in headings(target)):
+                broken.append((page.name, name, anchor))
+    assert broken == []
+
+
+def headings(page):
+    return page.read_text().lower().replace("`", "")
