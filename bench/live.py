@@ -1,22 +1,8 @@
-"""What the addon costs in the live path: python -m bench.live [--quick]
-
-Speed. Bare mitmdump (streaming on, writing a capture), the addon, claude-tap and contextspy run side by side before one
-upstream. Each round sends every proxy the same 1 MB request (200 earlier calls, one more each round) in shuffled order,
-and reads 500 events sent 1 ms apart. A ratio is the median of the rounds' ratios to bare mitmdump. CPU is the whole
-process's, and must meet its limit both with start-up and without.
-
-Stalls. Eight such conversations send two requests each, starting 60 ms apart, so that uploads and ends fall inside
-other streams. A round's figure is the longest wait in any stream after its first byte, the wait for the end of the body
-included. In the first round all eight histories are new to the proxies, so its ratio is also shown apart.
-
-Memory is the resident size once the bounded caches have filled, against the size at the end. `--quick` leaves the
-peers out and shortens every run, to check the benchmark and not the targets.
-"""
+"""What the addon costs in the live path. docs/performance.md gives the method."""
 
 import asyncio
 import json
 import random
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -33,7 +19,7 @@ from agent_footprint.wire.decoding import zstd
 
 from .live_proxies import BARE, OURS, PEERS, Running, started
 from .live_traffic import PATH, Conversation, Timing, exchange, prose, upstream
-from .results import Row, print_table
+from .results import Row
 
 _FLAT = 1.05
 
@@ -193,9 +179,3 @@ def _compression(url: str, capture: Path) -> Row:
     plain, packed = len(zstd.decompress(capture.read_bytes())), capture.stat().st_size
     measured = f"{plain / packed:.0f}× ({plain / 1e6:.0f} MB to {packed / 1e6:.2f} MB)"
     return Row("`.flow.zst` of a 200-turn conversation, smaller by", "at least 50×", measured, plain >= 50 * packed)
-
-
-if __name__ == "__main__":
-    results = run("--quick" in sys.argv[1:])
-    print_table(results)
-    sys.exit(not all(row.met for row in results))

@@ -61,24 +61,24 @@ def run(quick: bool) -> list[Row]:
     )
     ours, plain, parse, cores = costs["ours"], costs["plain"], costs["parse"], costs["folder"]
     return [
-        _ratio("1 GB to all tables, against the plain way", ours, plain, 1 / 20),
-        _ratio("the same, against the reader and `json.loads` alone", ours, parse, 1),
-        Row("peak memory, all processes", "500 MB", f"{peak:.0f} MB", peak < 500),
-        _ratio("ten times the input", ours, costs["tenth"], 11),
+        _ratio("Offline: 1 GB to all tables, against the plain way", ours, plain, 1 / 20),
+        _ratio("Offline: the same, against the reader and `json.loads` alone", ours, parse, 1),
+        Row("Offline: peak memory, all processes", "500 MB", f"{peak:.0f} MB", peak < 500),
+        _ratio("Offline: ten times the input", ours, costs["tenth"], 11),
         Row(
-            "cores busy on a folder",
+            "Offline: cores busy on a folder",
             "over 1.3 of 2",
             f"{cores.cpu_seconds / cores.seconds:.1f}",
             cores.cpu_seconds > 1.3 * cores.seconds,
         ),
-        _ratio("a small report, against its imports and vocabulary", small["report"], small["imports"], 1.3),
+        _ratio("A small report, against its imports and vocabulary", small["report"], small["imports"], 1.3),
         _help_row(),
     ]
 
 
 def _ratio(target: str, ours: _Cost, other: _Cost, limit: float) -> Row:
     def form(ratio: float) -> str:
-        return f"1/{1 / ratio:.0f}" if limit < 1 else f"{ratio:.2f}x"
+        return f"1/{1 / ratio:.0f}" if limit < 1 else f"{ratio:.2f}×"
 
     ratio, cpu = ours.seconds / other.seconds, ours.cpu_seconds / other.cpu_seconds
     return Row(
