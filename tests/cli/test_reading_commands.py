@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -38,6 +39,13 @@ def test_the_report_fits_and_leads_with_the_largest_finding(capture):
     out = footprint("report", capture).stdout
     assert max(map(cell_len, out.splitlines())) <= 100
     assert out.index("8 requests") < out.index("docs/find returned up to") < out.index("Where the tokens went")
+
+
+@pytest.mark.parametrize("command", ["report", "table calls --format csv"])
+def test_a_locale_that_is_not_utf_8(capture, command):
+    argv = [sys.executable, "-m", "agent_footprint", *command.split(), capture]
+    done = subprocess.run(argv, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, "日本" in done.stdout.decode()) == (0, True)
 
 
 def test_the_json_report(capture):

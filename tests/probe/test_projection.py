@@ -113,6 +113,13 @@ def test_a_cut_across_both_representations_keeps_a_head_and_a_tail_and_repeats_n
     assert not projection.duplicated
 
 
+def test_a_head_and_a_tail_that_overlap_repeat_the_middle():
+    sent = result(compact(LONG), LONG)
+    printed = compact(sent)
+    projection = projected(sent, cut(printed, printed.index("aaa") + 3000, len(printed) - printed.rindex("a" * 3000)))
+    assert (projection.lost_bytes, projection.duplicate_bytes) == (0, 1000)
+
+
 def test_the_loss_is_in_bytes_and_not_in_characters():
     words = "".join(chr(0x4E00 + number) for number in range(300))
     assert projected(result(words), cut(words, 100, 100)).lost_bytes == 300

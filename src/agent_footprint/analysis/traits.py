@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..tokens.meter import text_tokens
-from ..wire.loose import as_objects
+from ..wire.loose import as_objects, map_strings
 from ..wire.model import Part
 from ..wire.sizes import compact, digest
 
@@ -113,14 +113,6 @@ def _embedded(text: str) -> Any:
     return None
 
 
-def _map_strings(value: Any, change: Callable[[str], Any]) -> Any:
-    if isinstance(value, dict):
-        return {key: _map_strings(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_map_strings(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
-
-
 def _once(pieces: _Pieces) -> _Pieces:
     kept: _Pieces = []
     seen: set[str] = set()
@@ -158,14 +150,14 @@ def _one_representation(value: Any) -> Any:
 def _minified(pieces: _Pieces) -> _Pieces:
     def minify(text: str, depth: int = 0) -> str:
         if depth < _MAX_EMBEDDING and (value := _embedded(text)) is not None:
-            inner = _map_strings(value, lambda text: minify(text, depth + 1))
+            inner = map_strings(value, lambda text: minify(text, depth + 1))
             return compact(inner) if inner != value or _INDENTED.search(text) else text
         return text
 
     def piece_minified(piece: _Json) -> _Json:
         if _INDENTED.search(piece.spelling):
             piece = _Json(compact(piece.value), piece.value)
-        return piece.changed(lambda value: _map_strings(value, minify)) if _embeds(piece) else piece
+        return piece.changed(lambda value: map_strings(value, minify)) if _embeds(piece) else piece
 
     return [piece if isinstance(piece, str) else piece_minified(piece) for piece in pieces]
 
@@ -173,10 +165,10 @@ def _minified(pieces: _Pieces) -> _Pieces:
 def _unescaped(pieces: _Pieces) -> _Pieces:
     def unescape(text: str, depth: int = 0) -> Any:
         value = _embedded(text) if depth < _MAX_EMBEDDING else None
-        return text if value is None else _map_strings(value, lambda text: unescape(text, depth + 1))
+        return text if value is None else map_strings(value, lambda text: unescape(text, depth + 1))
 
     return [
-        piece.changed(lambda value: _map_strings(value, unescape))
+        piece.changed(lambda value: map_strings(value, unescape))
         if isinstance(piece, _Json) and _embeds(piece)
         else piece
         for piece in pieces

@@ -1,6 +1,8 @@
 """The `footprint` command. Each module holds one `command`, and imports what is heavy only when it runs."""
 
 import importlib
+import io
+import sys
 from typing import Any
 
 import click
@@ -42,3 +44,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="agent-footprint")
 def main() -> None:
     """A profiler for an AI agent's context window."""
+    # Where the locale is not UTF-8, data must still arrive whole, and a terminal gets what it can show.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=sys.stdout.encoding if sys.stdout.isatty() else "utf-8", errors="replace")

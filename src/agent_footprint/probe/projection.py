@@ -156,7 +156,9 @@ def _duplicate(group: Sequence[Piece]) -> str:
     if text.whole or structured.whole:
         other = structured if text.whole else text
         return other.text if other.whole else other.text[: other.head] + other.text[len(other.text) - other.tail :]
-    return text.text[: min(text.head, structured.head)] + text.text[len(text.text) - min(text.tail, structured.tail) :]
+    size = len(text.text)
+    first, second = ([(0, side.head), (max(size - side.tail, 0), size)] for side in sides)
+    return "".join(text.text[max(a, c) : min(b, d)] for a, b in first for c, d in second)
 
 
 def _spellings(value: Any, arrived: str) -> list[str]:

@@ -12,6 +12,7 @@ from pydantic_core import to_jsonable_python
 from ..capture.probe_report import Survivor
 from ..errors import FootprintError
 from ..userfiles import read_toml, validate
+from ..wire.loose import map_strings
 from .servers import Entry
 
 # `${ID.PATH}` is a value from the result of an earlier call, and `$${` is a literal `${`.
@@ -95,7 +96,7 @@ def call_from_option(text: str) -> Call:
         raise FootprintError(f"--call {tool}: the arguments are not valid JSON: {error}") from None
     if not tool.strip() or not isinstance(arguments, dict):
         raise FootprintError(f"""--call {tool}: expected TOOL or TOOL='{{"name": "value"}}'""")
-    return Call(tool=tool, arguments=_map_strings(arguments, lambda string: string.replace("${", "$${")))
+    return Call(tool=tool, arguments=map_strings(arguments, lambda string: string.replace("${", "$${")))
 
 
 def fill(arguments: dict[str, Any], look_up: Callable[[str], Any]) -> dict[str, Any]:
@@ -111,18 +112,10 @@ def fill(arguments: dict[str, Any], look_up: Callable[[str], Any]) -> dict[str, 
         whole = _REFERENCE.fullmatch(string)
         return look_up(whole[1]) if whole and whole[1] is not None else _REFERENCE.sub(as_text, string)
 
-    return dict(_map_strings(arguments, filled))
+    return dict(map_strings(arguments, filled))
 
 
 def _references(arguments: dict[str, Any]) -> Iterator[str]:
     found: list[str] = []
     fill(arguments, found.append)
     return iter(found)
-
-
-def _map_strings(value: Any, change: Callable[[str], Any]) -> Any:
-    if isinstance(value, dict):
-        return {key: _map_strings(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_map_strings(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value

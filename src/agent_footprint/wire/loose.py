@@ -1,5 +1,6 @@
 """Reading JSON that may have any shape: a wrong type reads as absent."""
 
+from collections.abc import Callable
 from typing import Any
 
 from .model import Json
@@ -42,3 +43,11 @@ def total(*counts: int | None) -> int | None:
     """The sum of the counts that are known, or None if none is."""
     known = [count for count in counts if count is not None]
     return sum(known) if known else None
+
+
+def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
