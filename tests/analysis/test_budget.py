@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.invoke import footprint
-from tests.support.synthetic import prose, session, tool, write
+from tests.support.synthetic import answer, ask, flow, prose, session, tool, user, write
 
 
 def capture(path, words, *extra):
@@ -92,3 +92,10 @@ def test_a_starting_budget_passes_and_then_catches_growth(tmp_path):
     )
     result = footprint("check", grown, "--budget", budget)
     assert (result.exit_code, 'tool."docs/find".output_tokens' in result.stdout) == (1, True)
+
+
+def test_a_cost_limit_does_not_pass_on_a_part_of_the_cost(tmp_path):
+    flows = [flow(ask(user("go"), model=model), answer(usage=10)) for model in ("gpt-5", "home-made")]
+    (tmp_path / "budget.toml").write_text("[conversation]\ncost_usd = 1")
+    result = footprint("check", write(tmp_path / "run.flow", flows), "--budget", tmp_path / "budget.toml")
+    assert (result.exit_code, "no price is known for home-made" in result.stdout) == (1, True)

@@ -111,3 +111,9 @@ def test_the_text_behind_each_kind_of_row(tmp_path):
 def test_a_run_shows_itself_in_a_notebook_with_names_as_text(tmp_path):
     shown = run_of(tmp_path, *session([("<img src=x>", "ok")]))._repr_html_()
     assert "2 requests" in shown and "&lt;img src=x&gt;" in shown and "<img" not in shown
+
+
+def test_a_definition_that_changes_back_is_the_latest(tmp_path):
+    tools = [tool("a", "Short."), tool("a", "Long. " * 50), tool("a", "Short.")]
+    run = run_of(tmp_path, *(flow(ask(user("go"), tools=[each]), answer()) for each in tools))
+    assert column(run.tools, "definition_bytes") == [size(tools[0])]

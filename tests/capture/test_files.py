@@ -1,6 +1,6 @@
 import gzip
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from multiprocessing import current_process, get_context
 
 import pytest
 from distributed import Client
@@ -153,3 +153,15 @@ def test_a_dask_cluster(rotated):
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
         run = load(rotated, executor=client.get_executor())
     assert_same_tables(run, load(rotated))
+
+
+@pytest.mark.parametrize("trouble", ["a daemon", "a killed worker"])
+def test_where_workers_cannot_help_the_files_are_read_here(capture, rotated, trouble, monkeypatch):
+    def no_pool(workers):
+        raise AssertionError if trouble == "a daemon" else BrokenExecutor
+
+    monkeypatch.setattr(loading, "_PARALLEL_FROM_BYTES", 0)
+    monkeypatch.setattr(loading, "_cores", lambda: 2)
+    monkeypatch.setattr(loading, "_pool", no_pool)
+    monkeypatch.setattr(current_process(), "daemon", trouble == "a daemon")
+    assert len(load(capture).requests) == len(load(rotated).requests) == len(FLOWS)

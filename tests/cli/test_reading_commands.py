@@ -6,15 +6,19 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
 
 from agent_footprint import load
 from agent_footprint.analysis.schema import TABLES
 from agent_footprint.analysis.watch import Watch
+from agent_footprint.render import follow
 from tests.support.invoke import footprint
 from tests.support.synthetic import ask, flow, prose, session, sse, tool, user, write
 
@@ -170,3 +174,17 @@ def test_following_reads_only_what_was_added(tmp_path):
         file.seek(0, 2)
         file.write(data[-50:])
     assert list(watch.poll().calls["serialized_bytes"]) == [3, 3]
+
+
+def test_following_shows_the_top_of_the_report_on_a_small_screen(capture):
+    screen = Console(file=io.StringIO(), force_terminal=True, width=80, height=12)
+    follow._draw(load(capture), screen)
+    lines = Text.from_ansi(screen.file.getvalue()).plain.splitlines()
+    assert (len(lines), "8 requests" in "".join(lines[:3]), lines[-1]) == (11, True, "following; Ctrl-C stops")
+
+
+def test_a_probe_report_without_its_captures(capture):
+    report = Path(__file__).parents[1] / "probe" / "data" / "report-1.json"
+    assert "verdict is PASS" in footprint("check", report).stdout
+    assert "not beside its report" in footprint("table", "calls", report).stderr
+    assert "only with another probe report" in footprint("diff", report, capture).stderr

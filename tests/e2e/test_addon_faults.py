@@ -200,3 +200,12 @@ def test_check_follows_the_auth_mode(tmp_path, upstream, mode, key, code):
         fetch(proxy.port, {"Authorization": f"Bearer {key}"})
     assert CliRunner().invoke(main, ["check", str(proxy.capture)]).exit_code == code
     assert key.encode() not in proxy.capture.read_bytes()
+
+
+def test_sessions_that_a_cookie_names_stay_apart_and_unnamed(tmp_path, upstream):
+    names = ["first-session-id", "other-session-id"]
+    with Mitmdump(tmp_path, upstream.url) as proxy:
+        for name in names * 2:
+            fetch(proxy.port, {"user-agent": "codex", "thread-id": name, "cookie": f"affinity={name}"})
+    assert list(load(proxy.capture).requests["request_ordinal"]) == [1, 1, 2, 2]
+    assert b"session-id" not in proxy.capture.read_bytes()

@@ -40,6 +40,7 @@ def test_the_recipe_passes_and_then_fails_when_the_output_grows(tmp_path):
     for script in (SET_UP, ON_CHANGE):
         done = shell(script, tmp_path, "json.dumps(ROWS[:20])")
         assert done.returncode == 0, done.stdout + done.stderr
+    assert "No tool or category changed" in (tmp_path / "footprint.md").read_text()
     grown = shell(ON_CHANGE, tmp_path, "json.dumps(ROWS)")
     assert grown.returncode == 1
     assert re.search(r'FAIL tool\."\w+/search"\.output_tokens: [\d,]+ is over the limit .*call \d', grown.stdout)

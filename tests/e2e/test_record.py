@@ -142,12 +142,23 @@ def test_without_a_client_it_says_how_to_point_one(capture, upstream):
     assert (process.returncode, len(exchanges(capture)), os.path.exists(ca)) == (0, 1, False)
 
 
-def test_the_proxy_does_not_outlive_a_killed_record(capture):
-    with subprocess.Popen(record(capture), env=ENV | {"TMPDIR": str(capture.parent)}, **PIPES) as process:
+def test_the_proxy_of_a_killed_record_saves_what_is_in_flight_and_ends(capture, upstream):
+    argv = record(capture, "--upstream", upstream.url)
+    with subprocess.Popen(argv, env=ENV | {"TMPDIR": str(capture.parent)}, **PIPES) as process:
         process.stderr.readline()
         [proxy] = psutil.Process(process.pid).children()
+        port = next(each.laddr.port for each in proxy.net_connections() if each.status == psutil.CONN_LISTEN)
+        streams = [send(port, {"x-act": "stall"}) for _ in range(3)]
+        assert [stream.read(len(FIRST)) for stream in streams] == [FIRST] * 3
         process.kill()
     wait_for(lambda: not proxy.is_running() or proxy.status() == psutil.STATUS_ZOMBIE)
+    assert [exchange.response_body for exchange in exchanges(capture)] == [FIRST] * 3
+
+
+def test_codex_from_pypi_needs_no_command_on_the_path(capture):
+    with Sandbox() as sandbox:
+        argv = sandbox.contain(record(capture, "--", "codex", "--version"))
+        assert "0.162.0" in run(argv, env=sandbox.environment({"PATH": "/nowhere"})).stdout
 
 
 def test_the_https_proxy_keeps_the_corporate_one_and_leaves_logins_out(capture, tmp_path):

@@ -107,3 +107,8 @@ STARTS = [
 def test_damaged_media_still_gets_a_figure(start, rest, junk, kind, model):
     item = Media(kind, None, base64.b64encode(start + rest).decode() + junk)
     assert 0 <= part_tokens(Part("media", Content(media=item)), "chat", model) < 10**8
+
+
+@pytest.mark.parametrize("header", [struct.pack(">12xII", 1000, 2**32 - 1), struct.pack(">B19xIQ", 1, 1, 2**64 - 1)])
+def test_a_video_of_unknown_length(header):
+    assert media.seconds(inline(b"\0\0\0\x08ftypmvhd" + header + bytes(80))) == media.TYPICAL_SECONDS

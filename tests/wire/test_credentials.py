@@ -16,7 +16,12 @@ def test_carriers_are_known_by_name(name):
 
 
 @pytest.mark.parametrize(
-    "value", ["Bearer abc", "sk-ant-0123456789abcdefgh", "realtime, openai-insecure-api-key.abc", "AIza" + "a" * 35]
+    "value",
+    [
+        *("Bearer abc", "Basic bWU6c2VjcmV0", "sk-ant-0123456789abcdefgh", "AIza" + "a" * 35),
+        *("realtime, openai-insecure-api-key.abc", "route=1;k=sk-proj-0123456789abcdefgh"),
+        *('{"provider":"openai","k":"sk-proj-0123456789abcdefgh"}', '{"api_key": "abc"}', '{"aws_secret_key":"abc"}'),
+    ],
 )
 def test_any_header_is_a_carrier_when_its_value_is_plainly_a_key(value):
     assert list(find([("x-custom", value)])) == [Credential("x-custom", value)]
@@ -30,6 +35,7 @@ def test_any_header_is_a_carrier_when_its_value_is_plainly_a_key(value):
         ("x-ratelimit-remaining-tokens", "5"),
         ("WWW-Authenticate", "Basic realm=x"),
         ("session-id", "019a"),
+        ("x-codex-turn-metadata", '{"workspaces":{"/srv/sk-learn-experiments-2024":{}},"max_tokens":"5"}'),
         ("x-goog-api-client", "google-genai-sdk"),
         ("Authorization", "Bearer "),
         ("x-api-key", ""),
@@ -47,6 +53,7 @@ def test_other_headers_are_not(header):
         ("/m?a=1;X-Amz-Signature=S", "/m?a=1;X-Amz-Signature=[redacted]"),
         ("/m?next=https://host/?key=S", "/m?next=https://host/?key=[redacted]"),
         ("at https://me:p@ss@host/a#access_token=S end", "at https://[redacted]@host/a#access_token=[redacted] end"),
+        ("/m?k=sk-proj-0123456789abcdefgh&a=Bearer+S&b=1", "/m?k=[redacted]&a=[redacted]&b=1"),
         ("/m?max_tokens=5&mail=a@b", "/m?max_tokens=5&mail=a@b"),
     ],
 )

@@ -37,7 +37,7 @@ def test_a_bomb_is_refused(name):
 
 @pytest.mark.parametrize("name", ["gzip", "zstd"])
 def test_several_frames(name):
-    assert decode(ENCODERS[name](b"ab") + ENCODERS[name](b"cd"), name) == b"abcd"
+    assert decode(b"".join(map(ENCODERS[name], (b"ab", b"", b"cd"))) * 5000, name) == b"abcd" * 5000
 
 
 def test_stacked_encodings_and_headerless_deflate():

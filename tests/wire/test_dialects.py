@@ -356,3 +356,26 @@ def test_an_unknown_item_is_other(tmp_path):
 )
 def test_the_structured_key(tmp_path, value, present):
     assert column(run_of(tmp_path, flow(ask(output("a", value)))).outputs, "structured_key_present") == [present]
+
+
+def test_requests_sent_without_waiting_get_their_own_usage(tmp_path):
+    asked = [(True, {"type": "response.create", **ask(user(text))}) for text in "ab"]
+    answered = [(False, {"type": "response.completed", "response": answer(usage=usage)}) for usage in (100, 200)]
+    requests = run_of(tmp_path, socket_flow(*asked, *answered)).requests
+    assert (column(requests, "outcome"), column(requests, "reported_input_tokens")) == (["completed"] * 2, [100, 200])
+
+
+def test_a_cancel_that_the_server_confirms_is_no_cut(tmp_path):
+    requests = run_of(tmp_path, flow(ask(user("go")), sse({"type": "response.cancelled", "response": {}}))).requests
+    assert (column(requests, "outcome"), column(requests, "integrity_fault")) == (["cancelled"], [None])
+
+
+def test_usage_that_was_not_given_is_unknown(tmp_path):
+    no_input = flow(ask(user("go")), answer() | {"usage": {"output_tokens": 10}})
+    cancelled = flow(REQUESTS["anthropic"], sse(ANTHROPIC_EVENTS[0]), path="/v1/messages", error="Client disconnected.")
+    requests = run_of(tmp_path, no_input, cancelled).requests
+    assert (column(requests, "cost_usd")[0], column(requests, "output_tokens")) == (None, [10, None])
+
+
+def test_an_impossible_status_is_unknown(tmp_path):
+    assert column(run_of(tmp_path, flow(ask(user("go")), answer(), status=10**20)).requests, "status") == [None]

@@ -28,6 +28,9 @@ def check_budget(run: Run, path: Path) -> Verdict:
     grown, baseline = comparable(run, read_run([path.parent / budget.baseline])) if budget.baseline else ([], [])
     for rule in budget.rules():
         verdict.limits += 1
+        if rule.metric == "cost_usd" and (unpriced := _unpriced(run)):
+            verdict.failures.append(f"{rule}: cannot be checked, as no price is known for {unpriced}; see --prices")
+            continue
         is_growth = rule.limit.kind != "absolute"
         matched = _matched(rule, grown if is_growth else current, path)
         if not (worst := _worst(rule, matched)):
@@ -37,6 +40,13 @@ def check_budget(run: Run, path: Path) -> Verdict:
                 verdict.notes.append(f"{rule}: nothing to check, as no such tool returned a result")
         _judge(rule, worst, _worst(rule, baseline) if is_growth else None, verdict)
     return verdict
+
+
+def _unpriced(run: Run) -> str:
+    """The models whose reported usage has no cost. A sum without them would pass any limit."""
+    requests = run.requests
+    unpriced = requests[requests["reported_input_tokens"].notna() & requests["cost_usd"].isna()]
+    return ", ".join(unpriced["model"].fillna("an unnamed model").unique())
 
 
 def _judge(

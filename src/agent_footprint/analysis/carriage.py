@@ -36,7 +36,7 @@ class Carriage:
         self.steps = steps
         numbers: defaultdict[Part, int] = defaultdict(count().__next__)
         contexts = [
-            np.fromiter(map(numbers.__getitem__, chain(_visible_preamble(step), step.turn.history)), np.int32)
+            np.fromiter(map(numbers.__getitem__, chain(step.turn.visible_preamble(), step.turn.history)), np.int32)
             for step in steps
         ]
         self.parts = list(numbers)
@@ -107,14 +107,6 @@ class Carriage:
         self.output_own_tokens = own[self.outputs.part]
         self.output_tokens = (own + _nested_tokens(self.parts, "tool_definitions"))[self.outputs.part]
         self.output_bytes = self.of_parts("value_size")[self.outputs.part]
-
-
-def _visible_preamble(step: Step) -> Sequence[Part]:
-    preamble = step.record.request.preamble
-    if step.record.request.problem or not any(map(attrgetter("deferred"), preamble)):
-        return preamble
-    loaded = set(chain.from_iterable(map(attrgetter("loads"), step.turn.history)))
-    return [part for part in preamble if not part.deferred or part.name in loaded]
 
 
 def _nested_tokens(parts: list[Part], category: str) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..wire.tags import Audit
+from ..wire.tags import Audit, is_unexpected
 from .phrases import counted
 
 if TYPE_CHECKING:
@@ -36,12 +36,12 @@ def faults(run: "Run") -> list[str]:
 def _causes(integrity_fault: str | None, audit: Audit) -> Iterator[str]:
     if integrity_fault:
         yield integrity_fault
-    if not audit.authorization_present or audit.auth_mode == "allow" or audit.made_up_key:
+    if not is_unexpected(audit.authorization_present, audit.made_up_key, audit.auth_mode):
         return
     if audit.blocked:
         yield "a request carried a credential and was blocked"
     elif audit.auth_mode:
-        yield "a credential was forwarded, though not stored; set footprint_auth=allow if one is expected"
+        yield "a credential was forwarded, though not stored; to expect one, use --auth allow or footprint_auth=allow"
     else:
         yield "a request carried a credential, and with no addon to remove it the capture may hold it"
 

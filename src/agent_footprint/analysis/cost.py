@@ -64,7 +64,7 @@ class Prices:
         """None where the provider reported no usage, or the price of any pass is unknown."""
         total = None
         for usage in reply.passes or ((reply.usage,) if reply.usage else ()):
-            if usage.input_tokens is None and usage.output_tokens is None:
+            if usage.input_tokens is None:
                 return None
             name = usage.model or self.billed_name(model, reply.model, host)
             rates = self.rates(name, host, at, usage.input_tokens)

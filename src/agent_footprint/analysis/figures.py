@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+import pandas as pd
+
+from ..errors import FootprintError
 from ..wire.loose import total
 from .phrases import qualified
 from .summary import by_category, known_sum, rows
@@ -35,11 +38,12 @@ _TOOL_METRICS = ("definition_bytes", "definition_tokens", "calls", "carried_toke
 PER_CALL = ("output_bytes", "output_tokens")
 
 
-def figures(run: "Run", *, from_probes: bool = True) -> list[Figure]:
+def figures(run: "Run", *, from_probes: bool = True, with_captures: bool = True) -> list[Figure]:
     """A probe's own figures name the MCP tool even where the wire shows only a script, so they come first."""
     if run._probes and from_probes:
-        found = [figure for report in run._probes for row in report.distinct_rows() for figure in _of_probe(row, run)]
-        found = _merged(found)
+        context = run.context if with_captures else run.context.head(0)
+        probed = (row for report in run._probes for row in report.distinct_rows())
+        found = _merged([figure for row in probed for figure in _of_probe(row, context)])
     else:
         found = [*_of_tools(run), *_of_requests(run)]
     return found + _of_servers(found)
@@ -71,8 +75,8 @@ def _of_requests(run: "Run") -> Iterator[Figure]:
         yield from (Figure("category", metric, row[metric], name=row["category"]) for metric in ("bytes", "tokens"))
 
 
-def _of_probe(row: "Row", run: "Run") -> Iterator[Figure]:
-    for figure in (*_of_probed_tools(row), *_of_probed_requests(row), *_of_probed_categories(row, run)):
+def _of_probe(row: "Row", context: pd.DataFrame) -> Iterator[Figure]:
+    for figure in (*_of_probed_tools(row), *_of_probed_requests(row), *_of_probed_categories(row, context)):
         yield figure._replace(variant=" ".join(filter(None, (row.client, row.mode))))
 
 
@@ -105,11 +109,9 @@ def _of_probed_requests(row: "Row") -> Iterator[Figure]:
     yield Figure("conversation", "estimated_input_tokens", row.estimated_input_tokens, f"scenario {row.scenario}")
 
 
-def _of_probed_categories(row: "Row", run: "Run") -> Iterator[Figure]:
+def _of_probed_categories(row: "Row", context: pd.DataFrame) -> Iterator[Figure]:
     """From the row's capture where it was kept; the report alone has two categories, in bytes."""
-    context = run.context[
-        run.context["capture"].str.endswith(f"/{row.capture}") | (run.context["capture"] == row.capture)
-    ]
+    context = context[context["capture"].str.endswith(f"/{row.capture}") | (context["capture"] == row.capture)]
     if row.capture and len(context):
         for name, group in context.groupby("category", sort=False):
             yield from (Figure("category", m, known_sum(group[m]), name=str(name)) for m in ("bytes", "tokens"))
@@ -149,4 +151,8 @@ def _of_servers(found: list[Figure]) -> list[Figure]:
 def comparable(first: "Run", second: "Run") -> tuple[list[Figure], list[Figure]]:
     """Figures of the same kind: a probe that is set beside a plain capture is read from its captures."""
     from_probes = bool(first._probes and second._probes)
-    return figures(first, from_probes=from_probes), figures(second, from_probes=from_probes)
+    with_captures = bool(first._files and second._files)
+    if not (from_probes or with_captures):
+        raise FootprintError("a probe report without its captures can be compared only with another probe report")
+    before, after = (figures(run, from_probes=from_probes, with_captures=with_captures) for run in (first, second))
+    return before, after

@@ -1,8 +1,10 @@
 """Runs the first stage over many files: here, on every core, or on the caller's executor."""
 
+import multiprocessing
 import os
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -32,12 +34,14 @@ def expected_bytes(path: Path) -> int:
 
 
 def _parse_here(paths: list[Path], advance: Progress | None) -> list[Parsed]:
-    if _cores() > 1 and sum(map(expected_bytes, paths)) >= _PARALLEL_FROM_BYTES:
-        if len(paths) > 1:
-            with _pool(min(len(paths), _cores())) as pool:
-                return _parse_on(pool, paths, advance)
-        if middle := position_past(paths[0], _OWN_SHARE):
-            return [_parse_in_two(paths[0], middle, advance)]
+    may_start_workers = not multiprocessing.current_process().daemon
+    if may_start_workers and _cores() > 1 and sum(map(expected_bytes, paths)) >= _PARALLEL_FROM_BYTES:
+        with suppress(BrokenExecutor):  # a worker was killed, most likely for its memory
+            if len(paths) > 1:
+                with _pool(min(len(paths), _cores())) as pool:
+                    return _parse_on(pool, paths, advance)
+            if middle := position_past(paths[0], _OWN_SHARE):
+                return [_parse_in_two(paths[0], middle, advance)]
     return [Parser(path).update(advance) for path in paths]
 
 

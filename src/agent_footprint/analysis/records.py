@@ -124,7 +124,7 @@ def _outcome(exchange: Exchange, reply: Reply, seen: Audit) -> Outcome | None:
     if reply.error:
         return "error"
     if reply.finished:
-        return "completed"
+        return "cancelled" if reply.cancelled else "completed"
     client_left = exchange.client_left if seen.client_left is None else seen.client_left
     if seen.stopped or client_left is None:
         return None

@@ -1,5 +1,6 @@
 """The `requests`, `outputs`, `calls`, `tools` and `context` tables."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -167,8 +168,13 @@ def tool_key(part: Part | None) -> ToolKey | None:
 
 def definitions_by_tool(carriage: Carriage) -> dict[ToolKey, Part]:
     """Each tool's latest definition, deferred ones included."""
-    preambles = dict.fromkeys(step.record.request.preamble for step in carriage.steps)
-    parts = [*(part for preamble in preambles for part in preamble), *carriage.parts]
+    preambles = {step.record.request.preamble: index for index, step in enumerate(carriage.steps)}
+    last_sent = [(index, part) for preamble, index in preambles.items() for part in preamble]
+    offers = carriage.definitions
+    last_offered = dict(zip(offers.part.tolist(), offers.step.tolist(), strict=True))
+    last_sent += [(index, carriage.parts[number]) for number, index in last_offered.items()]
+    # The first pass sets the order of the tools, and the second their definitions.
+    parts = [part for _, part in (*last_sent, *sorted(last_sent, key=itemgetter(0)))]
     return {key: part for part in parts if part.category == "tool_definitions" and (key := tool_key(part))}
 
 

@@ -44,6 +44,8 @@ def entries(file: IO[bytes], path: Path) -> list[Json]:
         raise FootprintError(f"{path}: not a valid HAR file: nested too deeply") from None
     found = as_object(as_object(document).get("log")).get("entries")
     if not isinstance(found, list):
+        if "client_sdk" in as_object(document):
+            raise FootprintError(f"{path}: a lifecycle matrix, not a capture; give its folder to read the captures")
         raise FootprintError(f"{path}: JSON, but not a capture: a HAR file has log.entries")
     return as_objects(found)
 

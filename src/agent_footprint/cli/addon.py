@@ -6,7 +6,7 @@ def command() -> None:
     """Print the path of the mitmproxy addon.
 
     \b
-    mitmdump -s "$(footprint addon)" --mode reverse:https://api.openai.com -w run.flow
+    mitmdump -s "$(footprint addon)" --listen-host 127.0.0.1 --mode reverse:https://api.openai.com -w run.flow
     """
     from ..harness.proxy import addon_script
 

@@ -5,7 +5,7 @@ import click
 
 from ..errors import FootprintError
 from ..escaping import printable
-from .common import PATH, captures_argument, prices_option, read
+from .common import PATH, captures_argument, prices_option, read, say
 
 if TYPE_CHECKING:
     from ..analysis.run import Run
@@ -35,7 +35,7 @@ def command(captures: tuple[Path, ...], budget: Path | None, write_budget: Path 
         failures += verdict.failures
         passed.append(f"{counted(verdict.limits, 'limit')} met")
         for note in verdict.notes:
-            click.echo(f"note: {printable(note)}", err=True)
+            say(f"note: {note}")
     for failure in failures:
         click.echo(f"FAIL {printable(failure)}")
     if failures:
@@ -46,6 +46,8 @@ def command(captures: tuple[Path, ...], budget: Path | None, write_budget: Path 
 def _checked(run: "Run") -> list[str]:
     from ..analysis.phrases import counted
 
+    if not run._files:
+        return ["the probe's verdict is PASS", "its captures are not beside it"]
     requests = run.requests
     counts = {
         "unchanged": requests["proxy_integrity"].sum(),
@@ -65,4 +67,4 @@ def _write_budget(run: "Run", path: Path) -> None:
             file.write(text)
     except FileExistsError:
         raise FootprintError(f"{path}: already exists; remove it or choose another name") from None
-    click.echo(f"wrote {printable(str(path))}", err=True)
+    say(f"wrote {path}")

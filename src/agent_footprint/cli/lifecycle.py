@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ..lifecycle.matrix import Stage
 
 
-@click.command("lifecycle")
+@click.command("lifecycle", short_help="Test resume, history and cancel on ACP agents.")
 @click.option(
     "--harness",
     "harnesses",
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     "stages",
     multiple=True,
     type=click.Choice(["resume", "history", "cancel"]),
-    help="Run only this scenario. Repeat it for several.",
+    help="Run only this stage. Repeat it for several.",
 )
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="For the results.")
 @click.option("--install", is_flag=True, help="Fetch missing adapters and Node first. With no --out, do only that.")

@@ -59,7 +59,7 @@ def _print_run(run: "Run", as_json: bool) -> None:
         console = new_console()
         for report in run._probes:
             print_probe(report, console)
-        if len(run.findings):
+        if run._files or len(run.findings):
             print_findings(summarise(run), console)
     else:
         print_report(run, new_console())

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from ..errors import FootprintError, require_extra
-from .common import PATH, captures_argument, prices_option, read, refuse_to_overwrite
+from .common import PATH, captures_argument, prices_option, read, refuse_to_overwrite, say
 
 _TABLES = ("requests", "outputs", "calls", "tools", "context", "findings")
 _FORMATS = {".txt": "text", ".csv": "csv", ".json": "json", ".parquet": "parquet", ".md": "markdown"}
@@ -39,6 +39,8 @@ def command(
         if not output and sys.stdout.isatty():
             raise FootprintError("parquet is a binary format: give -o FILE")
     run = read(captures, prices)
+    if not run._files and name != "findings":
+        say("warning: the probe's captures are not beside its report, so this table is empty")
     refuse_to_overwrite(output, run)
     table = getattr(run, name)
     if columns:

@@ -14,8 +14,10 @@ import click
 def command(log: Path, server: tuple[str, ...]) -> None:
     """Log a stdio MCP server's traffic, unchanged.
 
-    Put it in front of the server's command in a client's config: footprint tap --log FILE -- SERVER ARGS...
-    It exits with the server's exit code.
+    It exits with the server's exit code. Put it in front of the server's command in a client's config:
+
+    \b
+    footprint tap --log FILE -- SERVER ARGS...
     """
     from ..harness import tap
 

@@ -36,16 +36,22 @@ class Acceptor:
 def relay_to_same_port(inside: socket.socket) -> None:
     """Join a connection made inside a namespace to the same loopback port outside it."""
     with socket.create_connection(inside.getsockname()) as outside:
-        back = threading.Thread(target=_copy, args=(outside, inside), daemon=True)
-        back.start()
-        _copy(inside, outside)
-        back.join()
+        relay(inside, outside)
 
 
-def _copy(source: socket.socket, sink: socket.socket) -> None:
-    with suppress(OSError):
-        sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        while chunk := source.recv(1 << 16):
-            sink.sendall(chunk)
-    with suppress(OSError):
-        sink.shutdown(socket.SHUT_WR)
+def relay(near: socket.socket, far: socket.socket, note: Callable[[bool, int], None] = lambda *_: None) -> None:
+    """Copy both ways until both have ended. `note` hears of each piece: whether it comes back, and its size."""
+
+    def copy(source: socket.socket, sink: socket.socket) -> None:
+        with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while chunk := source.recv(1 << 16):
+                note(source is far, len(chunk))
+                sink.sendall(chunk)
+        with suppress(OSError):
+            sink.shutdown(socket.SHUT_WR)
+
+    back = threading.Thread(target=copy, args=(far, near), daemon=True)
+    back.start()
+    copy(near, far)
+    back.join()

@@ -100,12 +100,12 @@ class HttpTap:
         headers.popall("Location", None)
         response = web.StreamResponse(status=upstream.status, headers=headers)
         await response.prepare(request)
-        streamed, pending = upstream.content_type == "text/event-stream", b""
+        streamed, pending = upstream.content_type == "text/event-stream", bytearray()
         try:
             async for chunk in upstream.content.iter_any() if streamed else _whole(upstream):
                 tally.read(chunk)
                 if streamed:
-                    pending = self._log_events(pending + chunk)
+                    self._log_events(pending, chunk)
                 else:
                     is_message = upstream.ok or (upstream.content_type == "application/json" and b'"jsonrpc"' in chunk)
                     self._log.frame("server", chunk if is_message and upstream.status != 202 else None, len(chunk))
@@ -118,14 +118,15 @@ class HttpTap:
                 self._log.frame("server", None, len(pending))
         return response
 
-    def _log_events(self, data: bytes) -> bytes:
-        """Log each whole event as a frame, and return the rest."""
-        start = 0
-        for end in _END_OF_EVENT.finditer(data):
-            lines = data[start : end.start()].splitlines()
+    def _log_events(self, pending: bytearray, chunk: bytes) -> None:
+        """Log each event that `chunk` completes as a frame, and leave the rest in `pending`."""
+        start, searched = 0, max(len(pending) - 3, 0)  # an event's end may straddle chunks
+        pending += chunk
+        for end in _END_OF_EVENT.finditer(pending, searched):
+            lines = pending[start : end.start()].splitlines()
             self._log.frame("server", sse_data(b"\n".join(lines)), end.end() - start)
             start = end.end()
-        return data[start:]
+        del pending[:start]
 
 
 async def _whole(upstream: aiohttp.ClientResponse) -> AsyncIterator[bytes]:

@@ -15,6 +15,7 @@ from ..wire.exchange import Exchange
 from ..wire.loose import total
 from ..wire.model import Part
 from ..wire.reader import Reader
+from ..wire.sizes import shared_start
 from ..wire.tracker import Prefix, Tracker, Turn
 from .attempt import Trial
 from .matrix import Change, Wire
@@ -111,18 +112,13 @@ def _first_change(prefix: Prefix | None) -> Change | None:
     old, new = (_text(parts[prefix.survived]) for parts in (prefix.before, prefix.after))
     if old == new:
         return None
-    same_start = _shared_length(old, new)
-    same_end = _shared_length(old[same_start:][::-1], new[same_start:][::-1])
+    same_start = shared_start(old, new)
+    same_end = shared_start(old[same_start:][::-1], new[same_start:][::-1])
     start = max(same_start - _CONTEXT_CHARACTERS, 0)
     before, after = (
         text[start : len(text) - same_end + _CONTEXT_CHARACTERS][:_EXCERPT_CHARACTERS] for text in (old, new)
     )
     return Change(before=before, after=after)
-
-
-def _shared_length(one: str, other: str) -> int:
-    differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differences, min(len(one), len(other)))
 
 
 def _note_cancel(wire: Wire, turn: Sent, cancelled_at: float, watched_until: float, meter: Meter) -> None:

@@ -1,12 +1,10 @@
 """A relay between the agent and the proxy that notes when bytes pass. A capture keeps no time per chunk."""
 
 import socket
-import threading
 import time
-from contextlib import suppress
 from typing import Self
 
-from ..harness.sockets import Acceptor
+from ..harness.sockets import Acceptor, relay
 
 _HOST = "127.0.0.1"
 
@@ -35,17 +33,10 @@ class Meter:
     def _relay(self, agent: socket.socket) -> None:
         with socket.create_connection((_HOST, self._proxy_port)) as proxy:
             received = self._received.setdefault(proxy.getsockname()[1], [])
-            back = threading.Thread(target=self._pass_on, args=(proxy, agent, received), daemon=True)
-            back.start()
-            self._pass_on(agent, proxy, [])
-            back.join()
 
-    def _pass_on(self, source: socket.socket, sink: socket.socket, pieces: list[tuple[float, int]]) -> None:
-        with suppress(OSError):
-            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while data := source.recv(1 << 16):
+            def note(to_agent: bool, size: int) -> None:
                 self.last_active = time.time()
-                pieces.append((self.last_active, len(data)))
-                sink.sendall(data)
-        with suppress(OSError):
-            sink.shutdown(socket.SHUT_WR)
+                if to_agent:
+                    received.append((self.last_active, size))
+
+            relay(agent, proxy, note)

@@ -1,1 +1,1 @@
-"""The mitmproxy addon. It needs only the standard library and mitmproxy, so it runs under any mitmdump."""
+"""The mitmproxy addon. It needs only the standard library and mitmproxy, so it runs under another mitmdump too."""

@@ -1,6 +1,8 @@
 """Keeps credentials out of everything that mitmproxy writes or prints, without touching what it forwards."""
 
+import hashlib
 import logging
+import os
 import re
 import traceback
 from collections.abc import Callable, Iterable
@@ -14,6 +16,7 @@ from ..wire.credentials import REDACTED, Credential
 Fields = tuple[tuple[bytes, bytes], ...]
 
 _REMEMBERED_SECRETS = 512
+_SALT = os.urandom(32)  # never stored, so a stand-in says nothing about its value
 # mitmproxy quotes what it could not parse, and no hook has seen that request.
 _QUOTED_INPUT = re.compile(
     r"((?:Bad HTTP request line|Invalid header line|[Ii]llegal (?:header|character)|invalid header"
@@ -112,9 +115,15 @@ class GuardedFlow(http.HTTPFlow):
         return tuple(
             (name, REDACTED.encode())
             if credentials.is_secret_header(name.decode("latin-1"), value.decode("latin-1"))
-            else (name, self._scrubbed(value))
+            else (name, self._without_echo(value))
             for name, value in fields
         )
+
+    def _without_echo(self, value: bytes) -> bytes:
+        """A cookie may repeat a session's id, and two such sessions must stay two."""
+        if value.decode("latin-1") in self.secrets:
+            return f"{REDACTED} {hashlib.blake2b(value, key=_SALT, digest_size=4).hexdigest()}".encode()
+        return self._scrubbed(value)
 
 
 GuardedFlow.type = http.HTTPFlow.type  # so that it is saved as an ordinary flow

@@ -6,6 +6,7 @@ import json
 import os
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 from mitmproxy import ctx, http, tls
@@ -70,4 +71,5 @@ class Managed:
 
 
 def _tell(event: str, value: Any) -> None:
-    print(MESSAGE_MARK + json.dumps([event, value]), flush=True)
+    with suppress(OSError):  # the parent was killed, and the other exchanges must still be saved
+        print(MESSAGE_MARK + json.dumps([event, value]), flush=True)

@@ -74,7 +74,7 @@ def _attach(flow: http.HTTPFlow, label: Label) -> None:
 
 def _faults(tag: dict[str, Any]) -> list[str]:
     faults = list(filter(None, [tags.rewrite(tag)]))
-    if tag["authorization_present"] and not tag["made_up_key"] and tag["auth_mode"] != "allow":
+    if tags.is_unexpected(tag["authorization_present"], tag["made_up_key"], tag["auth_mode"]):
         action = "blocked" if tag["blocked"] else "forwarded"
         faults.append(f"credential {action} ({printable(', '.join(tag['carriers']))})")
     return faults

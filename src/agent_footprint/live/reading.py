@@ -25,7 +25,7 @@ async def let_streams_pass() -> None:
 class Reading:
     def __init__(self, steps: Steps[Request | None], queue: asyncio.Lock) -> None:
         self._steps = steps
-        self._queue = queue  # of the long readings, so that the loop has one slice to wait for and not one of each
+        self._queue = queue  # long readings take turns, so that a stream waits for one slice and not for one of each
         self._outcome = Future[Request | None]()
         self._task: asyncio.Task[None] | None = None
 
@@ -45,11 +45,10 @@ class Reading:
     async def _run(self) -> None:
         await let_streams_pass()
         self._advance(_SLICE_SECONDS)
-        if not self._outcome.done():
+        while not self._outcome.done():
             async with self._queue:
-                while not self._outcome.done():
-                    await let_streams_pass()
-                    self._advance(_SLICE_SECONDS)
+                await let_streams_pass()
+                self._advance(_SLICE_SECONDS)
 
     def _advance(self, seconds: float) -> None:
         deadline = monotonic() + seconds

@@ -86,7 +86,7 @@ class Session:
             await self._outbox.send([self._end_turn(passage, turn, stopped=False) for turn in ended])
 
     async def finish(self, passage: Passage) -> None:
-        """The end of the reply waits for this, so an exchange that the client has seen end is already on disk."""
+        """The end of the reply waits for this, so a stream that the client has seen end is already on disk."""
         await self._outbox.send(self._end(passage, stopped=False))
 
     def stop(self) -> None:

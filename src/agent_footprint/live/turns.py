@@ -1,21 +1,12 @@
 """Splits a Responses WebSocket into turns as its messages pass."""
 
-import json
-import re
-from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
 from mitmproxy.websocket import WebSocketMessage
 
 from ..wire import dialects, flows, tags
-
-_CREATED = "response.created"
-_TERMINAL = frozenset(
-    ("response.completed", "response.failed", "response.incomplete", "response.cancelled", "response.done", "error")
-)
-_LEADING_TYPE = re.compile(rb'\s*\{\s*"type"\s*:\s*"([\w.]*)"')
-_NAMES_OF_NOTE = re.compile(b"|".join(re.escape(f'"{name}"'.encode()) for name in (_CREATED, *_TERMINAL)))
+from ..wire.turn_queue import TurnQueue
 
 
 @dataclass(slots=True)
@@ -27,7 +18,6 @@ class Turn:
     messages: list[WebSocketMessage]  # all that is saved with it, strays included
     events_received: list[bytes] = field(default_factory=list)
     events_forwarded: list[bytes] = field(default_factory=list)
-    answered: bool = False
     abandoned: bool = False  # the server went on to the client's next request
 
     def seals(self) -> dict[str, Any]:
@@ -40,7 +30,8 @@ class Turn:
 class Turns:
     def __init__(self, path: str) -> None:
         self._on_model_path = dialects.by_path(path) is not None
-        self.open: deque[Turn] = deque()  # several, where the client does not wait for its answers
+        self._queue = TurnQueue[Turn]()
+        self.open = self._queue.open
         self.strays: list[WebSocketMessage] = []  # outside any turn; saved in front of the next one
         self.seen_any = False
 
@@ -55,40 +46,22 @@ class Turns:
         elif message.from_client:
             self.open[-1].messages.append(message)
         else:
-            return self._add_event(message, received, _event_type(content))
+            return self._add_event(message, received)
         return []
 
     def _is_request(self, content: bytes) -> bool:
         # On any other socket, a message that cannot be read is none of our business.
         return (self._on_model_path or self.seen_any or b'"response.create"' in content) and flows.is_request(content)
 
-    def _add_event(self, message: WebSocketMessage, received: bytes, kind: str | None) -> list[Turn]:
-        ended = []
-        if kind == _CREATED and self.open[0].answered and len(self.open) > 1:
-            self.open[0].abandoned = True
-            ended.append(self.open.popleft())
-        turn = self.open[0]
-        turn.answered |= kind == _CREATED
+    def _add_event(self, message: WebSocketMessage, received: bytes) -> list[Turn]:
+        abandoned, turn, ends = self._queue.route(received or message.content)
+        if abandoned:
+            abandoned.abandoned = True
         turn.messages.append(message)
         turn.events_received.append(received)
         turn.events_forwarded += _as_forwarded(message)
-        if kind in _TERMINAL:
-            ended.append(self.open.popleft())
-        return ended
+        return [*filter(None, [abandoned]), *[turn] * ends]
 
 
 def _as_forwarded(message: WebSocketMessage) -> list[bytes]:
     return [] if message.dropped else [message.content]
-
-
-def _event_type(content: bytes) -> str | None:
-    """This runs before the message is forwarded, so it parses only where a glance cannot tell."""
-    if match := _LEADING_TYPE.match(content):
-        return match[1].decode()
-    if not _NAMES_OF_NOTE.search(content):
-        return None
-    try:
-        kind = json.loads(content).get("type")
-    except (ValueError, RecursionError, AttributeError):
-        return None
-    return kind if isinstance(kind, str) else None

@@ -7,12 +7,11 @@ version alike. A tool that cannot be told from another stays unpaired, so that t
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import takewhile
-from operator import eq
 from typing import NamedTuple
 
 from ..harness.endpoint import Tool
 from ..wire.model import Json
+from ..wire.sizes import shared_start
 
 _DESCRIPTION_START = 200  # clients cut long descriptions, and add to them
 _SHORTEST_CUT_NAME = 20
@@ -54,16 +53,12 @@ def _likeness(expected: str, seen: str) -> tuple[int, ...]:
     if expected == seen:
         return (True, len(seen))
     stem = re.sub(r"[0-9a-f]{12}$", "", seen)
-    head = _shared_start(expected, seen)
+    head = shared_start(expected, seen)
     if stem != seen and (expected == stem or (expected.startswith(stem) and len(stem) >= _SHORTEST_CUT_NAME)):
         return (False, len(stem))
-    tail = _shared_start(expected[::-1], seen[::-1])
+    tail = shared_start(expected[::-1], seen[::-1])
     shortened = len(expected) > len(seen) >= _SHORTEST_CUT_NAME and head + tail >= len(seen)
     return (False, len(seen)) if shortened else ()
-
-
-def _shared_start(one: str, other: str) -> int:
-    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def _sole_best[K](scores: Mapping[K, tuple[int, ...]]) -> K | None:

@@ -83,8 +83,7 @@ def observe(capture: Path) -> Observed:
 
 
 def input_tokens(turn: Turn) -> int:
-    loaded = {name for part in turn.history for name in part.loads}
-    parts = (*(part for part in turn.request.preamble if not part.deferred or part.name in loaded), *turn.history)
+    parts = (*turn.visible_preamble(), *turn.history)
     offered = [part for part in parts if part.category == "tool_definitions"]
     return sum(part.tokens for part in parts) + sum(meter.request_overhead(turn.request, offered).values())
 

@@ -106,17 +106,18 @@ def _groups(blocks: Sequence[Piece], structured: Sequence[Piece]) -> list[list[P
     wrapped = next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else _NOT_JSON
     # An SDK sends a list as one block for each element, and wraps the whole list.
     repeated = [value, wrapped, *(wrapped if isinstance(wrapped, list) else ())]
+    texts, values = {each for each in repeated if isinstance(each, str)}, set(map(_canonical, repeated)) - {None}
     twins = [
         block
         for block in blocks
-        if block.kind == "text" and (block.text in repeated or _parsed(block.text, None) in filter(_is_json, repeated))
+        if block.kind == "text" and (block.text in texts or _canonical(_parsed(block.text)) in values)
     ]
     others = set(blocks).difference(twins)
     return [[*twins, *structured], *([block] for block in blocks if block in others)]
 
 
-def _is_json(value: Any) -> bool:
-    return value is not None and value is not _NOT_JSON
+def _canonical(value: Any) -> str | None:
+    return None if value is None or value is _NOT_JSON else json.dumps(_as_javascript(value), sort_keys=True)
 
 
 def _drop_arrived_media(groups: list[list[Piece]], arrival: Arrival) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..errors import FootprintError
+from ..harness.launchers.codex import Codex
 from ..harness.processes import interruption
 from ..harness.proxy import Proxy
 from ..live.routing import is_loopback
@@ -21,7 +22,9 @@ class Recorder:
         self, capture: Path, upstream: Upstream | None, argv: Sequence[str], say: Callable[[str], None]
     ) -> None:
         if argv and not shutil.which(argv[0]):
-            raise FootprintError(f"cannot start {argv[0]}: no such program")
+            if argv[0] != Codex.name:
+                raise FootprintError(f"cannot start {argv[0]}: no such program")
+            argv = [Codex().binary, *argv[1:]]  # the one from PyPI puts no command on PATH
         self._capture = capture
         self._upstream = upstream
         self._client = recognise(argv, os.environ)

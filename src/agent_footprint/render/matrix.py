@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..analysis.phrases import number
 from .console import Grid, safe
 
 if TYPE_CHECKING:
@@ -121,4 +122,4 @@ def _verdict(good: bool | None, yes: str, no: str) -> Text:
 
 
 def _number(value: float | None) -> str:
-    return _UNKNOWN if value is None else f"{value:,.0f}"
+    return number(None if value is None else round(value))

@@ -29,6 +29,9 @@ def print_probe(report: "Report", console: Console) -> None:
     if report.money:
         price = f"~${report.money.estimated_input_usd:,.2f} at the list price of {', '.join(report.money.price_models)}"
         console.print(Text(f"\nNothing was billed. The input of these runs would cost {printable(price)}.", "dim"))
+    elif report.format_version and (unpriced := [row.model for row in rows if row.model and not row.price_model]):
+        names = printable(", ".join(dict.fromkeys(unpriced)))
+        console.print(Text(f"\nNothing was billed. No price is known for {names}; --price-model names one.", "dim"))
 
 
 def _print_verdict(report: "Report", console: Console) -> None:

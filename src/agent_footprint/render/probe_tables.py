@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from ..analysis.phrases import counted
+from ..analysis.phrases import counted, number
 from ..escaping import printable
 from .probe_notes import Variant, variant_of
 
@@ -80,11 +80,11 @@ def _calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_Section]:
         first = known[0]
         sent = _sent(first.frame_bytes, first.content_bytes, first.structured_bytes) + ", an error" * first.is_error
         section = _Section(f"{first.server}/" * several_servers + first.tool, sent)
-        section.add("bytes", calls, lambda call: _number(call.request_bytes))
-        section.add("~tokens", calls, lambda call: _number(call.request_tokens))
+        section.add("bytes", calls, lambda call: number(call.request_bytes))
+        section.add("~tokens", calls, lambda call: number(call.request_tokens))
         section.add("survived", calls, lambda call: _marked(call.survived, call.survived == "none" or call.duplicated))
         if any(call.lost_bytes for call in known):
-            section.add("lost bytes", calls, lambda call: _marked(_number(call.lost_bytes), call.lost_bytes > 0))
+            section.add("lost bytes", calls, lambda call: _marked(number(call.lost_bytes), call.lost_bytes > 0))
         if any(call.json_parses is not None and call.truncated for call in known):
             section.add("JSON parses", calls, lambda call: _answer(call.json_parses, "yes", "no"))
         if any(call.is_error for call in known):
@@ -106,7 +106,7 @@ def _main_calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_Section]:
     for row in runs[0] if len(runs) == 1 else ():
         if (sent := row.server_target) and (output := row.target_output) and not row.projections:
             remark = _sent(sent.wire_bytes, sent.content_bytes, sent.structured_bytes)
-            yield _Section(output.tool or row.scenario, remark, [("bytes", [_number(output.serialized_bytes)])])
+            yield _Section(output.tool or row.scenario, remark, [("bytes", [number(output.serialized_bytes)])])
 
 
 def _definitions(rows: Sequence["Row"]) -> Iterator[_Section]:
@@ -118,10 +118,10 @@ def _definitions(rows: Sequence["Row"]) -> Iterator[_Section]:
         section = _Section(f"{server} definitions" if len(servers) > 1 else "Definitions", remark)
         # A server can declare other tools to a client with other capabilities.
         if len({len(tools) for tools in lists if tools}) > 1:
-            section.add("tools", lists, lambda tools: _number(len(tools)))
+            section.add("tools", lists, lambda tools: number(len(tools)))
         section.add("sent", lists, lambda tools: "on demand" if any(tool.deferred for tool in tools) else "always")
-        section.add("bytes", lists, lambda tools: _number(sum(tool.projected_bytes or 0 for tool in tools)))
-        section.add("~tokens", lists, lambda tools: _number(sum(tool.projected_tokens or 0 for tool in tools)))
+        section.add("bytes", lists, lambda tools: number(sum(tool.projected_bytes or 0 for tool in tools)))
+        section.add("~tokens", lists, lambda tools: number(sum(tool.projected_tokens or 0 for tool in tools)))
         # Each client's own tokens for the largest tools; seven columns leave no room for their names.
         largest = sorted(declared, key=lambda tool: -(tool.projected_tokens or 0))[:_LARGEST_TOOLS]
         for tool in largest if len(rows) <= 5 and len(declared) > 1 else ():
@@ -132,9 +132,9 @@ def _definitions(rows: Sequence["Row"]) -> Iterator[_Section]:
 def _first_request(rows: Sequence["Row"]) -> _Section:
     section = _Section("First request", "with the client's own prompt and tools")
     requests = [row.requests[0] for row in rows]
-    section.add("bytes", requests, lambda request: _number(request.bytes))
+    section.add("bytes", requests, lambda request: number(request.bytes))
     if any(request.estimated_input_tokens for request in requests):
-        section.add("~tokens", requests, lambda request: _number(request.estimated_input_tokens))
+        section.add("~tokens", requests, lambda request: number(request.estimated_input_tokens))
     return section
 
 
@@ -149,7 +149,7 @@ def _named(tools: Sequence["Definition"] | None, name: str) -> "Definition | Non
 
 
 def _projected_tokens(tool: "Definition") -> Cell:
-    return _number(tool.projected_tokens)
+    return number(tool.projected_tokens)
 
 
 def _images(call: "Projection") -> Cell:
@@ -164,7 +164,3 @@ def _answer(good: bool | None, yes: str, no: str) -> Cell:
 
 def _marked(text: str, bad: bool) -> Text:
     return Text(text, "yellow" if bad else "")
-
-
-def _number(value: int | None) -> str:
-    return _UNKNOWN if value is None else f"{value:,}"

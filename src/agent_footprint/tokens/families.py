@@ -134,7 +134,7 @@ def family_of(dialect: str | None, model: str | None) -> Family:
     named = (family for pattern, family in _BY_NAME if re.search(pattern, name))
     family = next(named, None) or _BY_DIALECT.get(dialect or "", _GPT_5_5)
     if family.style == "typescript" and dialect == "chat":
-        return replace(family, tool_prompt=_CHAT_TOOL_PROMPT[family.tool_prompt])
+        return replace(family, tool_prompt=_CHAT_TOOL_PROMPT.get(family.tool_prompt, family.tool_prompt))
     if family.tokenizer is GEMINI and dialect == "vertex":
         return replace(family, style="values", message=0, definition=1, call=0, argument=0, output=0, sealed=None)
     return family

@@ -12,6 +12,7 @@ TYPICAL_IMAGE = (1024, 768)
 TYPICAL_PAGES = 1
 TYPICAL_SECONDS = 10.0
 
+_MAX_SECONDS = 86_400  # a header says "unknown" with its largest value
 _MAX_JPEG_SEGMENTS = 512
 _MAX_INFLATED_BYTES = 8 << 20
 _MP3_KILOBITS = {
@@ -102,9 +103,10 @@ def seconds(media: Media) -> float:
     """The length of a WAV file, of an MP3 file at its first frame's bit rate, or of an MP4 file."""
     data = _Base64(media.data)
     try:
-        return _seconds(data) or TYPICAL_SECONDS
+        length = _seconds(data)
     except (struct.error, ZeroDivisionError):
         return TYPICAL_SECONDS
+    return length if 0 < length <= _MAX_SECONDS else TYPICAL_SECONDS
 
 
 def _seconds(data: _Base64) -> float:

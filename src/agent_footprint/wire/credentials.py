@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
 # What the harness gives to a client that insists on a key. It opens nothing, so it alone passes the check.
 MADE_UP_KEY = "footprint-made-up-key"
@@ -20,8 +20,14 @@ _HARMLESS_ENDINGS = (
 )
 _CONSTANT_HEADERS = (("x-xai-token-auth", "xai-grok-cli"),)  # named like a credential, and the same for every user
 _SECRET_PARAMETERS = ("sig", "code")  # signed URLs; Azure Functions and OAuth
-# For a header whose name gives nothing away. Browsers put OpenAI's key in a WebSocket subprotocol.
-_SECRET_VALUE = re.compile(r"^(?:(?i:bearer)\s+\S|sk-[\w-]{16}|AIza[\w-]{30})|insecure-api-key\.")
+_KEY = re.compile(r"(?<![^\s\"'=:,;])(?:sk-[\w-]{16,}|AIza[\w-]{30,})")
+# For a carrier whose name gives nothing away. Browsers put OpenAI's key in a WebSocket subprotocol, and gateways take
+# their settings as JSON in a header.
+_SECRET_VALUE = re.compile(
+    rf"{_KEY.pattern}|insecure-api-key\.|^(?i:bearer\s+\S|basic\s+[a-z\d+/]{{8,}}=*$)"
+    r'|"(?i:api[_-]?key|access[_-]?token|authorization|password|\w{0,32}secret\w{0,32})"\s*:\s*"[^"]'
+)
+_TELLING_LENGTH = 64  # of a parameter's value
 _SCHEME = re.compile(r"^(?:bearer|basic|token|api-?key)(?:\s+|$)", re.IGNORECASE)
 _PARAMETER_NAME = re.compile(r"[?&;#]([\w.%\[\]-]{1,64})=")
 _PARAMETER_VALUE = re.compile(r"[^&#\s\"]+")
@@ -42,7 +48,7 @@ class Credential:
     def spellings(self) -> set[str]:
         """The forms in which it could turn up in other text."""
         bare = _SCHEME.sub("", self.value)
-        forms = {bare, unquote(bare)}
+        forms = {bare, unquote(bare), *_KEY.findall(bare)}
         if "cookie" in self.carrier:
             pairs = bare.split(";")[: 1 if self.carrier == "set-cookie" else None]
             forms.update(pair.partition("=")[2].strip() for pair in pairs)
@@ -60,7 +66,10 @@ def _secret_parameters(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     at = 0
     while parameter := _PARAMETER_NAME.search(text, at):
         name, at = unquote(parameter[1]).lower(), parameter.end()
-        if (name in _SECRET_PARAMETERS or _is_secret_name(name)) and (value := _PARAMETER_VALUE.match(text, at)):
+        is_key = _SECRET_VALUE.match(unquote_plus(text[at : at + _TELLING_LENGTH]))
+        if (is_key or name in _SECRET_PARAMETERS or _is_secret_name(name)) and (
+            value := _PARAMETER_VALUE.match(text, at)
+        ):
             yield name, value
             at = value.end()
 

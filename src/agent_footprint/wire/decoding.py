@@ -15,17 +15,24 @@ else:
     from backports import zstd as zstd
 
 _STEP = 4 << 20
+_PIECE = 4096  # inflates to about one step at the most
+
+
+def _pieces(data: bytes) -> Iterator[bytes]:
+    """A decoder copies what follows a frame's end, and a body may hold very many frames."""
+    return (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
 
 
 def _inflate(data: bytes, window: int) -> Iterator[bytes]:
     decoder = zlib.decompressobj(window)
-    while chunk := decoder.decompress(data, _STEP):
-        yield chunk
-        data = decoder.unconsumed_tail
-        if decoder.eof:
-            if not decoder.unused_data.startswith(b"\x1f\x8b"):
-                return
-            data, decoder = decoder.unused_data, zlib.decompressobj(window)
+    for piece in _pieces(data):
+        while piece:
+            if decoder.eof:
+                if not b"\x1f\x8b".startswith(piece[:2]):
+                    return
+                decoder = zlib.decompressobj(window)
+            yield decoder.decompress(piece)
+            piece = decoder.unused_data
 
 
 def _gzip(data: bytes) -> Iterator[bytes]:
@@ -39,12 +46,14 @@ def _deflate(data: bytes) -> Iterator[bytes]:
 
 
 def _zstd(data: bytes) -> Iterator[bytes]:
-    while data:
-        decoder = zstd.ZstdDecompressor()
-        yield decoder.decompress(data, _STEP)
-        while not (decoder.eof or decoder.needs_input):
-            yield decoder.decompress(b"", _STEP)
-        data = decoder.unused_data
+    decoder = zstd.ZstdDecompressor()
+    for piece in _pieces(data):
+        while piece:
+            decoder = zstd.ZstdDecompressor() if decoder.eof else decoder
+            yield decoder.decompress(piece, _STEP)
+            while not (decoder.eof or decoder.needs_input):
+                yield decoder.decompress(b"", _STEP)
+            piece = decoder.unused_data
 
 
 def _brotli(data: bytes) -> Iterator[bytes]:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from .events import parse
 from .exchange import Exchange
 from .limits import Unreadable
-from .loose import as_name, as_object, as_text, as_time
+from .loose import as_count, as_name, as_object, as_text, as_time
 from .model import Json
+from .turn_queue import TurnQueue
 
 
 class Message(NamedTuple):
@@ -30,7 +31,7 @@ def exchanges(state: Json) -> Iterator[Exchange]:
         path=_text(request["path"]),
         request_headers=header_map(request["headers"]),
         request_body=_body(request["content"]),
-        status=int(response["status_code"]) if response else None,
+        status=as_count(response["status_code"]) if response else None,
         response_headers=header_map(response.get("headers", ())),
         response_body=_body(response.get("content")),
         error=as_name(error.get("msg")),
@@ -52,20 +53,23 @@ def exchanges(state: Json) -> Iterator[Exchange]:
 
 
 def turns(handshake: Exchange, messages: Iterable[Message]) -> Iterator[Exchange]:
-    """Each request on a WebSocket, with the server's messages up to the next one."""
-    turn: Exchange | None = None
+    """Each request on a WebSocket, with the server's messages that answer it."""
+    queue = TurnQueue[Exchange]()
     for message in messages:
         if message.from_client and is_request(message.content):
-            if turn:
-                turn.client_left, turn.error = True, None  # if it is unfinished, the client has moved on
-                yield turn
             turn = replace(handshake, request_body=message.content, response_body=None, wire_size=None, events=[])
             turn.started_at, turn.first_byte_at, turn.ended_at = message.at, None, None
-        elif turn and turn.events is not None and not message.from_client:
+            queue.open.append(turn)
+        elif queue.open and not message.from_client:
+            abandoned, turn, ends = queue.route(message.content)
+            if abandoned:
+                yield replace(abandoned, client_left=True, error=None)
+            assert turn.events is not None
             turn.events.append(message.content)
             turn.first_byte_at, turn.ended_at = turn.first_byte_at or message.at, message.at
-    if turn:
-        yield turn
+            if ends:
+                yield turn
+    yield from queue.open
 
 
 def is_request(message: bytes) -> bool:

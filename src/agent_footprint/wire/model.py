@@ -1,4 +1,4 @@
-"""The neutral vocabulary. Dialects produce it, and nothing after them knows a provider's format."""
+"""The neutral vocabulary. Dialects produce it, and tables are made from it alone."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
@@ -108,6 +108,7 @@ class Reply:
     parts: list[Part] = field(default_factory=list)
     streamed: bool = False
     finished: bool = False  # the terminal event arrived
+    cancelled: bool = False  # and says that the client asked for the end
     error: str | None = None  # the provider's own error
     usage: Usage | None = None
     passes: tuple[Usage, ...] = ()  # what was billed, where that is not `usage` alone

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections.abc import Callable
+from itertools import takewhile
+from operator import eq
 
 compact: Callable[[object], str] = json.JSONEncoder(
     ensure_ascii=False, separators=(",", ":"), check_circular=False
@@ -20,6 +22,11 @@ def text_size(text: str) -> int:
 
 def json_size(value: object) -> int:
     return text_size(compact(value))
+
+
+def shared_start(one: str, other: str) -> int:
+    """The number of leading characters that are equal."""
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def digest(*texts: str | None) -> bytes:

@@ -22,8 +22,9 @@ RESPONSE_REWRITTEN = "response rewritten in the proxy"
 ENDPOINT_DISAGREES = "the endpoint saw another request digest"
 CAPTURE_EDITED = "capture edited afterwards"
 
-_ENDPOINT_DIGEST_HEADER = "x-footprint-request-sha256"
-_ENDPOINT_DIGEST_FIELD = re.compile(rb'"footprint_request_sha256"\s*:\s*"([0-9a-f]{64})"')
+ENDPOINT_DIGEST_HEADER = "x-footprint-request-sha256"
+ENDPOINT_DIGEST_FIELD = "footprint_request_sha256"
+_ENDPOINT_DIGEST = re.compile(rb'"%s"\s*:\s*"([0-9a-f]{64})"' % ENDPOINT_DIGEST_FIELD.encode())
 
 
 @dataclass(slots=True, frozen=True)
@@ -71,6 +72,11 @@ def audit(exchange: Exchange) -> Audit:
     )
 
 
+def is_unexpected(present: bool, made_up: bool, auth_mode: str | None) -> bool:
+    """Whether a request's credential is a fault."""
+    return present and not made_up and auth_mode != "allow"
+
+
 def rewrite(tag: dict[str, Any]) -> str | None:
     """The fault, if the proxy forwarded something other than it received."""
     for direction, fault in (("request", REQUEST_REWRITTEN), ("response", RESPONSE_REWRITTEN)):
@@ -102,8 +108,8 @@ def _seal_in(tag: dict[str, Any], direction: str) -> dict[str, Any] | None:
 
 def _endpoint_digest(exchange: Exchange) -> str | None:
     if exchange.events is None:
-        return exchange.response_headers.get(_ENDPOINT_DIGEST_HEADER)
-    match = _ENDPOINT_DIGEST_FIELD.search(exchange.events[-1]) if exchange.events else None
+        return exchange.response_headers.get(ENDPOINT_DIGEST_HEADER)
+    match = _ENDPOINT_DIGEST.search(exchange.events[-1]) if exchange.events else None
     return match[1].decode() if match else None
 
 

@@ -1,6 +1,9 @@
 """The one place that decides conversation, ordinal, first sighting and surviving prefix, live and offline."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter
 
 from .conversations import Conversation, Conversations
 from .ledger import Call, Placed, shared_prefix
@@ -39,6 +42,14 @@ class Turn:
     new_outputs: list[Placed] = field(default_factory=list)
     new_calls: list[Call] = field(default_factory=list)  # first seen in the history or in the reply
     _baseline: tuple[Request, list[Part]] | None = None
+
+    def visible_preamble(self) -> Sequence[Part]:
+        """Without the deferred definitions that nothing has loaded."""
+        preamble = self.request.preamble
+        if not any(map(attrgetter("deferred"), preamble)):
+            return preamble
+        loaded = set(chain.from_iterable(map(attrgetter("loads"), self.history)))
+        return [part for part in preamble if not part.deferred or part.name in loaded]
 
     def prefix(self) -> Prefix | None:
         """None where there is no earlier request to compare with."""

@@ -1,7 +1,6 @@
 """Which conversation a request continues, so that each one gets the script from its start.
 
-A capture's tracker has to take a repeated first request for a retry. The endpoint knows what it answered, so it can
-tell a retry from a second conversation that happens to open with the same words.
+A capture's tracker takes a request together with its reply. The endpoint must find its place before there is one.
 """
 
 from collections import OrderedDict

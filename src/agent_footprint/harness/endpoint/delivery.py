@@ -6,11 +6,10 @@ from collections.abc import Awaitable, Callable, Iterable
 from aiohttp import web
 
 from ...wire.model import Json
+from ...wire.tags import ENDPOINT_DIGEST_FIELD
 from .dialects import DIALECTS
 from .dialects.base import Stamp, compact
 from .model import Answer, Asked, Seen
-
-DIGEST_FIELD = "footprint_request_sha256"
 
 
 def json_response(seen: Seen, body: Json, status: int = 200) -> web.Response:
@@ -54,7 +53,7 @@ async def over_websocket(
     else:
         events = [{"type": "error", "status": answer.status, **_error(asked, answer)}]
     if answer.end == "complete":
-        events[-1][DIGEST_FIELD] = seen.sha256
+        events[-1][ENDPOINT_DIGEST_FIELD] = seen.sha256
     messages = [compact(event).encode() for event in events]
     await _play(messages, answer, seen, lambda data: socket.send_str(data.decode()))
     if answer.end == "drop":

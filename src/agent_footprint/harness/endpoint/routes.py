@@ -11,6 +11,7 @@ from aiohttp import WSMsgType, web
 
 from ...wire.exchange import SCRIPTED_HEADER
 from ...wire.reader import Reader
+from ...wire.tags import ENDPOINT_DIGEST_HEADER
 from .delivery import json_response, over_http, over_websocket
 from .dialects import DIALECTS
 from .dialects.base import Dialect, compact
@@ -18,7 +19,6 @@ from .director import Director
 from .model import Seen
 from .reading import BadRequest, decoded, plausible_tokens, read
 
-DIGEST_HEADER = "x-footprint-request-sha256"
 MAX_BODY_BYTES = 256 << 20
 
 _COUNT_ROUTES = {"/responses/input_tokens": "responses", "/count_tokens": "anthropic", ":countTokens": "gemini"}
@@ -135,7 +135,7 @@ class Routes:
 async def _mark(request: web.Request, response: web.StreamResponse) -> None:
     response.headers[SCRIPTED_HEADER] = "1"
     if seen := request.get(_SEEN):
-        response.headers[DIGEST_HEADER] = seen.sha256
+        response.headers[ENDPOINT_DIGEST_HEADER] = seen.sha256
 
 
 def _speaker(seen: Seen) -> Dialect:

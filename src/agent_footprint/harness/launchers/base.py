@@ -49,9 +49,8 @@ class Launcher(ABC):
         found = shutil.which(binary) if binary else self._installed()
         if found is None:
             cause = f"{binary} is not a program" if binary else f"no '{self.name}' on PATH"
-            raise FootprintError(
-                f"{self.title} was not found: {cause}. Install it ({self.install}) or use --client-bin"
-            )
+            remedy = f"Install it ({self.install}), or give its path (to a probe, as --client-bin)"
+            raise FootprintError(f"{self.title} was not found: {cause}. {remedy}")
         self.binary = str(Path(found).absolute())
 
     @abstractmethod

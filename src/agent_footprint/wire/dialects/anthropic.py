@@ -128,7 +128,7 @@ def _assemble(events: Events) -> tuple[Json, bool]:
     message: Json = {}
     usage: Json = {}
     blocks: dict[int | None, tuple[Json, dict[str, list[str]]]] = {}
-    finished = False
+    finished = output_counted = False
     for event in events:
         kind, delta, index = event.get("type"), as_object(event.get("delta")), as_count(event.get("index"))
         if kind == "content_block_delta" and index in blocks:
@@ -141,8 +141,11 @@ def _assemble(events: Events) -> tuple[Json, bool]:
             news = as_object(event.get("message")) or {**delta, "usage": event.get("usage")}
             message |= news
             usage |= {name: value for name, value in as_object(news.get("usage")).items() if value is not None}
+            output_counted = kind == "message_delta"
         elif kind in ("message_stop", "error"):
             message["error"], finished = event.get("error"), True
+    if not output_counted:  # the figure in `message_start` only holds its place
+        usage.pop("output_tokens", None)
     content = [_completed(block, pieces) for block, pieces in blocks.values()]
     return {**message, "content": content, "usage": usage}, finished
 

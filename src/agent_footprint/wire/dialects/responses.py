@@ -7,10 +7,10 @@ from typing import Any
 from ..events import Events
 from ..loose import as_count, as_name, as_object, as_objects, as_text
 from ..model import Json, Part, Reply, Request, Usage
+from ..turn_queue import TERMINAL
 from . import parts
 from .base import Dialect, error_text
 
-_TERMINAL = ("response.completed", "response.incomplete", "response.failed", "response.done", "error")
 _DEFAULT_NAMESPACE = "functions"
 _CLIENT_CALLS = (
     "function_call",
@@ -111,14 +111,15 @@ class Responses(Dialect):
         if not events.streamed:
             response, finished = last, True
         else:
-            if last.get("type") not in _TERMINAL:
+            if not _is_terminal(last):
                 last = _latest_state(events)
-            response, finished = as_object(last.get("response")), last.get("type") in _TERMINAL
+            response, finished = as_object(last.get("response")), _is_terminal(last)
             # The terminal event's own `output` is empty on some backends.
             done = [e for e in events.containing(b"output_item.done") if e.get("type") == "response.output_item.done"]
             items = as_objects([event.get("item") for event in sorted(done, key=_output_index)])
         items = items or as_objects(response.get("output"))
         reply = Reply(as_name(response.get("id")), as_name(response.get("model")), finished=finished)
+        reply.cancelled = last.get("type") == "response.cancelled" or response.get("status") == "cancelled"
         reply.parts = [part for item in items for part in self.item(item)]
         if last.get("type") in ("error", "response.failed") or response.get("error"):
             reply.error = error_text(response.get("error") or last.get("error") or last)
@@ -129,8 +130,12 @@ class Responses(Dialect):
         return reply
 
 
+def _is_terminal(event: Json) -> bool:
+    return as_text(event.get("type")) in TERMINAL
+
+
 def _latest_state(events: Events) -> Json:
-    states = [event for event in events if event.get("type") in _TERMINAL or "response" in event]
+    states = [event for event in events if _is_terminal(event) or "response" in event]
     return states[-1] if states else {}
 
 
