@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
+from agent_footprint.capture.lifecycle_matrix import is_matrix, load_matrix
 from agent_footprint.errors import FootprintError
-from agent_footprint.lifecycle.matrix import is_matrix, load_matrix
 from agent_footprint.render.matrix import print_matrix
+from tests.support.invoke import footprint
 
 OURS = Path(__file__).with_name("matrix-v1.json")
 PUBLISHED = Path(__file__).parents[3] / "shared" / "reference" / "lifecycle-matrix.json"
@@ -71,3 +72,8 @@ def test_ours_has_every_field_of_the_published_matrix():
     assert set(published) <= set(ours)
     for record in published["records"]:
         assert fields(record) - fields(ours["records"][0]) == set()
+
+
+def test_a_matrix_is_not_taken_for_a_capture():
+    result = footprint("check", Path(__file__).with_name("matrix-v1.json"))
+    assert (result.exit_code, "a lifecycle matrix, not a capture" in result.stderr) == (2, True)

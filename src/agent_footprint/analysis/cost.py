@@ -37,18 +37,29 @@ class Rates:
     request: float = 0.0  # per request
 
     def cost(self, usage: Usage) -> float:
-        read = usage.cached_tokens or 0
-        written_1h = usage.cache_write_1h_tokens or 0
-        written = max(usage.cache_write_tokens or 0, written_1h)
+        plain, written, written_1h = _uncached(usage)
         return (
-            max((usage.input_tokens or 0) - read - written, 0) * self.input
-            + read * self.cache_read
-            + (written - written_1h) * self.cache_write
+            plain * self.input
+            + (usage.cached_tokens or 0) * self.cache_read
+            + written * self.cache_write
             + written_1h * self.cache_write_1h
             + (usage.output_tokens or 0) * self.output
             + (usage.web_searches or 0) * self.web_search
             + self.request
         )
+
+    def uncached_rate(self, usage: Usage) -> float:
+        """What a token cost that the cache did not hold: a blend of plain input and cache writes."""
+        plain, written, written_1h = tokens = _uncached(usage)
+        spent = plain * self.input + written * self.cache_write + written_1h * self.cache_write_1h
+        return spent / sum(tokens) if any(tokens) else self.input
+
+
+def _uncached(usage: Usage) -> tuple[int, int, int]:
+    """The input that the cache did not hold: plain, written for five minutes, and written for an hour."""
+    written_1h = usage.cache_write_1h_tokens or 0
+    written = max((usage.cache_write_tokens or 0) - written_1h, 0)
+    return max((usage.input_tokens or 0) - (usage.cached_tokens or 0) - written - written_1h, 0), written, written_1h
 
 
 class Prices:

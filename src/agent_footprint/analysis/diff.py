@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
+from ..wire.loose import total
 from ..wire.model import Json
 from .figures import Figure, comparable
 
@@ -48,8 +49,7 @@ def _sums(figures: list[Figure], scope: str) -> _Sums:
     for figure in figures:
         if figure.scope == scope:
             values = sums[figure.variant, figure.server, figure.name]
-            known = values.get(figure.metric)
-            values[figure.metric] = known if figure.value is None else (known or 0) + figure.value
+            values[figure.metric] = total(values.get(figure.metric), figure.value)
     return dict(sums)
 
 

@@ -77,7 +77,7 @@ def _of_requests(run: "Run") -> Iterator[Figure]:
 
 def _of_probe(row: "Row", context: pd.DataFrame) -> Iterator[Figure]:
     for figure in (*_of_probed_tools(row), *_of_probed_requests(row), *_of_probed_categories(row, context)):
-        yield figure._replace(variant=" ".join(filter(None, (row.client, row.mode))))
+        yield figure._replace(variant=row.variant)
 
 
 def _of_probed_tools(row: "Row") -> Iterator[Figure]:
@@ -144,7 +144,7 @@ def _of_servers(found: list[Figure]) -> list[Figure]:
             per_call.append(figure._replace(scope="server", name=None, where=f"{figure.name}, {figure.where}"))
         else:
             key = figure._replace(scope="server", name=None, value=None)
-            sums[key] = sums.get(key) if figure.value is None else (sums.get(key) or 0) + figure.value
+            sums[key] = total(sums.get(key), figure.value)
     return per_call + [key._replace(value=value) for key, value in sums.items()]
 
 

@@ -53,6 +53,9 @@ def report_data(path: Path) -> Any:
 def _probe(path: Path) -> "Report | None":
     if (data := report_data(path)) is None:
         return None
+    from ..capture.lifecycle_matrix import is_matrix
     from ..capture.probe_report import is_report, load_report
 
+    if is_matrix(data):
+        raise FootprintError(f"{path}: a lifecycle matrix, not a capture; give its folder to read the captures")
     return load_report(path) if is_report(data) else None

@@ -23,15 +23,8 @@ class Step:
 
     @property
     def uncached_rate(self) -> float | None:
-        """What a token cost that the cache did not hold: a blend of plain input and cache writes."""
-        usage, rates = self.record.reply.usage, self.rates
-        if not (usage and rates):
-            return None
-        long = usage.cache_write_1h_tokens or 0
-        short = max((usage.cache_write_tokens or 0) - long, 0)
-        plain = max((usage.input_tokens or 0) - (usage.cached_tokens or 0) - short - long, 0)
-        spent = plain * rates.input + short * rates.cache_write + long * rates.cache_write_1h
-        return spent / (plain + short + long) if plain + short + long else rates.input
+        usage = self.record.reply.usage
+        return self.rates.uncached_rate(usage) if usage and self.rates else None
 
 
 def track(files: Iterable[Parsed], prices: Prices) -> list[Step]:

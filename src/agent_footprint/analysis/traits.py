@@ -9,6 +9,7 @@ from typing import Any
 from ..tokens.meter import text_tokens
 from ..wire.loose import as_objects, map_strings
 from ..wire.model import Part
+from ..wire.results import repeatable
 from ..wire.sizes import compact, digest
 
 _MIN_TEXT_CHARS = 200
@@ -137,9 +138,7 @@ def _one_representation(value: Any) -> Any:
     structured = value.get("structuredContent", value.get("structured_content"))
     if not (isinstance(structured, dict) and isinstance(value.get("content"), list)):
         return {key: _one_representation(item) for key, item in value.items()}
-    # SDKs wrap a result that is no object under one key, and give a list one text block per element.
-    wrapped = next(iter(structured.values())) if len(structured) == 1 else None
-    copies = {compact(copy) for copy in (structured, wrapped, *(wrapped if isinstance(wrapped, list) else ()))}
+    copies = set(map(compact, repeatable(structured)))
 
     def repeats(text: Any) -> bool:
         return isinstance(text, str) and bool({compact(text), compact(_embedded(text) or text)} & copies)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from ..errors import FootprintError
 from ..userfiles import decode_text
@@ -15,7 +15,7 @@ from ..wire import flows
 from ..wire.decoding import decode
 from ..wire.exchange import Exchange
 from ..wire.limits import Unreadable
-from ..wire.loose import as_count, as_list, as_name, as_object, as_objects, as_text, as_time
+from ..wire.loose import as_count, as_list, as_name, as_object, as_objects, as_text, as_time, parsed
 from ..wire.model import Json
 from ..wire.sizes import utf8
 
@@ -44,8 +44,6 @@ def entries(file: IO[bytes], path: Path) -> list[Json]:
         raise FootprintError(f"{path}: not a valid HAR file: nested too deeply") from None
     found = as_object(as_object(document).get("log")).get("entries")
     if not isinstance(found, list):
-        if "client_sdk" in as_object(document):
-            raise FootprintError(f"{path}: a lifecycle matrix, not a capture; give its folder to read the captures")
         raise FootprintError(f"{path}: JSON, but not a capture: a HAR file has log.entries")
     return as_objects(found)
 
@@ -122,10 +120,7 @@ def _body(content: Json, headers: dict[str, str]) -> bytes | None:
 
 def _chunks(text: str) -> list[str]:
     """Polly stores a binary body as a JSON array of its chunks."""
-    chunks: Any = [text]
-    if text.startswith("["):
-        with suppress(ValueError, RecursionError):
-            chunks = json.loads(text)
+    chunks = parsed(text, [text]) if text.startswith("[") else [text]
     return [as_text(chunk) for chunk in as_list(chunks)]
 
 

@@ -139,6 +139,11 @@ class Row(BaseModel):
     estimated_cost_usd: float | None = None
     price_model: str | None = None
 
+    @property
+    def variant(self) -> str:
+        """The client and its mode, for a person."""
+        return " ".join(filter(None, (self.client, self.mode)))
+
 
 class Binding(BaseModel):
     commit: str | None

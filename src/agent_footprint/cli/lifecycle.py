@@ -9,7 +9,7 @@ from ..errors import FootprintError, require_extra
 from .common import say
 
 if TYPE_CHECKING:
-    from ..lifecycle.matrix import Stage
+    from ..capture.lifecycle_matrix import Stage
 
 
 @click.command("lifecycle", short_help="Test resume, history and cancel on ACP agents.")

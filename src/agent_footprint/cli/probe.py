@@ -140,7 +140,7 @@ def _launchers(clients: Sequence[str], binaries: Sequence[Path]) -> list["Launch
 
 
 def _show_progress(row: "Row", problems: Sequence["Problem"]) -> None:
-    run = " ".join(filter(None, (row.client, row.mode, row.scenario, "pilot" if row.pilot else str(row.repetition))))
+    run = " ".join(filter(None, (row.variant, row.scenario, "pilot" if row.pilot else str(row.repetition))))
     say(f"{run}: {'passed' if row.passed else 'failed'} in {row.duration_ms / 1000:.1f} s")
     for problem in problems:
         say(f"  {problem.message}")

@@ -72,7 +72,7 @@ def _print_matrix(path: Path, as_json: bool) -> bool:
     path = path / "matrix.json" if path.is_dir() else path
     if (data := report_data(path)) is None:
         return False
-    from ..lifecycle.matrix import is_matrix, load_matrix
+    from ..capture.lifecycle_matrix import is_matrix, load_matrix
     from ..render.console import new_console
     from ..render.formats import json_text
     from ..render.matrix import print_matrix

@@ -18,10 +18,10 @@ from acp.client import ClientSideConnection
 from acp.schema import TextContentBlock
 from pydantic import ValidationError
 
+from ..capture.lifecycle_matrix import Attempt, Status
 from ..errors import FootprintError
 from ..harness.processes import Process
 from .client import Listener, connect
-from .matrix import Attempt, Status
 from .meter import Meter
 from .offers import note_agent, note_session
 from .stages import CANCEL_DELAY_SECONDS, Prompt

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from ..capture.lifecycle_matrix import Attempt, Record, Stage
 from ..harness.endpoint import Endpoint
 from ..harness.proxy import Proxy
 from ..harness.sandbox import Sandbox
@@ -19,7 +20,6 @@ from .adapters import BaseUrl
 from .agents import Agent
 from .attempt import Interrupted, Launch, Trial
 from .evidence import Evidence
-from .matrix import Attempt, Record, Stage
 from .meter import Meter
 from .settings import URL_PLACEHOLDER, Settings
 from .stages import Plan, plan_for, scripted_model

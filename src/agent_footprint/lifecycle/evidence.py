@@ -1,7 +1,6 @@
 """What a cell's capture shows. Sizes, tokens and the prefix come from the `requests` table."""
 
 import math
-import warnings
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,9 @@ from typing import Any
 
 from mitmproxy.io import FlowReader
 
-from ..analysis.run import load
+from ..analysis.run import read_run
+from ..analysis.summary import rows
+from ..capture.lifecycle_matrix import Change, Wire
 from ..wire import flows
 from ..wire.exchange import Exchange
 from ..wire.loose import total
@@ -18,7 +19,6 @@ from ..wire.reader import Reader
 from ..wire.sizes import shared_start
 from ..wire.tracker import Prefix, Tracker, Turn
 from .attempt import Trial
-from .matrix import Change, Wire
 from .meter import Meter
 
 # A stream that reaches its end this soon after the cancel says nothing about the agent.
@@ -82,13 +82,12 @@ class Evidence:
         return wire
 
     def _note_side_requests(self, wire: Wire, main: set[str]) -> None:
-        rows = [sent.row for sent in self.sent]
-        side = [row for row in rows if row["kind"] == "side" or (main and row["conversation"] not in main)]
+        every = [sent.row for sent in self.sent]
+        side = [row for row in every if row["kind"] == "side" or (main and row["conversation"] not in main)]
         wire.side_requests = len(side)
         wire.side_bytes = sum(row["bytes"] or 0 for row in side)
         wire.side_estimated_tokens = total(*(row["estimated_input_tokens"] for row in side)) if side else 0
-        costs = [row["cost_usd"] for row in side if row["cost_usd"] is not None]
-        wire.side_cost_usd = sum(costs) if costs else None
+        wire.side_cost_usd = total(*(row["cost_usd"] for row in side))
 
 
 def _note_resume(wire: Wire, before: Sent | None, after: Sent) -> None:
@@ -136,11 +135,9 @@ def _note_cancel(wire: Wire, turn: Sent, cancelled_at: float, watched_until: flo
 def _read(capture: Path) -> list[Sent]:
     if not capture.is_file() or not capture.stat().st_size:
         return []
-    with warnings.catch_warnings(action="ignore"):  # that no model request arrived, which the record says itself
-        table = load(capture).requests
-    rows = defaultdict(list)
-    for row in table.astype(object).where(table.notna(), None).to_dict("records"):
-        rows[row["flow_id"]].append({str(column): value for column, value in row.items()})
+    by_flow = defaultdict(list)
+    for row in rows(read_run([capture]).requests):
+        by_flow[row["flow_id"]].append(row)
     with capture.open("rb") as file:
         exchanges = [
             (exchange, flow.client_conn.peername[1])
@@ -150,9 +147,9 @@ def _read(capture: Path) -> list[Sent]:
     # The tables keep no text, so the capture is read once more for it.
     reader, tracker, found = Reader(keep_content=True), Tracker(), []
     for exchange, port in sorted(exchanges, key=lambda pair: pair[0].started_at or 0):
-        if (request := reader.request(exchange)) and rows[exchange.flow_id]:
+        if (request := reader.request(exchange)) and by_flow[exchange.flow_id]:
             turn = tracker.add(request, reader.reply(exchange, request))
-            found.append(Sent(exchange, turn, port, rows[exchange.flow_id].pop(0)))
+            found.append(Sent(exchange, turn, port, by_flow[exchange.flow_id].pop(0)))
     return found
 
 

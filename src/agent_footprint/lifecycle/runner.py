@@ -11,12 +11,12 @@ from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 
+from ..capture.lifecycle_matrix import Matrix, Record, Stage
 from ..harness.processes import interruption
 from .agents import Agent
 from .attempt import Interrupted
 from .cell import Cell
 from .client import STREAM_BOUNDARY
-from .matrix import Matrix, Record, Stage
 from .settings import Settings
 from .stages import DESCRIPTIONS
 

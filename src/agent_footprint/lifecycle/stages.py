@@ -4,8 +4,8 @@ import re
 import secrets
 from dataclasses import dataclass
 
+from ..capture.lifecycle_matrix import Stage
 from ..harness.endpoint import Answer, Asked, fitting_answer
-from .matrix import Stage
 
 CANCEL_DELAY_SECONDS = 0.1
 DESCRIPTIONS: dict[Stage, str] = {

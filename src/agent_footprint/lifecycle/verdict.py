@@ -1,8 +1,8 @@
 """A cell's record, from what the agent said and what the wire shows."""
 
+from ..capture.lifecycle_matrix import Attempt, Record, Stage, Wire
 from .attempt import WATCH_SECONDS, Trial
 from .evidence import Evidence
-from .matrix import Attempt, Record, Stage, Wire
 
 
 def explain(trial: Trial, evidence: Evidence) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 from ..harness.launchers import Launcher, Mode, Task
 from ..harness.processes import Process
 from ..harness.sandbox import Sandbox
-from ..wire.credentials import REDACTED
-from .matching import escaped
+from ..wire.credentials import redact
+from .matching import escapings
 from .rig import Rig
 from .scenario import Scenario
 from .script import ProbeScript
@@ -82,11 +82,7 @@ def execute(job: Job, rig: Rig, interrupted: threading.Event) -> Evidence:
 
 def hide_secrets(text: str, servers: Iterable[Server]) -> str:
     """`text` without the servers' environment and header values, also where JSON has escaped them."""
-    secrets = {secret for server in servers for secret in server.secrets()}
-    forms = {form for secret in secrets for form in (secret, escaped(secret), escaped(escaped(secret)))}
-    for form in sorted(forms, key=len, reverse=True):
-        text = text.replace(form, REDACTED)
-    return text
+    return redact(text, {form for server in servers for secret in server.secrets() for form in escapings(secret)})
 
 
 def _run_client(job: Job, task: Task, sandbox: Sandbox, ports: list[int], interrupted: threading.Event) -> ClientRun:

@@ -74,6 +74,11 @@ def escaped(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)[1:-1]
 
 
+def escapings(text: str) -> set[str]:
+    """`text` as it is, inside a JSON string, and inside JSON that is itself in a string."""
+    return {text, escaped(text), escaped(escaped(text))}
+
+
 def _best_match(piece: Piece, arrived: str, at_end: bool) -> _Match | None:
     matches = []
     # Printed inside JSON, a text is escaped and a structure is not. That tells them apart where they say the same.

@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from ..capture.probe_report import Projection, Survivor
-from ..wire.loose import as_object, as_objects, as_text
+from ..wire.loose import as_object, as_objects, as_text, parsed
 from ..wire.model import Json
+from ..wire.results import repeatable
 from ..wire.sizes import compact, json_size, text_size
 from .matching import Piece, locate
 from .observed import Arrival
@@ -72,7 +73,7 @@ def project(rpc: Rpc, arrival: Arrival, count: Callable[[str], int], *, structur
 def equal_representations(result: Json) -> bool:
     """Whether the single text block parses to the same value as `structuredContent`."""
     texts = [as_text(block.get("text")) for block in as_objects(result.get("content")) if block.get("type") == "text"]
-    return len(texts) == 1 and _parsed(texts[0]) == result.get("structuredContent", object())
+    return len(texts) == 1 and parsed(texts[0], _NOT_JSON) == result.get("structuredContent", object())
 
 
 def representation_count(result: Json) -> int:
@@ -102,22 +103,19 @@ def _groups(blocks: Sequence[Piece], structured: Sequence[Piece]) -> list[list[P
     """The pieces by what they say: `structuredContent` goes with the text blocks that it repeats or wraps."""
     if not structured:
         return [[block] for block in blocks]
-    value = json.loads(structured[0].text)
-    wrapped = next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else _NOT_JSON
-    # An SDK sends a list as one block for each element, and wraps the whole list.
-    repeated = [value, wrapped, *(wrapped if isinstance(wrapped, list) else ())]
+    repeated = repeatable(json.loads(structured[0].text))
     texts, values = {each for each in repeated if isinstance(each, str)}, set(map(_canonical, repeated)) - {None}
     twins = [
         block
         for block in blocks
-        if block.kind == "text" and (block.text in texts or _canonical(_parsed(block.text)) in values)
+        if block.kind == "text" and (block.text in texts or _canonical(parsed(block.text)) in values)
     ]
     others = set(blocks).difference(twins)
     return [[*twins, *structured], *([block] for block in blocks if block in others)]
 
 
 def _canonical(value: Any) -> str | None:
-    return None if value is None or value is _NOT_JSON else json.dumps(_as_javascript(value), sort_keys=True)
+    return None if value is None else json.dumps(_as_javascript(value), sort_keys=True)
 
 
 def _drop_arrived_media(groups: list[list[Piece]], arrival: Arrival) -> int:
@@ -185,7 +183,7 @@ def _as_javascript(value: Any) -> Any:
 
 def _json_parses(pieces: Sequence[Piece], arrived: str) -> bool | None:
     """Whether the JSON that arrived, whole or cut, is still a JSON value."""
-    found = [piece for piece in pieces if piece.spans and isinstance(_parsed(piece.text), dict | list)]
+    found = [piece for piece in pieces if piece.spans and isinstance(parsed(piece.text), dict | list)]
     if not found:
         return None
     return all(piece.whole or _parses_around(piece, arrived) for piece in found)
@@ -199,10 +197,3 @@ def _parses_around(piece: Piece, arrived: str) -> bool:
             if json.JSONDecoder().raw_decode(arrived, start)[1] >= last and (start < first or piece.head):
                 return True
     return False
-
-
-def _parsed(text: str, default: Any = _NOT_JSON) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return default

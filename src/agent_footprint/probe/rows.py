@@ -8,7 +8,7 @@ from ..wire.sizes import compact, json_size
 from ..wire.tracker import Turn
 from . import checks, definitions
 from .execution import Evidence, Job
-from .matching import escaped
+from .matching import escaped, escapings
 from .observed import Observed, input_tokens
 from .problems import Problem
 from .projection import equal_representations, project, representation_count
@@ -128,8 +128,4 @@ def _output(job: Job, evidence: Evidence, turn: Turn, placed: Placed) -> Output:
 
 def _hits(serialized: str, markers: Sequence[str]) -> int:
     """A marker that holds a quote is escaped once more at each level of JSON."""
-    hits = 0
-    for marker in markers:
-        once = escaped(marker)
-        hits += sum(map(serialized.count, {once, escaped(once), escaped(escaped(once))}))
-    return hits
+    return sum(serialized.count(form) for marker in markers for form in escapings(escaped(marker)))

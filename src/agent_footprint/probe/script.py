@@ -8,10 +8,10 @@ from typing import Any
 
 from ..harness.endpoint import Answer, Asked, Call, Tool, code_runner, fitting_answer
 from ..harness.launchers import Mode
-from ..wire.loose import as_objects, as_text
+from ..wire.loose import as_objects, as_text, parsed
 from ..wire.model import Json
 from . import loading
-from .matching import escaped
+from .matching import escapings
 from .names import Declared, pair
 from .problems import Problem
 from .scenario import Scenario, fill
@@ -134,9 +134,7 @@ class ProbeScript:
                 f"${{{reference}}}: the result of '{self.issued[position].key.tool}' has no such value"
             ) from None
         told = _told(asked, self.issued[position])
-        if isinstance(value, str) and not any(
-            form in told for form in (value, escaped(value), escaped(escaped(value)))
-        ):
+        if isinstance(value, str) and not any(form in told for form in escapings(value)):
             raise _Stop(f"${{{reference}}}: the server sent this value, but it never reached the model")
         return value
 
@@ -157,10 +155,7 @@ def payload(result: Json) -> Any:
     if result.get("structuredContent") is not None:
         return result["structuredContent"]
     text = "\n".join(as_text(block.get("text")) for block in as_objects(result.get("content")))
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
+    return parsed(text, text)
 
 
 def _told(asked: Asked, call: Issued) -> str:

@@ -1,6 +1,5 @@
 """The reference study: three scenarios on the fixture server, and the observations that only they allow."""
 
-import json
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from ..capture.probe_report import Row
 from ..harness.launchers import Launcher
-from ..wire.loose import as_object, as_text
+from ..wire.loose import as_object, as_text, parsed
 from ..wire.sizes import text_size
 from .problems import Problem
 from .scenario import Call, Expectation, Scenario
@@ -83,18 +82,11 @@ def annotate(row: Row, calls: Sequence[Rpc], launcher: Launcher, stdout: bytes) 
 
 
 def _events(stdout: bytes) -> list[dict[str, Any]]:
-    return [as_object(_parsed(line)) for line in stdout.splitlines()]
+    return [as_object(parsed(line)) for line in stdout.splitlines()]
 
 
 def _holds(value: Any, wanted: dict[str, Any]) -> bool:
     if isinstance(value, str):
-        return bool(_parsed(value) == wanted)
+        return bool(parsed(value) == wanted)
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return value == wanted or any(_holds(item, wanted) for item in inner)
-
-
-def _parsed(text: str | bytes) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return None

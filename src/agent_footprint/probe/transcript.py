@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ..wire.limits import check_nesting
-from ..wire.loose import as_name, as_objects
+from ..wire.loose import as_name, as_object, as_objects
 from ..wire.model import Json
 
 _HANDSHAKES = ("initialize", "server/discover")
@@ -27,8 +26,7 @@ class Rpc:
 
     @property
     def result(self) -> Json:
-        result = (self.reply or {}).get("result")
-        return result if isinstance(result, dict) else {}
+        return as_object(as_object(self.reply).get("result"))
 
     @property
     def error(self) -> Json | None:
@@ -145,7 +143,6 @@ class _Connection:
                 rpc.reply, rpc.reply_bytes = message, event["bytes"]
 
     def _request(self, key: str, message: Json, at: float) -> None:
-        params: Any = message.get("params")
-        rpc = Rpc(self._transcript.server, str(message["method"]), params if isinstance(params, dict) else {}, at)
+        rpc = Rpc(self._transcript.server, str(message["method"]), as_object(message.get("params")), at)
         self._waiting[key] = rpc
         self._transcript.rpcs.append(rpc)

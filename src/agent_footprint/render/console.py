@@ -1,7 +1,7 @@
 """Terminal building blocks. Text from a capture is never read as markup or as an escape sequence."""
 
 from collections.abc import Iterable, Sequence
-from typing import IO, cast
+from typing import cast
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -14,8 +14,8 @@ from ..escaping import printable
 WIDTH = 100
 
 
-def new_console(*, stderr: bool = False, file: IO[str] | None = None) -> Console:
-    console = Console(stderr=stderr, file=file, markup=False, emoji=False, highlight=False)
+def new_console(*, stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     console.width = min(console.width, WIDTH) if console.is_terminal else WIDTH
     return console
 

@@ -12,7 +12,7 @@ from ..analysis.phrases import number
 from .console import Grid, safe
 
 if TYPE_CHECKING:
-    from ..lifecycle.matrix import Matrix, Record, Wire
+    from ..capture.lifecycle_matrix import Matrix, Record, Wire
 
 _UNKNOWN = "-"
 _SIDE_COLUMNS = ("side\nrequests", "their est.\ntokens")

@@ -8,7 +8,8 @@ from rich.text import Text
 
 from ..analysis.phrases import counted
 from ..escaping import printable
-from .probe_notes import highlights, variant_of
+from .console import safe
+from .probe_notes import highlights
 from .probe_tables import figures
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def _problems(report: "Report") -> Iterator[str]:
         if report.build_unchanged is False:
             yield "the server's build changed during the probe"
     found = ((row, problem) for row in report.rows for problem in row.problems)
-    yield from dict.fromkeys(f"{' '.join(variant_of(row)).strip()}: {problem}" for row, problem in found)
+    yield from dict.fromkeys(f"{row.variant}: {problem}" for row, problem in found)
 
 
 def _print_list(title: str, lines: Sequence[str], colour: str, console: Console) -> None:
@@ -61,6 +62,6 @@ def _print_list(title: str, lines: Sequence[str], colour: str, console: Console)
         return
     console.print(Text(f"\n{title}", "bold"))
     for line in lines:
-        for number, part in enumerate(Text(printable(line)).wrap(console, max(console.width - 4, 10), overflow="fold")):
+        for number, part in enumerate(safe(line).wrap(console, max(console.width - 4, 10), overflow="fold")):
             part.rstrip()
             console.print(Text.assemble("    " if number else ("  • ", colour), part))

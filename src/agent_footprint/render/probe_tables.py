@@ -9,6 +9,7 @@ from rich.text import Text
 
 from ..analysis.phrases import counted, number
 from ..escaping import printable
+from .console import safe
 from .probe_notes import Variant, variant_of
 
 if TYPE_CHECKING:
@@ -54,10 +55,10 @@ def _block(variants: Sequence[Variant], sections: Sequence[_Section], start: int
     label_width = max(min(longest, _WIDEST_LABEL, width - _COLUMN_WIDTH * len(variants)), _LABEL_WIDTH)
 
     def line(label: str, cells: Iterable[Cell], style: str = "", indent: str = "  ") -> Text:
-        text = Text(printable(indent + label), style)
+        text = safe(indent + label, style)
         text.truncate(label_width, overflow="ellipsis", pad=True)
         for cell in cells:
-            shown = Text(printable(cell)) if isinstance(cell, str) else cell
+            shown = safe(cell) if isinstance(cell, str) else cell
             text += Text(" " * max(_COLUMN_WIDTH - shown.cell_len, 1)) + shown
         return text
 

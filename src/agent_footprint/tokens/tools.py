@@ -1,9 +1,8 @@
 """Tool definitions, calls and outputs, as each family renders them."""
 
-import json
 from typing import Any
 
-from ..wire.loose import as_object
+from ..wire.loose import as_object, parsed
 from ..wire.model import Content, Part
 from ..wire.sizes import compact
 from .families import Family
@@ -89,10 +88,5 @@ def _struct_tokens(value: dict[str, Any], family: Family) -> int:
 
 
 def _arguments(content: Content) -> dict[str, Any] | None:
-    if isinstance(content.value, dict):
-        return content.value
-    try:
-        parsed = json.loads(content.text)
-    except (ValueError, RecursionError):
-        return None
-    return parsed if isinstance(parsed, dict) else None
+    arguments = content.value if isinstance(content.value, dict) else parsed(content.text)
+    return arguments if isinstance(arguments, dict) else None

@@ -88,10 +88,16 @@ def find(headers: Iterable[tuple[str, str]], path: str = "") -> Iterator[Credent
         yield Credential(f"?{name}", match[0])
 
 
+def redact(text: str, values: Iterable[str]) -> str:
+    """`text` without `values`. The longest go first, since one may hold another."""
+    for value in sorted((value for value in values if value in text), key=len, reverse=True):
+        text = text.replace(value, REDACTED)
+    return text
+
+
 def scrub(text: str, known: Iterable[str] = ()) -> str:
     """`text` without the credentials of any URL in it, and without the `known` values."""
-    for value in sorted((value for value in known if value in text), key=len, reverse=True):
-        text = text.replace(value, REDACTED)
+    text = redact(text, known)
     kept, at = [], 0
     for _, match in _secret_parameters(text):
         kept.append(text[at : match.start()])

@@ -1,5 +1,6 @@
 """Reading JSON that may have any shape: a wrong type reads as absent."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -39,7 +40,15 @@ def as_time(value: Any) -> float | None:
     return float(value) if isinstance(value, int | float) and 0 <= value < 7.2e9 else None
 
 
-def total(*counts: int | None) -> int | None:
+def parsed(text: str | bytes, default: Any = None) -> Any:
+    """The value that `text` holds as JSON, or else `default`."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return default
+
+
+def total[N: (int, float)](*counts: N | None) -> N | None:
     """The sum of the counts that are known, or None if none is."""
     known = [count for count in counts if count is not None]
     return sum(known) if known else None

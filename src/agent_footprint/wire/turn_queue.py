@@ -1,8 +1,9 @@
 """Which request on a Responses WebSocket each of the server's events answers, live and offline."""
 
-import json
 import re
 from collections import deque
+
+from .loose import as_object, parsed
 
 _CREATED = "response.created"
 TERMINAL = frozenset(
@@ -32,8 +33,5 @@ def _event_type(content: bytes) -> str | None:
         return match[1].decode()
     if not _NAMES_OF_NOTE.search(content):
         return None
-    try:
-        kind = json.loads(content).get("type")
-    except (ValueError, RecursionError, AttributeError):
-        return None
+    kind = as_object(parsed(content)).get("type")
     return kind if isinstance(kind, str) else None

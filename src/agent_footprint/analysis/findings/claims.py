@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...wire.loose import total
 from ..cache import CacheUse
 from ..carriage import Carriage, Rows
 
@@ -41,8 +42,7 @@ class Claims:
         self.requests[steps] = 0
         self.outputs[np.isin(self.carriage.outputs.step, steps)] = 0
         self.definitions[np.isin(self.carriage.definitions.step, steps)] = 0
-        costs = [cost for step in steps if (cost := self.carriage.steps[step].cost) is not None]
-        return tokens, sum(costs) if costs else None
+        return tokens, total(*(self.carriage.steps[step].cost for step in steps))
 
     def take_outputs(self, rows: np.ndarray, tokens: np.ndarray) -> tuple[int, float | None]:
         self.outputs[rows] -= tokens

@@ -19,7 +19,7 @@ def losses(probes: Iterable["Report"]) -> list[Finding]:
         found = [(each.server, each.tool, loss) for each in row.projections for loss in _of_result(each)]
         found += [(each.server, each.tool, loss) for each in row.definitions for loss in _of_definition(each)]
         for key in found:
-            seen_in[key][f"{row.client} {row.mode}"] = None
+            seen_in[key][row.variant] = None
     return [
         Finding(kind, tool, f"{qualified(server, tool)} {what} in {', '.join(where)}. {remedy}", None, None, server)
         for (server, tool, (kind, what, remedy)), where in seen_in.items()
