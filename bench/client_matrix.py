@@ -10,7 +10,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-from agent_footprint.harness.launchers import LAUNCHERS
+from agent_footprint.clients.launchers import LAUNCHERS
 from agent_footprint.probe.execution import Job, execute
 from agent_footprint.probe.observed import observe
 from agent_footprint.probe.rig import Rig

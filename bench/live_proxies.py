@@ -14,8 +14,8 @@ from pathlib import Path
 
 import psutil
 
-from agent_footprint.harness.processes import Process
 from agent_footprint.harness.proxy import addon_script
+from agent_footprint.isolation.processes import Process
 
 BARE, OURS = "mitmdump", "agent-footprint"
 PEERS = {"claude-tap": "0.1.146", "contextspy": "0.6.0"}

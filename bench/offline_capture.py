@@ -14,9 +14,9 @@ from pathlib import Path
 
 from mitmproxy import connection, http, io
 
-from agent_footprint.wire import tags
-from agent_footprint.wire.model import Json
+from agent_footprint.formats import tags
 from agent_footprint.wire.sizes import compact
+from agent_footprint.wire.values import Json
 
 from .live_traffic import PATH, prose
 

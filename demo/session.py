@@ -5,11 +5,12 @@ from pathlib import Path
 
 from codex_cli_bin import bundled_codex_path
 
+from agent_footprint.clients.base.launcher import Task
+from agent_footprint.clients.launchers import LAUNCHERS
 from agent_footprint.harness.endpoint import Answer, Endpoint, Step, Steps, Wanted
-from agent_footprint.harness.launchers import LAUNCHERS, Task
-from agent_footprint.harness.processes import Process
 from agent_footprint.harness.proxy import Proxy
-from agent_footprint.harness.sandbox import Sandbox
+from agent_footprint.isolation.processes import Process
+from agent_footprint.isolation.sandbox import Sandbox
 
 PROMPT = "Checkout totals are sometimes a cent off. Find the issue, fix it and say so on the tracker."
 MODEL = "gpt-5.4"

@@ -15,9 +15,9 @@ from click.testing import CliRunner
 
 from agent_footprint import load
 from agent_footprint.cli import main
+from agent_footprint.formats import tags
 from agent_footprint.harness.endpoint import Answer, Endpoint
 from agent_footprint.harness.proxy import Proxy, addon_script
-from agent_footprint.wire import tags
 from agent_footprint.wire.credentials import MADE_UP_KEY
 from tests.support.live import BIN, BODY, KEY, Mitmdump, audits, exchanges, fetch, leaks, send, wait_for
 from tests.support.upstream import FIRST, LAST, Upstream

@@ -12,7 +12,7 @@ import pytest
 from mitmproxy import io
 
 from agent_footprint import load
-from agent_footprint.wire import tags
+from agent_footprint.formats import tags
 from agent_footprint.wire.decoding import zstd
 from tests.support.live import BODY, KEY, Mitmdump, fetch, leaks, send, wait_for
 from tests.support.upstream import FIRST, LAST, WHOLE, Upstream

@@ -8,9 +8,9 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from agent_footprint import load
+from agent_footprint.formats import tags
 from agent_footprint.harness.endpoint import Answer, Call, Endpoint
 from agent_footprint.harness.proxy import Proxy
-from agent_footprint.wire import tags
 from tests.support.live import KEY, Mitmdump, audits, exchanges, leaks, states, wait_for
 
 REWRITER = """

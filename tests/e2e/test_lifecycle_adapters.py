@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from agent_footprint.cli import main
-from agent_footprint.lifecycle.adapters import ADAPTERS
+from agent_footprint.clients.adapters import ADAPTERS
 from agent_footprint.lifecycle.cache import Cache
 from tests.support.lifecycle import CACHE, lifecycle
 

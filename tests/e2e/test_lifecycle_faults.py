@@ -11,7 +11,7 @@ import pytest
 
 from agent_footprint import load
 from agent_footprint.harness.endpoint import Answer, Endpoint, routes
-from agent_footprint.harness.processes import Process
+from agent_footprint.isolation.processes import Process
 from agent_footprint.lifecycle.stages import scripted_model
 from tests.support.lifecycle import lifecycle, toy_agent
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from agent_footprint.harness import sandbox
+from agent_footprint.clients.codex.launcher import CodexLauncher
 from agent_footprint.harness.endpoint import Answer, Call
-from agent_footprint.harness.launchers.codex import Codex
+from agent_footprint.isolation import sandbox
 from agent_footprint.probe import rig, scenario, script, study, taps
 from agent_footprint.wire.credentials import MADE_UP_KEY
 from tests.support.clients import client
@@ -42,8 +42,8 @@ def failing(tmp_path, *arguments, fault=()):
 
 
 def change_launch(monkeypatch, change):
-    launch = Codex.launch
-    monkeypatch.setattr(Codex, "launch", lambda self, *arguments: change(launch(self, *arguments)))
+    launch = CodexLauncher.launch
+    monkeypatch.setattr(CodexLauncher, "launch", lambda self, *arguments: change(launch(self, *arguments)))
 
 
 def configure(monkeypatch, setting):

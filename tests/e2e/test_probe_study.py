@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from agent_footprint import load
-from agent_footprint.harness.sandbox import containment_available
+from agent_footprint.isolation.sandbox import containment_available
 from tests.support.probing import run_probe
 
 PUBLISHED = Path(__file__).parents[3] / "shared" / "reference" / "projection-report.json"

@@ -16,7 +16,7 @@ import pytest
 from agent_footprint import load
 from agent_footprint.harness.endpoint import Endpoint
 from agent_footprint.harness.proxy import Proxy
-from agent_footprint.harness.sandbox import Sandbox
+from agent_footprint.isolation.sandbox import Sandbox
 from agent_footprint.wire.decoding import zstd
 from tests.support.live import KEY, audits, exchanges, fetch, leaks, send, wait_for
 from tests.support.recording import corporate_proxy, record, run_in

@@ -6,9 +6,10 @@ import sys
 import pytest
 
 from agent_footprint import load
+from agent_footprint.clients.base.launcher import Task
+from agent_footprint.clients.launchers import LAUNCHERS
 from agent_footprint.harness.endpoint import Endpoint, Steps, Wanted
-from agent_footprint.harness.launchers import LAUNCHERS, Task
-from agent_footprint.harness.sandbox import Sandbox
+from agent_footprint.isolation.sandbox import Sandbox
 from tests.support.clients import client, search_path
 from tests.support.live import KEY, Mitmdump, audits, leaks, states
 from tests.support.recording import corporate_proxy, record, run_in

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from agent_footprint.clients.base.launcher import Task
+from agent_footprint.clients.launchers import LAUNCHERS
 from agent_footprint.harness.endpoint import Answer, Endpoint, Step, Steps, Wanted
-from agent_footprint.harness.launchers import LAUNCHERS
-from agent_footprint.harness.launchers.base import Task
-from agent_footprint.harness.processes import Process
-from agent_footprint.harness.sandbox import Sandbox
+from agent_footprint.isolation.processes import Process
+from agent_footprint.isolation.sandbox import Sandbox
 from agent_footprint.wire.credentials import MADE_UP_KEY
 from tests.support.clients import client, npm_program, search_path
 from tests.support.endpoint import REQUESTS, send

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from agent_footprint.capture.lifecycle_matrix import is_matrix, load_matrix
 from agent_footprint.errors import FootprintError
+from agent_footprint.formats.lifecycle_matrix import is_matrix, load_matrix
 from agent_footprint.render.matrix import print_matrix
 from tests.support.invoke import footprint
 

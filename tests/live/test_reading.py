@@ -5,8 +5,8 @@ import pytest
 
 from agent_footprint.live import reading
 from agent_footprint.live.reading import Reading
+from agent_footprint.sources.parser import Reader
 from agent_footprint.wire.exchange import Exchange
-from agent_footprint.wire.reader import Reader
 from tests.support.synthetic import ask, user
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_footprint.dialects.parts import output_part, text_part
 from agent_footprint.harness.endpoint import Tool
 from agent_footprint.harness.tap import Lines, Tally, TapLog
 from agent_footprint.probe import definitions
@@ -13,7 +14,6 @@ from agent_footprint.probe.names import Declared
 from agent_footprint.probe.observed import Arrival, Observed
 from agent_footprint.probe.projection import equal_representations, project, representation_count
 from agent_footprint.probe.transcript import Rpc, read_transcript
-from agent_footprint.wire.dialects.parts import output_part, text_part
 
 WORDS = "jsonrpc id method params result error name tools content type text data resource blob uri properties items"
 KEYS = st.sampled_from([*WORDS.split(), "structuredContent", "isError", "description", "inputSchema", "message", "1"])

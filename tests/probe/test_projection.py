@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from agent_footprint.dialects.parts import media_part, output_part, text_part
 from agent_footprint.probe.observed import Arrival
 from agent_footprint.probe.projection import equal_representations, project, representation_count
 from agent_footprint.probe.transcript import Rpc
-from agent_footprint.wire.dialects.parts import media_part, output_part, text_part
 from agent_footprint.wire.sizes import compact
 
 PREFIX = "Wall time: 0.0015 seconds\nOutput:\n"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from agent_footprint.capture.lifecycle_matrix import load_matrix
 from agent_footprint.cli import main
+from agent_footprint.formats.lifecycle_matrix import load_matrix
 
 CACHE = Path(__file__).parents[2] / ".cache"
 

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from mitmproxy.io import tnetstring
 
+from agent_footprint.formats import tags
 from agent_footprint.harness.proxy import addon_script
-from agent_footprint.wire import flows, tags
+from agent_footprint.wire import flows
 
 BIN = Path(sys.executable).parent
 KEY = "Zq7Xw-Kv9Jp-Qz3Wx-Vk8Jq-Xz5Qw"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from agent_footprint.capture.probe_report import load_report
 from agent_footprint.cli import main
+from agent_footprint.formats.probe_report import load_report
 from tests.support.clients import client, search_path
 
 

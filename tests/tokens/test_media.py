@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from agent_footprint.model import Content, Media, Part
 from agent_footprint.tokens import media
 from agent_footprint.tokens.meter import part_tokens
-from agent_footprint.wire.model import Content, Media, Part
 
 
 def inline(data, kind="image", detail=None, encode=base64.b64encode):

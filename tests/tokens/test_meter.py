@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_footprint.sources.parser import Reader
 from agent_footprint.tokens.families import family_of
 from agent_footprint.tokens.meter import part_tokens, request_overhead
 from agent_footprint.tokens.schemas import typescript
 from agent_footprint.wire.exchange import Exchange
-from agent_footprint.wire.reader import Reader
 
 CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
 GEMINI = "/v1beta/models/gemini-3-flash:generateContent"

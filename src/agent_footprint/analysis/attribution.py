@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..wire.model import CATEGORIES
+from ..model import CATEGORIES
 from .carriage import Carriage
 
 _OTHER = CATEGORIES.index("other")

@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..errors import FootprintError
+from ..phrases import number
 from .budget_file import Rule, read_budget
 from .figures import Figure, comparable, figures
-from .phrases import number
 from .run import Run, read_run
 
 _Subject = tuple[str | None, str]  # variant and subject

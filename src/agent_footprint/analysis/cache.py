@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from operator import attrgetter
 
-from ..wire.model import Part
-from ..wire.tracker import Prefix
-from .phrases import qualified
+from ..model import Part
+from ..phrases import qualified
+from ..session.tracker import Prefix
 from .steps import Step
 
 CACHE_LIFETIME_SECONDS = 300  # the shortest that providers keep a prefix

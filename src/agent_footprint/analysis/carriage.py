@@ -8,9 +8,9 @@ from operator import attrgetter
 
 import numpy as np
 
+from ..model import CATEGORIES, Part
+from ..session.ledger import Call, Placed
 from ..tokens.meter import request_overhead
-from ..wire.ledger import Call, Placed
-from ..wire.model import CATEGORIES, Part
 from .steps import Step
 
 _CATEGORY = {name: index for index, name in enumerate(CATEGORIES)}

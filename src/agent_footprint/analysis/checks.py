@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..wire.tags import Audit, is_unexpected
-from .phrases import counted
+from ..formats.tags import Audit, is_unexpected
+from ..phrases import counted
 
 if TYPE_CHECKING:
     from .run import Run

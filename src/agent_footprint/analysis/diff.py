@@ -3,8 +3,7 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from ..wire.loose import total
-from ..wire.model import Json
+from ..wire.values import Json, total
 from .figures import Figure, comparable
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import pandas as pd
 
 from ..errors import FootprintError
-from ..wire.loose import total
-from .phrases import qualified
+from ..phrases import qualified
+from ..wire.values import total
 from .summary import by_category, known_sum, rows
 
 if TYPE_CHECKING:
-    from ..capture.probe_report import Row
+    from ..formats.probe_report import Row
     from .run import Run
 
 Scope = Literal["tool", "server", "request", "conversation", "category"]

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..capture.files import find_captures
-from ..capture.har import starts_like_json
 from ..errors import FootprintError
+from ..sources.files import find_captures
+from ..sources.har import starts_like_json
 from ..userfiles import MAX_FILE_BYTES, read_json
 
 if TYPE_CHECKING:
-    from ..capture.probe_report import Report
+    from ..formats.probe_report import Report
 
 PathLike = str | os.PathLike[str]
 
@@ -53,8 +53,8 @@ def report_data(path: Path) -> Any:
 def _probe(path: Path) -> "Report | None":
     if (data := report_data(path)) is None:
         return None
-    from ..capture.lifecycle_matrix import is_matrix
-    from ..capture.probe_report import is_report, load_report
+    from ..formats.lifecycle_matrix import is_matrix
+    from ..formats.probe_report import is_report, load_report
 
     if is_matrix(data):
         raise FootprintError(f"{path}: a lifecycle matrix, not a capture; give its folder to read the captures")

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
-from ..capture.files import Position, position_past
 from ..errors import FootprintError
+from ..sources.files import Position, position_past
 from .records import Parsed, Parser, parse_file
 
 # Below this, starting the workers takes longer than they save.

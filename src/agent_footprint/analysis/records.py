@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from ..capture.files import START, CaptureFile, Position
+from ..formats.tags import Audit, audit
+from ..model import Part, Reply, Request
+from ..sources.files import START, CaptureFile, Position
+from ..sources.parser import Reader
 from ..tokens.meter import part_tokens
 from ..wire.exchange import SCRIPTED_HEADER, Exchange
-from ..wire.loose import as_name
-from ..wire.model import Part, Reply, Request
-from ..wire.reader import Reader
-from ..wire.tags import Audit, audit
+from ..wire.values import as_name
 from .traits import traits_of
 
 Outcome = Literal["completed", "cancelled", "cut", "error", "blocked"]

@@ -12,20 +12,20 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ..phrases import counted
+from ..pricing.prices import Prices
 from . import tables
 from .cache import CacheUse, cache_uses
 from .carriage import Carriage
-from .cost import Prices
 from .findings import find
 from .inputs import PathLike, sort_inputs
 from .loading import Progress, expected_bytes, parse_files
-from .phrases import counted
 from .records import Parsed
 from .steps import track
 from .texts import Texts
 
 if TYPE_CHECKING:
-    from ..capture.probe_report import Report
+    from ..formats.probe_report import Report
 
 
 class Run:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..wire.tracker import Tracker, Turn
-from .cost import Prices, Rates
+from ..pricing.prices import Prices, Rates
+from ..session.tracker import Tracker, Turn
 from .records import Parsed, Record
 
 

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..wire.model import CATEGORIES, Json
+from ..model import CATEGORIES
+from ..wire.values import Json
 from .checks import faults
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..wire.loose import total
-from ..wire.model import CATEGORIES, Part, Usage
+from ..model import CATEGORIES, Part, Usage
+from ..pricing.prices import Prices
+from ..wire.values import total
 from .attribution import UNKNOWN, attribute
 from .cache import CacheUse
 from .carriage import Carriage, distinct_steps_by, sum_by
-from .cost import Prices
 from .schema import from_columns, from_rows, spread
 from .steps import Step
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..capture.files import CaptureFile
 from ..errors import FootprintError
-from ..wire.model import Content, Part
-from ..wire.reader import Reader
+from ..model import Content, Part
+from ..sources.files import CaptureFile
+from ..sources.parser import Reader
 from ..wire.sizes import compact
 from .carriage import Carriage
 from .tables import definitions_by_tool

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from ..model import Part
 from ..tokens.meter import text_tokens
-from ..wire.loose import as_objects, map_strings
-from ..wire.model import Part
 from ..wire.results import repeatable
 from ..wire.sizes import compact, digest
+from ..wire.values import as_objects, map_strings
 
 _MIN_TEXT_CHARS = 200
 _MIN_SAVING_CHARS = 40

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..capture.files import find_captures
-from .cost import Prices
+from ..pricing.prices import Prices
+from ..sources.files import find_captures
 from .records import Parser
 from .run import Run
 

@@ -22,7 +22,7 @@ def command(captures: tuple[Path, ...], budget: Path | None, write_budget: Path 
     Takes captures and probe reports. Exits 1 if a check fails.
     """
     from ..analysis.checks import faults
-    from ..analysis.phrases import counted
+    from ..phrases import counted
 
     run = read(captures, prices)
     failures, passed = faults(run), _checked(run)
@@ -44,7 +44,7 @@ def command(captures: tuple[Path, ...], budget: Path | None, write_budget: Path 
 
 
 def _checked(run: "Run") -> list[str]:
-    from ..analysis.phrases import counted
+    from ..phrases import counted
 
     if not run._files:
         return ["the probe's verdict is PASS", "its captures are not beside it"]

@@ -19,7 +19,7 @@ def command(before: Path, after: Path, as_json: bool, markdown: bool, prices: Pa
     from ..analysis.diff import diff
     from ..render.console import new_console
     from ..render.diff import markdown_diff, print_diff
-    from ..render.formats import json_text
+    from ..render.exports import json_text
 
     if as_json and markdown:
         raise click.UsageError("give either --json or --markdown")

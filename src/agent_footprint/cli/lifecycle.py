@@ -9,7 +9,7 @@ from ..errors import FootprintError, require_extra
 from .common import say
 
 if TYPE_CHECKING:
-    from ..capture.lifecycle_matrix import Stage
+    from ..formats.lifecycle_matrix import Stage
 
 
 @click.command("lifecycle", short_help="Test resume, history and cancel on ACP agents.")

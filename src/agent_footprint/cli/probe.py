@@ -9,8 +9,8 @@ from ..errors import FootprintError, require_extra
 from .common import say
 
 if TYPE_CHECKING:
-    from ..capture.probe_report import Row
-    from ..harness.launchers import Launcher
+    from ..clients.base.launcher import Launcher
+    from ..formats.probe_report import Row
     from ..probe.problems import Problem
     from ..probe.scenario import Scenario
     from ..probe.servers import Server
@@ -92,7 +92,7 @@ def command(
     if not servers:
         require_extra("probe", "mcp", "The reference study")
 
-    from ..capture.probe_report import REPORT_NAME
+    from ..formats.probe_report import REPORT_NAME
     from ..probe.campaign import INTERRUPTED, Plan, probe
     from ..render.console import new_console
     from ..render.probe import print_probe
@@ -129,7 +129,7 @@ def _subject(
 
 
 def _launchers(clients: Sequence[str], binaries: Sequence[Path]) -> list["Launcher"]:
-    from ..harness.launchers import LAUNCHERS
+    from ..clients.launchers import LAUNCHERS
 
     names = list(dict.fromkeys(name.strip().lower() for option in clients for name in option.split(",")))
     if unknown := [name for name in names if name not in LAUNCHERS]:

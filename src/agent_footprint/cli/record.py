@@ -37,8 +37,8 @@ def command(
     footprint record -o run.flow -- codex
     footprint record -o run.flow -- python my_agent.py
     """
+    from ..clients.base.upstream import Upstream
     from ..recording.recorder import Recorder
-    from ..recording.upstream import Upstream
 
     recorder = Recorder(capture, None if upstream is None else Upstream.parse(upstream), client, _say)
     code = recorder.run(port=port, auth=auth, force=force)

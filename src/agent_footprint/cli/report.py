@@ -48,7 +48,7 @@ def command(
 def _print_run(run: "Run", as_json: bool) -> None:
     from ..analysis.summary import summarise
     from ..render.console import new_console
-    from ..render.formats import json_text
+    from ..render.exports import json_text
     from ..render.terminal import print_findings, print_report
 
     if as_json:
@@ -72,9 +72,9 @@ def _print_matrix(path: Path, as_json: bool) -> bool:
     path = path / "matrix.json" if path.is_dir() else path
     if (data := report_data(path)) is None:
         return False
-    from ..capture.lifecycle_matrix import is_matrix, load_matrix
+    from ..formats.lifecycle_matrix import is_matrix, load_matrix
     from ..render.console import new_console
-    from ..render.formats import json_text
+    from ..render.exports import json_text
     from ..render.matrix import print_matrix
 
     if not is_matrix(data):

@@ -31,7 +31,7 @@ def command(
 
     NAME is requests, outputs, calls, tools, context or findings.
     """
-    from ..render.formats import write_table
+    from ..render.exports import write_table
 
     format_name = format_name or _FORMATS.get(output.suffix.lower() if output else "", "text")
     if format_name == "parquet":

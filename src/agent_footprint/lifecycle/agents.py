@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..clients.adapters import ADAPTERS, ANY_KEYS, configure_any
+from ..clients.base.adapter import Adapter, Configure
 from ..errors import FootprintError
-from .adapters import ADAPTERS, ANY_KEYS, Adapter, Configure, configure_any
 from .cache import OLDEST_NODE, Cache
 
 _ADAPTER = re.compile(rf"({'|'.join(ADAPTERS)})(?:@(\d+\.\d+\.\d+[\w.+-]*))?")

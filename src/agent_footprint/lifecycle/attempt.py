@@ -18,9 +18,9 @@ from acp.client import ClientSideConnection
 from acp.schema import TextContentBlock
 from pydantic import ValidationError
 
-from ..capture.lifecycle_matrix import Attempt, Status
 from ..errors import FootprintError
-from ..harness.processes import Process
+from ..formats.lifecycle_matrix import Attempt, Status
+from ..isolation.processes import Process
 from .client import Listener, connect
 from .meter import Meter
 from .offers import note_agent, note_session

@@ -11,10 +11,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from ..clients.base.adapter import Adapter
 from ..errors import FootprintError
-from ..harness.processes import Process
+from ..isolation.processes import Process
 from ..wire.credentials import scrub
-from .adapters import Adapter
 
 NODE_VERSION = "22.23.3"
 OLDEST_NODE = 22

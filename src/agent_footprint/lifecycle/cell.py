@@ -7,16 +7,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from ..capture.lifecycle_matrix import Attempt, Record, Stage
+from ..clients.base.adapter import BaseUrl
+from ..clients.base.upstream import Upstream
+from ..formats.lifecycle_matrix import Attempt, Record, Stage
 from ..harness.endpoint import Endpoint
 from ..harness.proxy import Proxy
-from ..harness.sandbox import Sandbox
+from ..isolation.sandbox import Sandbox
 from ..live.routing import is_loopback
 from ..recording import network
-from ..recording.upstream import Upstream
 from ..wire.credentials import MADE_UP_KEY, is_secret_header, scrub
 from . import verdict
-from .adapters import BaseUrl
 from .agents import Agent
 from .attempt import Interrupted, Launch, Trial
 from .evidence import Evidence

@@ -11,8 +11,8 @@ from acp.client import ClientSideConnection
 from acp.connection import StreamDirection, StreamEvent
 from acp.schema import AllowedOutcome, DeniedOutcome, PermissionOption, RequestPermissionResponse
 
-from ..harness.processes import Process
-from ..wire.loose import as_object, as_text
+from ..isolation.processes import Process
+from ..wire.values import as_object, as_text
 
 STREAM_BOUNDARY = (
     "Updates are read in wire order. Only those that follow the prompt count as its answer, and the prompt waits "

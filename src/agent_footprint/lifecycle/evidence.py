@@ -10,14 +10,14 @@ from mitmproxy.io import FlowReader
 
 from ..analysis.run import read_run
 from ..analysis.summary import rows
-from ..capture.lifecycle_matrix import Change, Wire
+from ..formats.lifecycle_matrix import Change, Wire
+from ..model import Part
+from ..session.tracker import Prefix, Tracker, Turn
+from ..sources.parser import Reader
 from ..wire import flows
 from ..wire.exchange import Exchange
-from ..wire.loose import total
-from ..wire.model import Part
-from ..wire.reader import Reader
 from ..wire.sizes import shared_start
-from ..wire.tracker import Prefix, Tracker, Turn
+from ..wire.values import total
 from .attempt import Trial
 from .meter import Meter
 

@@ -4,7 +4,7 @@ import socket
 import time
 from typing import Self
 
-from ..harness.sockets import Acceptor, relay
+from ..isolation.sockets import Acceptor, relay
 
 _HOST = "127.0.0.1"
 

@@ -11,8 +11,8 @@ from acp.schema import (
     SessionConfigSelectGroup,
 )
 
-from ..capture.lifecycle_matrix import AgentInfo, Attempt
-from ..wire.loose import as_name
+from ..formats.lifecycle_matrix import AgentInfo, Attempt
+from ..wire.values import as_name
 
 # The published matrix has these two, which the protocol has since dropped.
 _RETIRED_CAPABILITIES = {"nes": None, "position_encoding": None}

@@ -11,8 +11,8 @@ from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 
-from ..capture.lifecycle_matrix import Matrix, Record, Stage
-from ..harness.processes import interruption
+from ..formats.lifecycle_matrix import Matrix, Record, Stage
+from ..isolation.processes import interruption
 from .agents import Agent
 from .attempt import Interrupted
 from .cell import Cell

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..clients.base.upstream import Upstream
 from ..errors import FootprintError
 from ..live.routing import is_loopback
-from ..recording.upstream import Upstream
 from ..wire.credentials import MADE_UP_KEY
 from .agents import Agent
 

@@ -4,7 +4,7 @@ import re
 import secrets
 from dataclasses import dataclass
 
-from ..capture.lifecycle_matrix import Stage
+from ..formats.lifecycle_matrix import Stage
 from ..harness.endpoint import Answer, Asked, fitting_answer
 
 CANCEL_DELAY_SECONDS = 0.1

@@ -1,6 +1,6 @@
 """A cell's record, from what the agent said and what the wire shows."""
 
-from ..capture.lifecycle_matrix import Attempt, Record, Stage, Wire
+from ..formats.lifecycle_matrix import Attempt, Record, Stage, Wire
 from .attempt import WATCH_SECONDS, Trial
 from .evidence import Evidence
 

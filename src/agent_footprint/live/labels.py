@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..escaping import printable
+from ..model import Request
+from ..session.tracker import Tracker, Turn
+from ..sources.parser import Reader
 from ..wire.exchange import Exchange
-from ..wire.model import Request
-from ..wire.reader import Reader
-from ..wire.tracker import Tracker, Turn
 from .reading import Reading
 
 _CONVERSATIONS_KEPT = 256

@@ -7,8 +7,9 @@ from typing import Any
 
 from mitmproxy import http
 
+from .. import dialects
 from ..escaping import printable
-from ..wire import dialects, tags
+from ..formats import tags
 from ..wire.exchange import Exchange
 from .labels import Label, Labeller
 from .reading import Reading, let_streams_pass

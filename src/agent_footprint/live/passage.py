@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..wire import tags
+from ..formats import tags
 from ..wire.credentials import Credential
 from .guard import GuardedFlow
 from .reading import Reading

@@ -9,8 +9,8 @@ import math
 from concurrent.futures import Future
 from time import monotonic
 
-from ..wire.model import Request
-from ..wire.reader import Steps
+from ..model import Request
+from ..sources.parser import Steps
 
 _SLICE_SECONDS = 0.002
 _ROUNDS = 3  # ours, and those two

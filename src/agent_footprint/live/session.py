@@ -6,7 +6,9 @@ from typing import Any
 from mitmproxy import ctx, http
 from mitmproxy.connection import ConnectionState
 
-from ..wire import dialects, flows, tags
+from .. import dialects
+from ..formats import tags
+from ..wire import flows
 from ..wire.credentials import Credential
 from ..wire.exchange import Exchange
 from .guard import GuardedFlow, Secrets

@@ -5,7 +5,9 @@ from typing import Any
 
 from mitmproxy.websocket import WebSocketMessage
 
-from ..wire import dialects, flows, tags
+from .. import dialects
+from ..formats import tags
+from ..wire import flows
 from ..wire.turn_queue import TurnQueue
 
 

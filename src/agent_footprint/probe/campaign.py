@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ..analysis.cost import Prices
-from ..capture.probe_report import (
+from ..clients.base.launcher import MADE_UP_MODEL, Launcher, Mode
+from ..errors import FootprintError
+from ..formats.probe_report import (
     FORMAT_VERSION,
     REPORT_NAME,
     SCHEMA_VERSION,
@@ -23,9 +24,8 @@ from ..capture.probe_report import (
     Row,
     load_report,
 )
-from ..errors import FootprintError
-from ..harness.launchers import MADE_UP_MODEL, Launcher, Mode
-from ..harness.processes import interruption
+from ..isolation.processes import interruption
+from ..pricing.prices import Prices
 from . import provenance, study
 from .execution import Job, execute, hide_secrets
 from .observed import observe

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..capture.probe_report import Projection
-from ..wire.loose import as_text
+from ..formats.probe_report import Projection
+from ..wire.values import as_text
 from .execution import Evidence, Job
 from .observed import Observed
 from .problems import Problem

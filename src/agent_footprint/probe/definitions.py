@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..capture.probe_report import Definition
+from ..formats.probe_report import Definition
 from ..harness.endpoint import Tool
-from ..wire.loose import as_object, as_text
-from ..wire.model import Json, Part
+from ..model import Part
 from ..wire.sizes import compact, json_size, text_size
+from ..wire.values import Json, as_object, as_text
 from .matching import Piece, locate
 from .names import Declared, full_name
 from .observed import Observed

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..harness.launchers import Launcher, Mode, Task
-from ..harness.processes import Process
-from ..harness.sandbox import Sandbox
+from ..clients.base.launcher import Launcher, Mode, Task
+from ..isolation.processes import Process
+from ..isolation.sandbox import Sandbox
 from ..wire.credentials import redact
 from .matching import escapings
 from .rig import Rig

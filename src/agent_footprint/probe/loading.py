@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
+from ..clients.base.launcher import Mode
 from ..harness.endpoint import Asked, Call, Tool, code_runner
-from ..harness.launchers import Mode
 from .names import Declared
 
 _CLAUDE_SEARCH = "ToolSearch"

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ..harness.endpoint import Tool
-from ..wire.model import Json
 from ..wire.sizes import shared_start
+from ..wire.values import Json
 
 _DESCRIPTION_START = 200  # clients cut long descriptions, and add to them
 _SHORTEST_CUT_NAME = 20

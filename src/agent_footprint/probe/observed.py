@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..capture.files import CaptureFile
+from ..formats import tags
+from ..model import Part
+from ..session.tracker import Tracker, Turn
+from ..sources.files import CaptureFile
+from ..sources.parser import Reader
 from ..tokens import meter
-from ..wire import tags
-from ..wire.model import Part
-from ..wire.reader import Reader
 from ..wire.sizes import compact
-from ..wire.tracker import Tracker, Turn
 
 
 @dataclass

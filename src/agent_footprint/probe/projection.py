@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ..capture.probe_report import Projection, Survivor
-from ..wire.loose import as_object, as_objects, as_text, parsed
-from ..wire.model import Json
+from ..formats.probe_report import Projection, Survivor
 from ..wire.results import repeatable
 from ..wire.sizes import compact, json_size, text_size
+from ..wire.values import Json, as_object, as_objects, as_text, parsed
 from .matching import Piece, locate
 from .observed import Arrival
 from .transcript import Rpc

@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from ..capture import tnetstrings
 from ..harness.endpoint import Answer, Asked, Endpoint, Script, fitting_answer
 from ..harness.proxy import Proxy
+from ..sources import tnetstrings
 
 _SAVE_SECONDS = 10
 _POLL_SECONDS = 0.01

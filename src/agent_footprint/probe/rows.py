@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..capture.probe_report import Output, Request, Row, ServerTarget
-from ..wire.ledger import Placed
+from ..formats.probe_report import Output, Request, Row, ServerTarget
+from ..session.ledger import Placed
+from ..session.tracker import Turn
 from ..wire.sizes import compact, json_size
-from ..wire.tracker import Turn
 from . import checks, definitions
 from .execution import Evidence, Job
 from .matching import escaped, escapings

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 from pydantic_core import to_jsonable_python
 
-from ..capture.probe_report import Survivor
 from ..errors import FootprintError
+from ..formats.probe_report import Survivor
 from ..userfiles import read_toml, validate
-from ..wire.loose import map_strings
+from ..wire.values import map_strings
 from .servers import Entry
 
 # `${ID.PATH}` is a value from the result of an earlier call, and `$${` is a literal `${`.

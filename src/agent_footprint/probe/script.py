@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..clients.base.launcher import Mode
 from ..harness.endpoint import Answer, Asked, Call, Tool, code_runner, fitting_answer
-from ..harness.launchers import Mode
-from ..wire.loose import as_objects, as_text, parsed
-from ..wire.model import Json
+from ..wire.values import Json, as_objects, as_text, parsed
 from . import loading
 from .matching import escapings
 from .names import Declared, pair

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..capture.probe_report import Row
-from ..harness.launchers import Launcher
-from ..wire.loose import as_object, as_text, parsed
+from ..clients.base.launcher import Launcher
+from ..formats.probe_report import Row
 from ..wire.sizes import text_size
+from ..wire.values import as_object, as_text, parsed
 from .problems import Problem
 from .scenario import Call, Expectation, Scenario
 from .script import payload

@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import Self
 
 from ..errors import FootprintError
-from ..harness.processes import Process
-from ..harness.sandbox import Sandbox, script_command
 from ..harness.tap_http import HttpTap
+from ..isolation.processes import Process
+from ..isolation.sandbox import Sandbox, script_command
 from .servers import Server
 from .transcript import Transcript, read_transcript
+
+_HARNESS = Path(__file__).parents[1] / "harness"
+
 
 _EXIT_SECONDS = 0.5  # for a server to leave by itself once its stdin has closed
 
@@ -43,7 +46,7 @@ class Taps:
             for server in self._servers:
                 if server.url is None:
                     address = self._sandbox.listen(partial(self._host, server))
-                    self.addresses[server.name] = [*script_command("tap_plug.py"), str(address)]
+                    self.addresses[server.name] = [*script_command(_HARNESS / "tap_plug.py"), str(address)]
                 else:
                     tap = stack.enter_context(HttpTap(server.url, server.headers, self._new_log(server)))
                     self.addresses[server.name] = tap.url
@@ -85,7 +88,7 @@ class Taps:
         self.leftovers += process.stop()
 
     def _start(self, server: Server, stdin: int, stdout: int) -> Process:
-        argv = [*script_command("tap.py"), str(self._new_log(server)), *server.argv]
+        argv = [*script_command(_HARNESS / "tap.py"), str(self._new_log(server)), *server.argv]
         with self.stderr[server.name].open("ab") as stderr:
             env = {**os.environ, **server.env}
             return Process(argv, env=env, cwd=server.cwd, stdin=stdin, stdout=stdout, stderr=stderr)

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..wire.limits import check_nesting
-from ..wire.loose import as_name, as_object, as_objects
-from ..wire.model import Json
+from ..wire.values import Json, as_name, as_object, as_objects
 
 _HANDSHAKES = ("initialize", "server/discover")
 

@@ -7,14 +7,14 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from ..clients.base.upstream import Upstream
+from ..clients.codex.launcher import CodexLauncher
+from ..clients.recordings import recognise
 from ..errors import FootprintError
-from ..harness.launchers.codex import Codex
-from ..harness.processes import interruption
 from ..harness.proxy import Proxy
+from ..isolation.processes import interruption
 from ..live.routing import is_loopback
 from . import foreground, network
-from .clients import recognise
-from .upstream import Upstream
 
 
 class Recorder:
@@ -22,9 +22,9 @@ class Recorder:
         self, capture: Path, upstream: Upstream | None, argv: Sequence[str], say: Callable[[str], None]
     ) -> None:
         if argv and not shutil.which(argv[0]):
-            if argv[0] != Codex.name:
+            if argv[0] != CodexLauncher.name:
                 raise FootprintError(f"cannot start {argv[0]}: no such program")
-            argv = [Codex().binary, *argv[1:]]  # the one from PyPI puts no command on PATH
+            argv = [CodexLauncher().binary, *argv[1:]]  # the one from PyPI puts no command on PATH
         self._capture = capture
         self._upstream = upstream
         self._client = recognise(argv, os.environ)

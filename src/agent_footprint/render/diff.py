@@ -6,10 +6,10 @@ from typing import NamedTuple
 from rich.console import Console
 
 from ..analysis.diff import CATEGORY_METRICS, TOOL_METRICS, TOTAL_METRICS
-from ..analysis.phrases import number, qualified
-from ..wire.model import Json
+from ..phrases import number, qualified
+from ..wire.values import Json
 from .console import grid, heading, safe
-from .formats import markdown_table
+from .exports import markdown_table
 
 _NOTE = "Tokens are estimates unless they are called reported."
 _UNCHANGED = "No tool or category changed."

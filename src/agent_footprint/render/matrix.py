@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..analysis.phrases import number
+from ..phrases import number
 from .console import Grid, safe
 
 if TYPE_CHECKING:
-    from ..capture.lifecycle_matrix import Matrix, Record, Wire
+    from ..formats.lifecycle_matrix import Matrix, Record, Wire
 
 _UNKNOWN = "-"
 _SIDE_COLUMNS = ("side\nrequests", "their est.\ntokens")

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
-from ..analysis.phrases import counted
 from ..escaping import printable
+from ..phrases import counted
 from .console import safe
 from .probe_notes import highlights
 from .probe_tables import figures
 
 if TYPE_CHECKING:
-    from ..capture.probe_report import Report
+    from ..formats.probe_report import Report
 
 _MAX_HIGHLIGHTS = 8
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..analysis.phrases import result_part
+from ..phrases import result_part
 
 if TYPE_CHECKING:
-    from ..capture.probe_report import Definition, Projection, Row
+    from ..formats.probe_report import Definition, Projection, Row
 
 Variant = tuple[str, str]  # a client and a mode
 

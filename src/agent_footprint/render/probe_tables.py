@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from ..analysis.phrases import counted, number
 from ..escaping import printable
+from ..phrases import counted, number
 from .console import safe
 from .probe_notes import Variant, variant_of
 
 if TYPE_CHECKING:
-    from ..capture.probe_report import Definition, Projection, Row
+    from ..formats.probe_report import Definition, Projection, Row
 
 _UNKNOWN = "-"
 _LABEL_WIDTH = 16

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
-from ..analysis.phrases import counted, dollars, number, qualified
 from ..analysis.summary import summarise
-from ..wire.model import Json
+from ..phrases import counted, dollars, number, qualified
+from ..wire.values import Json
 from .console import Grid, grid, heading, safe, shortened
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import re
 import struct
 import zlib
 
-from ..wire.model import Media
+from ..model import Media
 
 # What is assumed for media sent by URL or file id, or in a format that cannot be read.
 TYPICAL_IMAGE = (1024, 768)

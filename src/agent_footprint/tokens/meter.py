@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..wire.loose import as_object
-from ..wire.model import Category, Media, Part, Request
+from ..model import Category, Media, Part, Request
 from ..wire.sizes import compact
+from ..wire.values import as_object
 from . import media
 from .families import Family, family_of
 from .omissions import omitted_tokens

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ..wire.loose import as_count, as_object, as_objects, as_text
-from ..wire.model import Category, Json, Part, Request
+from ..model import Category, Part, Request
+from ..wire.values import Json, as_count, as_object, as_objects, as_text
 from .families import Family
 
 # Docs: Anthropic's default trigger for compaction on the server.

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ..wire.loose import as_list, as_object
 from ..wire.sizes import compact
+from ..wire.values import as_list, as_object
 
 _MAX_DEPTH = 32
 _PRIMITIVES = {"string": "string", "number": "number", "integer": "number", "boolean": "boolean", "null": "null"}

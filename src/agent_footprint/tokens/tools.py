@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..wire.loose import as_object, parsed
-from ..wire.model import Content, Part
+from ..model import Content, Part
 from ..wire.sizes import compact
+from ..wire.values import as_object, parsed
 from .families import Family
 from .schemas import comment, leaves, properties, spaced_json, typescript
 

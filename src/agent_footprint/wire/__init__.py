@@ -1,1 +1,1 @@
-"""What is on the wire, in one vocabulary. The addon uses this package, so it imports only what mitmproxy brings."""
+"""Bytes and JSON as they cross the wire, before any dialect reads them."""

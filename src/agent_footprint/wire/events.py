@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .limits import MAX_NESTING, Unreadable, check_nesting, too_deep
-from .model import Json
+from .values import Json
 
 _BOM = b"\xef\xbb\xbf"
 # Some backends send no Content-Type, so a stream is known by its first line.

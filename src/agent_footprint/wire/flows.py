@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from .events import parse
 from .exchange import Exchange
 from .limits import Unreadable
-from .loose import as_count, as_name, as_object, as_text, as_time
-from .model import Json
 from .turn_queue import TurnQueue
+from .values import Json, as_count, as_name, as_object, as_text, as_time
 
 
 class Message(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 
-from .loose import as_object, parsed
+from .values import as_object, parsed
 
 _CREATED = "response.created"
 TERMINAL = frozenset(

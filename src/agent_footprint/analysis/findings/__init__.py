@@ -14,7 +14,7 @@ from .claims import Claims, Finding
 from .losses import losses
 
 if TYPE_CHECKING:
-    from ...capture.probe_report import Report
+    from ...formats.probe_report import Report
 
 Rule = Callable[[Claims], Iterable[Finding]]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...wire.loose import total
+from ...wire.values import total
 from ..cache import CacheUse
 from ..carriage import Carriage, Rows
 

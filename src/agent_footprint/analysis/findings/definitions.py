@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...wire import clients
-from ...wire.clients.details import runs_script
-from ...wire.model import Part
+from ...clients import habits
+from ...clients.base.details import runs_script
+from ...model import Part
+from ...phrases import counted, qualified
 from ..carriage import Carriage
-from ..phrases import counted, qualified
 from .claims import Claims, Finding, groups
 
 MIN_TOOL_TOKENS = 1000  # nearly every server has a few small idle tools
@@ -40,7 +40,7 @@ def _called(carriage: Carriage) -> set[_Tool]:
     called: set[_Tool] = {(call.server, call.tool) for call in carriage.calls if call.part}
     for detail in {call.part.detail for call in carriage.calls if call.part and runs_script(call.part)}:
         for name in (detail or "").split(", "):
-            tool, server, _ = clients.UNKNOWN.split_name(name, None)
+            tool, server, _ = habits.UNKNOWN.split_name(name, None)
             called.add((server, tool))
     return called
 

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from ..phrases import counted, qualified, result_part
+from ...phrases import counted, qualified, result_part
 from .claims import Finding
 
 if TYPE_CHECKING:
-    from ...capture.probe_report import Definition, Projection, Report
+    from ...formats.probe_report import Definition, Projection, Report
 
 _Loss = tuple[str, str, str]  # the kind of finding, what happened, and the remedy
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...wire import clients
-from ...wire.clients.details import runs_script
-from ...wire.ledger import Call
-from ..phrases import counted, qualified
+from ...clients import habits
+from ...clients.base.details import runs_script
+from ...phrases import counted, qualified
+from ...session.ledger import Call
 from ..traits import OutputTraits
 from .claims import Claims, Finding, groups
 
@@ -104,7 +104,7 @@ def _by_tool(
 def _subject(call: Call) -> tuple[str | None, str]:
     """The tool to blame. A script that names one MCP tool stands for that tool."""
     if call.part and runs_script(call.part) and call.part.detail and "," not in call.part.detail:
-        tool, server, origin = clients.UNKNOWN.split_name(call.part.detail, None)
+        tool, server, origin = habits.UNKNOWN.split_name(call.part.detail, None)
         if tool and origin == "mcp":
             return server, tool
     return call.server, call.tool or "an unknown tool"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from ..phrases import counted
+from ...phrases import counted
 from .claims import Claims, Finding
 
 STORM_FAILURES = 3

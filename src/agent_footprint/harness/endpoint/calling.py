@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ...wire.model import Json
+from ...wire.values import Json
 from .model import Asked, Call, Tool
 
 _SEARCH_LIMIT = 20

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from aiohttp import web
 
-from ...wire.model import Json
-from ...wire.tags import ENDPOINT_DIGEST_FIELD
+from ...formats.tags import ENDPOINT_DIGEST_FIELD
+from ...wire.values import Json
 from .dialects import DIALECTS
 from .dialects.base import Stamp, compact
 from .model import Answer, Asked, Seen

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ...wire.model import Json, Kind
+from ...model import Kind
+from ...wire.values import Json
 
 Form = Literal["function", "custom", "tool_search"]
 Transport = Literal["http", "sse", "websocket"]

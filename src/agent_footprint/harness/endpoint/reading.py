@@ -3,13 +3,13 @@
 import json
 import re
 
-from ...wire import dialects
+from ... import dialects
+from ...model import Category, Part, Request
+from ...sources.parser import Reader
 from ...wire.decoding import decode
 from ...wire.exchange import Exchange
 from ...wire.limits import Unreadable
-from ...wire.loose import as_object
-from ...wire.model import Category, Json, Part, Request
-from ...wire.reader import Reader
+from ...wire.values import Json, as_object
 from .model import Asked, Output, Seen, Tool
 
 BYTES_PER_TOKEN = 4

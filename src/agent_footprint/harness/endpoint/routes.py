@@ -9,9 +9,9 @@ from contextlib import contextmanager
 
 from aiohttp import WSMsgType, web
 
+from ...formats.tags import ENDPOINT_DIGEST_HEADER
+from ...sources.parser import Reader
 from ...wire.exchange import SCRIPTED_HEADER
-from ...wire.reader import Reader
-from ...wire.tags import ENDPOINT_DIGEST_HEADER
 from .delivery import json_response, over_http, over_websocket
 from .dialects import DIALECTS
 from .dialects.base import Dialect, compact

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ...escaping import printable
-from ...wire.model import CATEGORIES
+from ...model import CATEGORIES
 
 if TYPE_CHECKING:
     from ...analysis.run import Run

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....wire.model import Json
+from ....wire.values import Json
 from ..model import Answer, Asked
 from .base import OPAQUE, Demand, Stamp, Stream, arguments_object, compact, dig
 

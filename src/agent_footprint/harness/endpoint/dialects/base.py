@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ....wire.model import Json
+from ....wire.values import Json
 from ..model import Answer, Asked, Call
 
 # Stands where a provider puts encrypted reasoning or a signature. It is base64, which the Gemini SDK checks.

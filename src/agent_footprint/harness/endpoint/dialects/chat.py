@@ -1,6 +1,6 @@
 """OpenAI Chat Completions."""
 
-from ....wire.model import Json
+from ....wire.values import Json
 from ..model import Answer, Asked, Call
 from .base import Demand, Stamp, Stream, arguments_text, dig
 from .openai import error, format_schema, model_entry, model_list, token_count

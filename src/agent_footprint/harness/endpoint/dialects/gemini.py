@@ -1,6 +1,6 @@
 """Gemini generateContent."""
 
-from ....wire.model import Json
+from ....wire.values import Json
 from ..model import Answer, Asked
 from .base import Demand, Stamp, Stream, arguments_object, dig
 

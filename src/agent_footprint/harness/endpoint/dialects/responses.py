@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ....wire.model import Json
+from ....wire.values import Json
 from ..model import Answer, Asked, Call
 from .base import OPAQUE, Demand, Stamp, Stream, arguments_object, arguments_text, dig
 from .openai import error, format_schema, model_entry, model_list, token_count

@@ -1,0 +1,1 @@
+"""What a client's folder may hold: one base class for each role."""

@@ -1,0 +1,87 @@
+"""What a call to a general tool did: the program that it ran, the file that it read, or the tools that it named."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from ...model import Part
+from ...wire.events import parse
+from ...wire.limits import Unreadable
+from ...wire.sizes import utf8
+from ...wire.values import as_object, as_text
+
+_SHELL_TOOL = re.compile(r"bash|shell|terminal|(?:exec|execute|run)_?(?:command|cmd)", re.IGNORECASE)
+_READ_TOOL = re.compile(r"(?:^|_)(?:read|view)(?:_|$|file)", re.IGNORECASE)
+_COMMAND_KEYS = ("cmd", "command", "commands")
+_PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "target_file", "filename")
+_SCRIPT_CALL = re.compile(r"""\btools(?:\.([A-Za-z_$][\w$]*)|\[["']([^"'\]]+)["']\])\s*\(""")
+
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
+_SET_UP = frozenset({"cd", "export", "set", "source", ".", "pushd", "unset", "for"})
+_WRAPPERS = frozenset({"sudo", "env", "time", "timeout", "nice", "nohup", "exec", "do", "if", "then", "while", "{"})
+_WRAPPER_ARGUMENT = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?", re.DOTALL)
+_ENOUGH_OF_A_COMMAND = 2000
+
+
+def runs_script(call: Part) -> bool:
+    """Code mode: the model sends JavaScript that calls the other tools."""
+    return call.form == "custom_tool_call" and call.tool == "exec"
+
+
+def call_detail(call: Part) -> str | None:
+    if not (call.content and call.tool):
+        return None
+    if runs_script(call):
+        names = (dotted or quoted for dotted, quoted in _SCRIPT_CALL.findall(call.content.text))
+        return ", ".join(dict.fromkeys(names)) or None
+    if _SHELL_TOOL.search(call.tool):
+        return _program(_argument(call.content.value, _COMMAND_KEYS))
+    if _READ_TOOL.search(call.tool):
+        return as_text(_argument(call.content.value, _PATH_KEYS))
+    return None
+
+
+def _argument(arguments: Any, keys: tuple[str, ...]) -> Any:
+    if isinstance(arguments, str):
+        try:
+            arguments = parse(utf8(arguments))
+        except Unreadable:
+            return None
+    return next((arguments[key] for key in keys if key in as_object(arguments)), None)
+
+
+def _program(command: Any, depth: int = 0) -> str | None:
+    """The first program that does real work: `cd app && CI=1 npm test` ran `npm`."""
+    if isinstance(command, list):
+        words = [as_text(word) for word in command]
+        command = words[0] if words and " " in words[0] else shlex.join(words)
+    set_up = None
+    for words in _simple_commands(as_text(command)[:_ENOUGH_OF_A_COMMAND]):
+        while words and (words[0] in _WRAPPERS or _WRAPPER_ARGUMENT.fullmatch(words[0])):
+            del words[0]
+        if not words:
+            continue
+        program = words[0].rpartition("/")[2]
+        if program in _SHELLS and len(words) > 2 and re.fullmatch(r"-\w*c", words[1]) and depth < 3:
+            return _program(words[2], depth + 1)
+        if program not in _SET_UP:
+            return program
+        set_up = set_up or program
+    return set_up
+
+
+def _simple_commands(script: str) -> Iterator[list[str]]:
+    lexer = shlex.shlex(re.sub(r"(?m)^\s*#.*", "", script), posix=True, punctuation_chars=";&|()\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    words: list[str] = []
+    try:
+        for word in lexer:
+            if word.strip(";&|()\n"):
+                words.append(word)
+            else:
+                yield words
+                words = []
+    except ValueError:
+        pass  # an open quote; the words before it still name the program
+    yield words

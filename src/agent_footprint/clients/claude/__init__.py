@@ -1,0 +1,1 @@
+"""Claude Code, also under the Agent SDK and its ACP adapter."""

@@ -1,0 +1,51 @@
+"""Claude Code. It defers MCP tools behind a search unless told otherwise."""
+
+import json
+import re
+from typing import Any
+
+from ...isolation.sandbox import Sandbox
+from ...wire.credentials import MADE_UP_KEY
+from ..base.launcher import Launch, Launcher, Task, command_and_args
+
+_WAIT_MS = "3600000"  # the run's own timeout comes first
+
+
+class ClaudeLauncher(Launcher):
+    name = "claude"
+    title = "Claude Code"
+    install = "npm install -g @anthropic-ai/claude-code"
+    modes = ("tool-search", "direct")
+    needs_key = True
+
+    def launch(self, task: Task, sandbox: Sandbox) -> Launch:
+        servers = {
+            name: {"type": "http", "url": server} if isinstance(server, str) else command_and_args(server)
+            for name, server in task.servers.items()
+        }
+        argv = [self.binary, "-p", task.prompt, "--output-format", "stream-json", "--verbose", "--strict-mcp-config"]
+        argv += ["--mcp-config", json.dumps({"mcpServers": servers})]
+        if servers:
+            argv += ["--allowedTools", *(f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in servers)]
+        if task.model:
+            argv.append(f"--model={task.model}")
+        # CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC would be shorter, but it changes the system prompt.
+        env = {
+            "ANTHROPIC_BASE_URL": task.url,
+            "ANTHROPIC_API_KEY": MADE_UP_KEY,
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_ERROR_REPORTING": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "MCP_TIMEOUT": _WAIT_MS,
+            "MCP_CONNECT_TIMEOUT_MS": _WAIT_MS,
+            "MCP_CONNECTION_NONBLOCKING": "0",
+        }
+        if task.mode == "direct":
+            env["ENABLE_TOOL_SEARCH"] = "false"
+        return Launch(argv, env)
+
+    def keeps_structured(self, is_error: bool) -> bool:
+        return not is_error
+
+    def printed_results(self, events: list[dict[str, Any]]) -> list[Any]:
+        return [event["tool_use_result"] for event in events if "tool_use_result" in event]

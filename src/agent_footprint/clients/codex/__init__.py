@@ -1,0 +1,1 @@
+"""Codex, also under its ACP adapter."""

@@ -1,0 +1,44 @@
+"""Codex, also under its ACP adapter."""
+
+from collections.abc import Mapping
+
+from ...model import Kind, Request
+from ...wire.values import Json, as_name, as_object, as_text
+from ..base.habits import Habits, embedded_json, marker
+
+_TURN_METADATA = "x-codex-turn-metadata"
+_KINDS: dict[str, Kind] = {"turn": "turn", "prewarm": "warmup", "compaction": "compaction"}
+
+
+class CodexHabits(Habits):
+    name = "codex"
+    user_agent = "codex"
+    cut_markers = (
+        marker(" truncated…", r"…\d+ (?:tokens|chars) truncated…"),
+        marker("Warning: truncated output", r"Warning: truncated output \(original token count: \d+\)"),
+        marker("[omitted ", r"\[omitted \d+ text items"),
+    )
+    prompts = (
+        ("Your task is to generate a very short title for a conversation", "side"),
+        ("You are performing a CONTEXT CHECKPOINT COMPACTION", "compaction"),
+    )
+    instruction_prefixes = (
+        "<environment_context>",
+        "<user_instructions>",
+        "# AGENTS.md instructions",
+        "<turn_aborted>",
+    )
+
+    def recognises(self, headers: Mapping[str, str], settings: Json) -> bool:
+        return super().recognises(headers, settings) or _TURN_METADATA in as_object(settings.get("client_metadata"))
+
+    def identify(self, request: Request, headers: Mapping[str, str]) -> None:
+        super().identify(request, headers)
+        metadata = as_object(request.settings.get("client_metadata"))
+        turn = embedded_json(metadata.get(_TURN_METADATA) or headers.get(_TURN_METADATA))
+        # A sub-agent shares its parent's session id, so that id serves only where no thread is named.
+        ids = (metadata.get("thread_id"), *map(headers.get, ("thread-id", "session-id", "session_id")))
+        request.thread = next(filter(None, map(as_name, ids)), request.thread)
+        request.parent_thread = as_name(turn.get("parent_thread_id") or headers.get("x-codex-parent-thread-id"))
+        if request.kind == "turn":
+            request.kind = _KINDS.get(as_text(turn.get("request_kind")), "turn")

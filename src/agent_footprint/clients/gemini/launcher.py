@@ -1,0 +1,43 @@
+"""Gemini CLI. Its settings file is needed: the environment alone selects no way to log in."""
+
+import json
+from typing import Any
+
+from ...isolation.sandbox import Sandbox
+from ...wire.credentials import MADE_UP_KEY
+from ..base.launcher import Launch, Launcher, Task, command_and_args
+
+
+class GeminiLauncher(Launcher):
+    name = "gemini"
+    title = "Gemini CLI"
+    install = "npm install -g @google/gemini-cli"
+    modes = ("direct",)
+    needs_key = True
+
+    def launch(self, task: Task, sandbox: Sandbox) -> Launch:
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            # An untrusted server's tools are silently left out.
+            "mcpServers": {
+                name: ({"httpUrl": server} if isinstance(server, str) else command_and_args(server)) | {"trust": True}
+                for name, server in task.servers.items()
+            },
+        }
+        folder = sandbox.home / ".gemini"
+        folder.mkdir(exist_ok=True)
+        (folder / "settings.json").write_text(json.dumps(settings))
+        argv = [self.binary, "-p", task.prompt, "--output-format", "stream-json"]
+        env = {
+            "GOOGLE_GEMINI_BASE_URL": task.url,
+            "GEMINI_API_KEY": MADE_UP_KEY,
+            "GEMINI_CLI_HOME": str(sandbox.home),
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",  # or it starts a second Node, only to raise the heap limit
+        }
+        return Launch([*argv, *([f"--model={task.model}"] if task.model else [])], env)
+
+    def printed_results(self, events: list[dict[str, Any]]) -> list[Any]:
+        return [event.get("output") for event in events if event.get("type") == "tool_result"]

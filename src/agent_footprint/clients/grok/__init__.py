@@ -1,0 +1,1 @@
+"""Grok's command-line agent."""

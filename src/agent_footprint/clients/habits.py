@@ -1,0 +1,32 @@
+"""What each agent client does on the wire. An unknown client still gives correct sizes."""
+
+from collections.abc import Mapping
+
+from ..wire.values import Json
+from .base.habits import Habits
+from .claude.habits import ClaudeHabits
+from .codex.habits import CodexHabits
+from .gemini.habits import GeminiHabits
+from .grok.habits import GrokHabits
+from .opencode.habits import OpencodeHabits
+
+CLIENTS: tuple[Habits, ...] = (CodexHabits(), ClaudeHabits(), GeminiHabits(), OpencodeHabits(), GrokHabits())
+
+
+class _Unknown(Habits):
+    """An application, or a known client behind a gateway that hides its name."""
+
+    cut_markers = tuple(marker for client in CLIENTS for marker in client.cut_markers)
+    prompts = tuple(prompt for client in CLIENTS for prompt in client.prompts)
+    instruction_prefixes = tuple(prefix for client in CLIENTS for prefix in client.instruction_prefixes)
+
+
+UNKNOWN = _Unknown()
+
+
+def recognise(headers: Mapping[str, str], settings: Json) -> Habits:
+    return next((client for client in CLIENTS if client.recognises(headers, settings)), UNKNOWN)
+
+
+def by_name(name: str | None) -> Habits:
+    return next((client for client in CLIENTS if client.name == name), UNKNOWN)

@@ -1,0 +1,48 @@
+"""opencode has a base URL for each provider. OPENCODE_CONFIG_CONTENT is merged over its config files."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...errors import FootprintError
+from ...userfiles import read_text
+from ..base.recording import Recording
+from ..base.upstream import Upstream
+
+_CONTENT = "OPENCODE_CONFIG_CONTENT"
+_FILES = ("opencode.jsonc", "opencode.json")
+# A pattern and not a parser, because these files may hold comments.
+_DEFAULT_PROVIDER = re.compile(r'^(?!\s*//).*?"model"\s*:\s*"([^"/]+)/', re.MULTILINE)
+
+
+class OpencodeRecording(Recording):
+    proxy_hint = "it was attached to an opencode server that runs outside this recording"
+
+    def aim(self, url: str, upstream: Upstream) -> None:
+        provider = self._provider()
+        try:
+            config = json.loads(self.environment.get(_CONTENT) or "{}")
+            options = config.setdefault("provider", {}).setdefault(provider, {}).setdefault("options", {})
+            options["baseURL"] = url + upstream.base_path(options.get("baseURL"), versioned=True)
+        except (ValueError, AttributeError):
+            raise FootprintError(f"{_CONTENT} is not a plain JSON config, so --upstream cannot be added") from None
+        self.variables[_CONTENT] = json.dumps(config)
+
+    def _provider(self) -> str:
+        for _, model in reversed(self.option("-m", "--model")):
+            return model.partition("/")[0]
+        for text in self._configs():
+            if match := _DEFAULT_PROVIDER.search(text):
+                return match[1]
+        raise FootprintError(
+            "--upstream needs to know opencode's provider: pass it -m PROVIDER/MODEL, or leave --upstream out"
+        )
+
+    def _configs(self) -> Iterator[str]:
+        """The strongest first."""
+        yield self.environment.get(_CONTENT, "")
+        user = Path(self.environment.get("XDG_CONFIG_HOME") or self.home() / ".config", "opencode")
+        paths = [folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in _FILES]
+        paths += [Path(self.environment.get("OPENCODE_CONFIG", "")), *(user / name for name in _FILES)]
+        yield from (read_text(path) for path in paths if path.is_file())

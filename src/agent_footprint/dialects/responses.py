@@ -1,0 +1,197 @@
+"""OpenAI's Responses API, over HTTP and WebSocket."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..model import Part, Reply, Request, Usage
+from ..wire.events import Events
+from ..wire.turn_queue import TERMINAL
+from ..wire.values import Json, as_count, as_name, as_object, as_objects, as_text
+from . import parts
+from .base import Dialect, error_text
+
+_DEFAULT_NAMESPACE = "functions"
+_CLIENT_CALLS = (
+    "function_call",
+    "custom_tool_call",
+    "local_shell_call",
+    "shell_call",
+    "apply_patch_call",
+    "computer_call",
+)
+_HOSTED_CALLS = (
+    "tool_search_call",
+    "web_search_call",
+    "file_search_call",
+    "code_interpreter_call",
+    "image_generation_call",
+    "mcp_call",
+)
+_ARGUMENT_KEYS = ("arguments", "input", "action", "actions", "operation", "code", "queries")
+_HOSTED_RESULT_KEYS = ("output", "outputs", "results")
+_OWN_FIELDS = ("instructions", "previous_response_id", "tools", "max_output_tokens", "store", "reasoning")
+
+
+class Responses(Dialect):
+    name = "responses"
+    path = re.compile(r"/responses(?:/compact)?$")
+    history_field = "input"
+    instruction_fields = ("instructions",)
+
+    def has_shape(self, fields: Json, items: list[Json], headers: Mapping[str, str], reply_start: bytes) -> bool:
+        if re.search(rb'"response(?:\.created)?"', reply_start) or fields.get("type") == "response.create":
+            return True
+        is_history = any("role" in item or "call_id" in item for item in items)
+        return "model" in fields and (is_history or any(name in fields for name in _OWN_FIELDS))
+
+    def definitions(self, tool: Json, namespace: str | None = None) -> list[Part]:
+        form = as_text(tool.get("type"))
+        if form == "namespace":
+            name = None if tool.get("name") == _DEFAULT_NAMESPACE else as_name(tool.get("name"))
+            header = parts.definition_part(form, {**tool, "tools": []}, tool, None, name)
+            header.name = None
+            return [
+                header,
+                *(part for inner in as_objects(tool.get("tools")) for part in self.definitions(inner, name)),
+            ]
+        if form in ("function", "custom"):
+            return [parts.definition_part(form, tool, tool, tool.get("parameters"), namespace)]
+        return [parts.hosted_definition(form, tool)]
+
+    def instructions(self, value: Any) -> list[Part]:
+        return parts.message("system", parts.blocks("system", value, _block))
+
+    def item(self, item: Json) -> list[Part]:
+        form = as_text(item.get("type")) or ("message" if "role" in item else "")
+        if form in ("message", "agent_message"):
+            role = as_text(item.get("role")) or "user"
+            return parts.message(role, parts.blocks(role, item.get("content"), _block))
+        if form == "additional_tools":
+            return self._loaded(item)
+        if form == "reasoning":
+            texts = [
+                as_text(block.get("text")) for key in ("summary", "content") for block in as_objects(item.get(key))
+            ]
+            return [parts.reasoning_part("\n".join(texts), as_text(item.get("encrypted_content")), form)]
+        if "encrypted_content" in item:
+            return [parts.opaque_part(as_text(item["encrypted_content"]), form)]
+        if form == "compaction_trigger":
+            trigger = parts.opaque_part("", form)
+            trigger.implies = "compaction"
+            return [trigger]
+        if form == "tool_search_output":
+            return [parts.output_part(form, item.get("call_id"), item.get("tools"), self._loaded(item), "tool_search")]
+        if form.endswith("_call_output"):
+            return [_output(form, item.get("call_id") or item.get("id"), item.get("output"))]
+        if form in _CLIENT_CALLS or form in _HOSTED_CALLS:
+            return _call(form, item)
+        return [parts.other_part(item, form)]
+
+    def _loaded(self, item: Json) -> list[Part]:
+        loaded = [part for tool in as_objects(item.get("tools")) for part in self.definitions(tool)]
+        for part in loaded:
+            part.deferred = False
+        return loaded
+
+    def describe(self, request: Request, path: str) -> None:
+        super().describe(request, path)
+        settings = request.settings
+        request.previous_response_id = as_name(settings.get("previous_response_id"))
+        conversation = settings.get("conversation")
+        request.thread = as_name(conversation) or as_name(as_object(conversation).get("id"))
+        request.stateful = bool(request.previous_response_id or request.thread)
+        if settings.get("generate") is False:
+            request.kind = "warmup"
+        elif path.endswith("/compact"):
+            request.kind = "compaction"
+
+    def reply(self, events: Events) -> Reply:
+        last, items = events.last(), []
+        if not events.streamed:
+            response, finished = last, True
+        else:
+            if not _is_terminal(last):
+                last = _latest_state(events)
+            response, finished = as_object(last.get("response")), _is_terminal(last)
+            # The terminal event's own `output` is empty on some backends.
+            done = [e for e in events.containing(b"output_item.done") if e.get("type") == "response.output_item.done"]
+            items = as_objects([event.get("item") for event in sorted(done, key=_output_index)])
+        items = items or as_objects(response.get("output"))
+        reply = Reply(as_name(response.get("id")), as_name(response.get("model")), finished=finished)
+        reply.cancelled = last.get("type") == "response.cancelled" or response.get("status") == "cancelled"
+        reply.parts = [part for item in items for part in self.item(item)]
+        if last.get("type") in ("error", "response.failed") or response.get("error"):
+            reply.error = error_text(response.get("error") or last.get("error") or last)
+        if usage := as_object(response.get("usage")):
+            reply.usage = _usage(usage, sum(item.get("type") == "web_search_call" for item in items))
+            ran_hosted_tool = any(part.origin == "provider" for part in reply.parts)
+            reply.context_tokens = None if ran_hosted_tool else reply.usage.input_tokens
+        return reply
+
+
+def _is_terminal(event: Json) -> bool:
+    return as_text(event.get("type")) in TERMINAL
+
+
+def _latest_state(events: Events) -> Json:
+    states = [event for event in events if _is_terminal(event) or "response" in event]
+    return states[-1] if states else {}
+
+
+def _output_index(event: Json) -> int:
+    return as_count(event.get("output_index")) or 0
+
+
+def _block(role: str, block: Json) -> list[Part]:
+    form = as_text(block.get("type"))
+    if isinstance(text := block.get("text", block.get("refusal")), str):
+        return [parts.text_part(role, text, form)]
+    if form in ("input_image", "computer_screenshot"):
+        return [parts.media_part("image", block.get("image_url") or block.get("file_id"), detail=block.get("detail"))]
+    if form == "input_file":
+        source = block.get("file_data") or block.get("file_url") or block.get("file_id")
+        return [parts.media_part("document", source, inline=bool(block.get("file_data")))]
+    if form == "input_audio":
+        return [parts.media_part("audio", as_object(block.get(form)).get("data"), inline=True)]
+    if "encrypted_content" in block:
+        return [parts.opaque_part(as_text(block["encrypted_content"]), form)]
+    return [parts.other_part(block, form)]
+
+
+def _output(form: str, call_id: Any, value: Any) -> Part:
+    output = parts.output_part(form, call_id, value, parts.blocks("tool", value, _block))
+    output.opens_message = True
+    return output
+
+
+def _call(form: str, item: Json) -> list[Part]:
+    is_search = form == "tool_search_call"
+    call_id = item.get("call_id") or (None if is_search else item.get("id"))
+    arguments = next((item[key] for key in _ARGUMENT_KEYS if key in item), None)
+    namespace = (
+        None if item.get("namespace") == _DEFAULT_NAMESPACE else item.get("namespace") or item.get("server_label")
+    )
+    call = parts.call_part(form, call_id, item.get("name") or form.removesuffix("_call"), arguments, namespace)
+    call.opens_message = True
+    if form in _CLIENT_CALLS or item.get("execution") == "client":
+        return [call]
+    call.origin = "provider"
+    # A hosted tool's result travels inside its call.
+    results = [_output(form, call_id, item[key]) for key in _HOSTED_RESULT_KEYS if item.get(key)]
+    if form == "image_generation_call" and item.get("result"):
+        image = parts.fit([parts.media_part("image", item["result"], inline=True)], len(as_text(item["result"])))
+        results.append(parts.output_part(form, call_id, item["result"], image))
+    return [call, *(part for result in results for part in parts.fit([result], result.value_size))]
+
+
+def _usage(usage: Json, web_searches: int) -> Usage:
+    details = as_object(usage.get("input_tokens_details"))
+    return Usage(
+        input_tokens=as_count(usage.get("input_tokens")),
+        cached_tokens=as_count(details.get("cached_tokens")),
+        cache_write_tokens=as_count(details.get("cache_write_tokens")),
+        output_tokens=as_count(usage.get("output_tokens")),
+        reasoning_tokens=as_count(as_object(usage.get("output_tokens_details")).get("reasoning_tokens")),
+        web_searches=web_searches or None,
+    )

@@ -1,0 +1,1 @@
+"""Every format that users store. Each has a version, and every later release opens it."""

@@ -1,8 +1,0 @@
-"""Gemini CLI has one base URL for each way of logging in."""
-
-from .base import Client
-
-
-class Gemini(Client):
-    base_url_variables = ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT")
-    proxy_hint = "it ran in its container sandbox (--sandbox), which cannot reach this machine's loopback"

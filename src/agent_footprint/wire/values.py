@@ -1,0 +1,62 @@
+"""Reading JSON that may have any shape: a wrong type reads as absent."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def as_object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_objects(value: Any) -> list[Json]:
+    return [item for item in as_list(value) if isinstance(item, dict)]
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_name(value: Any) -> str | None:
+    """A name or an id, safe to store: a lone surrogate would lose a flow or fail a table."""
+    if not isinstance(value, str) or not value:
+        return None
+    return value if value.isascii() else value.encode("utf-8", "backslashreplace").decode()
+
+
+def as_count(value: Any) -> int | None:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return int(value) if is_number and 0 <= value < 1 << 48 else None
+
+
+def as_time(value: Any) -> float | None:
+    """Seconds since 1970, up to the year 2200."""
+    return float(value) if isinstance(value, int | float) and 0 <= value < 7.2e9 else None
+
+
+def parsed(text: str | bytes, default: Any = None) -> Any:
+    """The value that `text` holds as JSON, or else `default`."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return default
+
+
+def total[N: (int, float)](*counts: N | None) -> N | None:
+    """The sum of the counts that are known, or None if none is."""
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
+
+
+def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
