@@ -15,7 +15,7 @@ from agent_footprint.probe.execution import Job, execute
 from agent_footprint.probe.observed import observe
 from agent_footprint.probe.rig import Rig
 from agent_footprint.probe.rows import build_row
-from agent_footprint.probe.scenario import Call, Scenario
+from agent_footprint.probe.scenario import ProbeCall, ProbeScenario
 from agent_footprint.probe.servers import Server
 from tests.support.clients import client, search_path
 
@@ -32,7 +32,7 @@ class Subject:
         self.mode, self.rig, self.folder = mode, rig, folder
 
     def run(self, calls, servers=(SERVER,)):
-        job = Job(self.launcher, self.mode, None, Scenario(calls=calls), 0, servers, self.folder / "run.flow", 300)
+        job = Job(self.launcher, self.mode, None, ProbeScenario(calls=calls), 0, servers, self.folder / "run.flow", 300)
         row, problems = build_row(job, execute(job, self.rig, threading.Event()), observe(job.capture))
         if problems:
             raise SystemExit(f"{self.launcher.title}, {self.mode}: {problems[0].message}")
@@ -52,7 +52,7 @@ class Subject:
     def measure(self):
         empty = self.run([], servers=())
         tools = ("differ", "structure", "fail", "image", "picture", "link")
-        row = self.run([*(Call(tool=tool) for tool in tools), big(LARGE)])
+        row = self.run([*(ProbeCall(tool=tool) for tool in tools), big(LARGE)])
         differ, structure, fail, image, picture, link, large = row.projections
         return {
             "model name": f"`{row.model}`",
@@ -74,7 +74,7 @@ class Subject:
 
 
 def big(size):
-    return Call(tool="big", arguments={"size": size})
+    return ProbeCall(tool="big", arguments={"size": size})
 
 
 def kept(condition):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agent_footprint.harness.endpoint import Step, Steps
+from agent_footprint.harness.endpoint import ScriptStep, StepwiseScript
 from demo.session import ci, fix_a_bug, play, shell, tracker
 
 HERE = Path(__file__).parent
@@ -18,8 +18,8 @@ def under_srv(argv, env, sandbox):
 
 
 def a_few_calls():
-    return Steps(
-        Step([ci("list_runs"), tracker("search_issues", query="total cent", limit=3)]),
+    return StepwiseScript(
+        ScriptStep([ci("list_runs"), tracker("search_issues", query="total cent", limit=3)]),
         tracker("get_issue", number=999),
         shell("cat shop/checkout.py"),
         ci("get_log", run=9000),

@@ -7,7 +7,7 @@ from codex_cli_bin import bundled_codex_path
 
 from agent_footprint.clients.base.launcher import Task
 from agent_footprint.clients.launchers import LAUNCHERS
-from agent_footprint.harness.endpoint import Answer, Endpoint, Step, Steps, Wanted
+from agent_footprint.harness.endpoint import Answer, Endpoint, ScriptStep, StepwiseScript, WantedCall
 from agent_footprint.harness.proxy import Proxy
 from agent_footprint.isolation.processes import Process
 from agent_footprint.isolation.sandbox import Sandbox
@@ -41,22 +41,22 @@ _FILES = {
 
 
 def shell(command):
-    return Wanted("exec_command", {"cmd": command, "login": False})
+    return WantedCall("exec_command", {"cmd": command, "login": False})
 
 
 def tracker(tool, **arguments):
-    return Wanted(tool, arguments, "tracker")
+    return WantedCall(tool, arguments, "tracker")
 
 
 def ci(tool, **arguments):
-    return Wanted(tool, arguments, "ci")
+    return WantedCall(tool, arguments, "ci")
 
 
 def fix_a_bug():
-    return Steps(
-        Step([tracker("search_issues", query="total cent")], Answer("I'll look for a report of this first.")),
+    return StepwiseScript(
+        ScriptStep([tracker("search_issues", query="total cent")], Answer("I'll look for a report of this first.")),
         tracker("get_issue", number=412),
-        Step([shell("find . -type f | sort"), shell("cat README.md")]),
+        ScriptStep([shell("find . -type f | sort"), shell("cat README.md")]),
         ci("list_runs"),
         ci("get_log", run=9000),
         shell("grep -rn round shop"),
@@ -65,13 +65,13 @@ def fix_a_bug():
         shell("cat tests/orders.csv"),
         tracker("search_issues", query="coupon rounding", limit=12),
         tracker("get_issue", number=412),
-        Step([ci("get_log", run=8999)], Answer("The middle of that log was cut, so I'll try the run before it.")),
+        ScriptStep([ci("get_log", run=8999)], Answer("The middle of that log was cut, so I'll try the run before it.")),
         shell("grep -c ',10,' tests/orders.csv"),
         shell("sed -n 4,5p shop/checkout.py"),
         # Codex compacts its history when the usage that it is told passes its limit.
-        Step([shell("wc -l shop/*.py")], Answer(input_tokens=_COMPACT_ABOVE_TOKENS + 1)),
+        ScriptStep([shell("wc -l shop/*.py")], Answer(input_tokens=_COMPACT_ABOVE_TOKENS + 1)),
         shell("cat shop/checkout.py"),
-        Step(
+        ScriptStep(
             [shell(f"sed -i.bak 's|return round.*|{_FIXED}|' shop/checkout.py")],
             Answer("The discount is rounded for each item. It must be rounded once for the line."),
         ),

@@ -9,7 +9,7 @@ from websockets.sync.client import connect
 
 from agent_footprint import load
 from agent_footprint.formats import tags
-from agent_footprint.harness.endpoint import Answer, Call, Endpoint
+from agent_footprint.harness.endpoint import Answer, Endpoint, ScriptedCall
 from agent_footprint.harness.proxy import Proxy
 from tests.support.live import KEY, Mitmdump, audits, exchanges, leaks, states, wait_for
 
@@ -22,10 +22,10 @@ def websocket_message(flow):
 """
 
 
-def script(asked):
+def script(incoming):
     """The last user text is the way to end, or else the text to answer with, reversed."""
-    wish = asked.user_texts[-1]
-    return Answer("Hi", end=wish) if wish in ("stall", "drop") else Answer(wish[::-1], [Call("look")])
+    wish = incoming.user_texts[-1]
+    return Answer("Hi", end=wish) if wish in ("stall", "drop") else Answer(wish[::-1], [ScriptedCall("look")])
 
 
 @pytest.fixture(scope="module")

@@ -5,12 +5,12 @@ from click.testing import CliRunner
 
 from agent_footprint.cli import main
 from agent_footprint.clients.adapters import ADAPTERS
-from agent_footprint.lifecycle.cache import Cache
+from agent_footprint.lifecycle.cache import AdapterCache
 from tests.support.lifecycle import CACHE, lifecycle
 
 
 def installed(name, version):
-    if Cache(CACHE).program(ADAPTERS[name], version) is None:
+    if AdapterCache(CACHE).program(ADAPTERS[name], version) is None:
         pytest.skip(f"run: footprint lifecycle --install --cache .cache --harness {name}@{version}")
     return ["--cache", str(CACHE), "--harness", f"{name}@{version}"]
 

@@ -70,7 +70,7 @@ def test_a_broken_prefix_is_shown_and_fails_nothing(cell):
 def test_a_cancel_is_judged_by_the_turns_own_stream(cell):
     with Endpoint(scripted_model) as endpoint:
         record = cell("cancel", "titles", "--upstream", endpoint.url)
-    title, turn = sorted(endpoint.log, key=lambda seen: b"You are a toy" in seen.raw)
+    title, turn = sorted(endpoint.log, key=lambda served: b"You are a toy" in served.raw)
     assert (record.status, record.inference, record.wire.upstream_closed) == ("cancel_ok", False, True)
     assert turn.hung_up
     assert len(turn.sent) < len(title.sent)
@@ -131,7 +131,7 @@ def test_an_upstream_gets_the_users_key_and_its_usage_counts(cell, tmp_path, mon
     monkeypatch.setattr(routes, "SCRIPTED_HEADER", "x-stands-in-for-a-provider")
     with Endpoint(scripted_model) as endpoint:
         record = cell("resume", "noisy titles", "--upstream", f"{endpoint.url}/gateway/v4")
-    assert {(seen.path, seen.headers["authorization"]) for seen in endpoint.log} == {
+    assert {(served.path, served.headers["authorization"]) for served in endpoint.log} == {
         ("/gateway/v4/chat/completions", f"Bearer {KEY}")
     }
     assert (record.status, record.inference, record.resume.inference) == ("resume_ok", True, True)
@@ -141,7 +141,7 @@ def test_an_upstream_gets_the_users_key_and_its_usage_counts(cell, tmp_path, mon
 
 
 def test_a_key_that_the_upstream_refuses(cell, tmp_path):
-    with Endpoint(lambda asked: Answer(status=401)) as endpoint:
+    with Endpoint(lambda incoming: Answer(status=401)) as endpoint:
         record = cell("resume", "", "--upstream", endpoint.url)
     assert (record.status, record.inference) == ("waiting_auth", False)
     assert record.cause.startswith("the endpoint answered 401; ")

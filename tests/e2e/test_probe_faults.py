@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from agent_footprint.clients.codex.launcher import CodexLauncher
-from agent_footprint.harness.endpoint import Answer, Call
+from agent_footprint.harness.endpoint import Answer, ScriptedCall
 from agent_footprint.isolation import sandbox
 from agent_footprint.probe import rig, scenario, script, study, taps
 from agent_footprint.wire.credentials import MADE_UP_KEY
@@ -66,9 +66,9 @@ def test_a_tap_that_drops_a_byte(tmp_path, monkeypatch):
 
 
 def test_an_extra_call(tmp_path, monkeypatch):
-    def with_an_extra_call(self, asked, honest=script.ProbeScript.__call__):
-        answer = honest(self, asked)
-        return Answer(calls=[*answer.calls, Call("fail", {}, "mcp__server")]) if answer.calls else answer
+    def with_an_extra_call(self, incoming, honest=script.ProbeScript.__call__):
+        answer = honest(self, incoming)
+        return Answer(calls=[*answer.calls, ScriptedCall("fail", {}, "mcp__server")]) if answer.calls else answer
 
     monkeypatch.setattr(script.ProbeScript, "__call__", with_an_extra_call)
     row = failing(tmp_path, "--call=echo")
@@ -190,8 +190,8 @@ def test_an_argument_that_the_model_never_saw(tmp_path):
 def test_a_request_too_many(tmp_path, monkeypatch):
     failures = [Answer("busy", status=500)]
 
-    def failing_once(self, asked, honest=script.ProbeScript.__call__):
-        return failures.pop() if failures else honest(self, asked)
+    def failing_once(self, incoming, honest=script.ProbeScript.__call__):
+        return failures.pop() if failures else honest(self, incoming)
 
     monkeypatch.setattr(script.ProbeScript, "__call__", failing_once)
     configure(monkeypatch, "model_providers.scripted.request_max_retries=1")
@@ -204,8 +204,11 @@ def test_a_namespace_with_a_way_out(tmp_path, monkeypatch):
 
 
 def test_a_study_that_leaves_a_session_open(tmp_path, monkeypatch):
-    calls = [scenario.Call(tool="session_start", arguments={"workspace": "demo"}), scenario.Call(tool="session_list")]
-    monkeypatch.setattr(study, "SCENARIOS", [scenario.Scenario(name="truncated", calls=calls)])
+    calls = [
+        scenario.ProbeCall(tool="session_start", arguments={"workspace": "demo"}),
+        scenario.ProbeCall(tool="session_list"),
+    ]
+    monkeypatch.setattr(study, "SCENARIOS", [scenario.ProbeScenario(name="truncated", calls=calls)])
     (row,) = run_probe(tmp_path, passes=False).report.rows
     assert row.problems == [
         "a session was left open",

@@ -175,7 +175,7 @@ for url in ("https://secure.example/v1/responses", "http://plain.example/v1/resp
         env = {"https_proxy": through, "HTTP_PROXY": through, "NO_PROXY": "127.0.0.0/8"}
         result = run(record(capture, *python(client)), env | {"REQUESTS_CA_BUNDLE": str(corporate.ca)})
     assert result.returncode == 0, result.stderr
-    passed = [seen.headers.get("x-meant-for") for seen in endpoint.log]
+    passed = [served.headers.get("x-meant-for") for served in endpoint.log]
     assert passed == ["login.example", "secure.example", "plain.example", None]
     assert [exchange.host for exchange in exchanges(capture)] == ["secure.example", "plain.example", "127.0.0.1"]
     assert [audit.auth_mode for audit in audits(capture)] == ["allow", "allow", "flag"]
@@ -194,7 +194,7 @@ for text in ("small", os.urandom(4_000_000).hex(), "small again"):
         resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
 
     result = run(record(tmp_path / name, "--upstream", upstream.url, *python(client)), preexec_fn=limit)
-    assert (result.returncode, len(upstream.seen)) == (0, 3)
+    assert (result.returncode, len(upstream.served)) == (0, 3)
     assert "File too large. Traffic is still forwarded" in result.stderr
     assert load(tmp_path / name).requests.proxy_integrity.tolist() == [True, True]
 

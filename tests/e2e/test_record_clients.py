@@ -8,7 +8,7 @@ import pytest
 from agent_footprint import load
 from agent_footprint.clients.base.launcher import Task
 from agent_footprint.clients.launchers import LAUNCHERS
-from agent_footprint.harness.endpoint import Endpoint, Steps, Wanted
+from agent_footprint.harness.endpoint import Endpoint, StepwiseScript, WantedCall
 from agent_footprint.isolation.sandbox import Sandbox
 from tests.support.clients import client, search_path
 from tests.support.live import KEY, Mitmdump, audits, leaks, states
@@ -39,14 +39,16 @@ def launch(name, url, sandbox):
     return how.argv, how.env | keys | {"PATH": search_path()}
 
 
-def what_is_measured(asked):
-    instructions = [text for text in asked.instructions if not text.startswith("x-anthropic-billing-header")]  # a nonce
-    return asked.model, asked.kind, asked.transport, asked.tools, instructions
+def what_is_measured(incoming):
+    instructions = [
+        text for text in incoming.instructions if not text.startswith("x-anthropic-billing-header")
+    ]  # a nonce
+    return incoming.model, incoming.kind, incoming.transport, incoming.tools, instructions
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_provider_gets_the_same_requests_through_a_corporate_proxy(name, sandbox, tmp_path):
-    with Endpoint(Steps("Hello.")) as endpoint, corporate_proxy(tmp_path, endpoint) as corporate:
+    with Endpoint(StepwiseScript("Hello.")) as endpoint, corporate_proxy(tmp_path, endpoint) as corporate:
         argv, env = launch(name, f"https://{PROVIDERS[name]}", sandbox)
         argv += BUILT_IN * (name == "codex")
         env = {key: value for key, value in env.items() if not key.endswith("BASE_URL")}
@@ -58,7 +60,7 @@ def test_the_provider_gets_the_same_requests_through_a_corporate_proxy(name, san
     recorded = endpoint.requests[len(direct) :]
     assert result.returncode == 0, result.stderr
     assert sorted(map(what_is_measured, recorded), key=str) == sorted(map(what_is_measured, direct), key=str) != []
-    assert {asked.headers["x-meant-for"] for asked in recorded} == {PROVIDERS[name]}
+    assert {incoming.headers["x-meant-for"] for incoming in recorded} == {PROVIDERS[name]}
     found = audits(sandbox.root / "run.flow")
     assert [(a.unchanged, a.auth_mode, a.recording) for a in found] == [(True, "allow", "HTTPS proxy")] * len(recorded)
     assert leaks((sandbox.root / "run.flow").read_bytes() + result.stderr.encode()) == []
@@ -86,7 +88,7 @@ def test_an_upstream_on_loopback(name, named, sandbox, tmp_path):
 
 @pytest.mark.parametrize("named", [False, True], ids=["own upstream", "--upstream"])
 def test_a_python_agent(named, sandbox, tmp_path):
-    with Endpoint(Steps("Hello."), tls=True) as endpoint:
+    with Endpoint(StepwiseScript("Hello."), tls=True) as endpoint:
         env = {"OPENAI_API_KEY": KEY, "SSL_CERT_FILE": str(endpoint.ca_file)}
         env |= {} if named else {"OPENAI_BASE_URL": f"{endpoint.url}/v1"}
         argv = record(
@@ -99,7 +101,9 @@ def test_a_python_agent(named, sandbox, tmp_path):
 
 @pytest.mark.parametrize("way", ["sse", "websocket", "http2"])
 def test_codex_through_the_plain_command(way, sandbox, tmp_path):
-    steps = Steps(Wanted("exec_command", {"cmd": "echo one"}), Wanted("exec_command", {"cmd": "echo two"}), "Done.")
+    steps = StepwiseScript(
+        WantedCall("exec_command", {"cmd": "echo one"}), WantedCall("exec_command", {"cmd": "echo two"}), "Done."
+    )
     with Endpoint(steps, tls=way == "http2") as endpoint:
         trust = ["--set", f"ssl_verify_upstream_trusted_ca={endpoint.ca_file}"] * (way == "http2")
         with Mitmdump(tmp_path, None if trust else endpoint.url, *trust) as proxy:

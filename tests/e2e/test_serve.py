@@ -10,7 +10,7 @@ import pytest
 
 from agent_footprint.clients.base.launcher import Task
 from agent_footprint.clients.launchers import LAUNCHERS
-from agent_footprint.harness.endpoint import Answer, Endpoint, Step, Steps, Wanted
+from agent_footprint.harness.endpoint import Answer, Endpoint, ScriptStep, StepwiseScript, WantedCall
 from agent_footprint.isolation.processes import Process
 from agent_footprint.isolation.sandbox import Sandbox
 from agent_footprint.wire.credentials import MADE_UP_KEY
@@ -75,27 +75,27 @@ def test_a_missing_scenario_is_bad_usage(tmp_path):
 def test_one_script_serves_every_client(name, mode, requests):
     launcher = LAUNCHERS[name.removesuffix("-newest")](client(name))
     servers = {"demo": [str(npm_program("node")), str(npm_program("mcp-server-everything"))]}
-    calls = [Wanted("get-sum", {"a": 20, "b": 22}), Wanted("echo", {"message": "Köln"})]
-    script = Steps(Step(calls, Answer("Let me see.", reasoning="Two calls.")), Answer(["The ", "end."]))
+    calls = [WantedCall("get-sum", {"a": 20, "b": 22}), WantedCall("echo", {"message": "Köln"})]
+    script = StepwiseScript(ScriptStep(calls, Answer("Let me see.", reasoning="Two calls.")), Answer(["The ", "end."]))
     with Endpoint(script) as endpoint, Sandbox() as sandbox:
         launch = launcher.launch(Task(endpoint.url, "Go.", servers, mode), sandbox)
         code, printed = run_client(endpoint, launch.argv, launch.env, sandbox)
-    turns = [asked for asked in endpoint.requests if asked.kind == "turn"]
+    turns = [incoming for incoming in endpoint.requests if incoming.kind == "turn"]
     outputs = " ".join(output.text for output in turns[-1].outputs)
     assert (code, "end." in printed) == (0, True), printed
-    assert [(asked.conversation, asked.turn) for asked in turns] == [(1, turn) for turn in range(requests)]
+    assert [(incoming.conversation, incoming.turn) for incoming in turns] == [(1, turn) for turn in range(requests)]
     assert "is 42" in outputs
     assert "Echo: Köln" in outputs
 
 
 @pytest.mark.parametrize("name", ["codex", "codex-newest"])
 def test_codex_as_it_comes_uses_a_websocket_and_code_mode(name):
-    with Endpoint(Steps(Wanted("get_goal"), "The end.")) as endpoint, Sandbox() as sandbox:
+    with Endpoint(StepwiseScript(WantedCall("get_goal"), "The end.")) as endpoint, Sandbox() as sandbox:
         settings = [f'openai_base_url="{endpoint.url}/v1"', "features.plugins=false", "features.apps=false"]
         argv = [str(client(name)), "exec", "--skip-git-repo-check", *(f"--config={one}" for one in settings), "Go."]
         code, printed = run_client(endpoint, argv, {"CODEX_API_KEY": MADE_UP_KEY}, sandbox)
     assert (code, "The end." in printed) == (0, True), printed
-    assert [(asked.transport, asked.kind) for asked in endpoint.requests] == [
+    assert [(incoming.transport, incoming.kind) for incoming in endpoint.requests] == [
         ("websocket", kind) for kind in ("warmup", "turn", "turn")
     ]
     assert endpoint.requests[-1].outputs[0].text.startswith("Script completed")

@@ -8,8 +8,8 @@ import pytest
 
 from agent_footprint.errors import FootprintError
 from agent_footprint.lifecycle.agents import find_agents
-from agent_footprint.lifecycle.cache import Cache
-from agent_footprint.lifecycle.settings import Settings, parse_upstream, parse_variables
+from agent_footprint.lifecycle.cache import AdapterCache
+from agent_footprint.lifecycle.settings import LifecycleSettings, parse_upstream, parse_variables
 from agent_footprint.wire.credentials import MADE_UP_KEY
 from tests.support.lifecycle import lifecycle
 
@@ -40,7 +40,7 @@ def programs(tmp_path, monkeypatch):
 
 @pytest.fixture
 def cache(tmp_path, programs):
-    return Cache(tmp_path / "cache")
+    return AdapterCache(tmp_path / "cache")
 
 
 def add_program(path, script=""):
@@ -112,7 +112,7 @@ def test_bad_usage_is_named_before_anything_runs(programs, tmp_path, arguments, 
 def test_the_users_key_goes_only_to_an_upstream_and_only_with_its_own_agent(cache, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", {"PATH": "", "ANTHROPIC_AUTH_TOKEN": "mine", "OPENAI_API_KEY": "other"})
     claude, grok = find_agents(["claude", "grok"], cache, install=False)
-    real = Settings(tmp_path, 1, parse_upstream("https://api.example.com", ["claude"]))
-    assert Settings(tmp_path, 1).keys(claude) == {"ANTHROPIC_API_KEY": MADE_UP_KEY}
+    real = LifecycleSettings(tmp_path, 1, parse_upstream("https://api.example.com", ["claude"]))
+    assert LifecycleSettings(tmp_path, 1).keys(claude) == {"ANTHROPIC_API_KEY": MADE_UP_KEY}
     assert (real.keys(claude), real.keys(grok)) == ({"ANTHROPIC_AUTH_TOKEN": "mine"}, {"XAI_API_KEY": MADE_UP_KEY})
     assert parse_variables(["A=b=c", "OPENAI_API_KEY"]) == {"A": "b=c", "OPENAI_API_KEY": "other"}

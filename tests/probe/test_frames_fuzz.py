@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_footprint.dialects.parts import output_part, text_part
-from agent_footprint.harness.endpoint import Tool
+from agent_footprint.harness.endpoint import OfferedTool
 from agent_footprint.harness.tap import Lines, Tally, TapLog
 from agent_footprint.probe import definitions
 from agent_footprint.probe.matching import Piece, escaped, locate
-from agent_footprint.probe.names import Declared
+from agent_footprint.probe.names import DeclaredTool
 from agent_footprint.probe.observed import Arrival, Observed
 from agent_footprint.probe.projection import equal_representations, project, representation_count
-from agent_footprint.probe.transcript import Rpc, read_transcript
+from agent_footprint.probe.transcript import RpcCall, read_transcript
 
 WORDS = "jsonrpc id method params result error name tools content type text data resource blob uri properties items"
 KEYS = st.sampled_from([*WORDS.split(), "structuredContent", "isError", "description", "inputSchema", "message", "1"])
@@ -72,7 +72,7 @@ def test_any_traffic_reads_the_same_however_it_is_chunked(streams, chunk):
 def test_any_result_can_be_projected(result, noise, printed):
     text = noise + json.dumps(result, separators=(",", ":"), ensure_ascii=False) * printed
     arrival = Arrival(1, [output_part("output", "c", text, [text_part("tool", text)])], [])
-    rpc = Rpc("s", "tools/call", {"name": "t"}, 0, {"result": result}, 1)
+    rpc = RpcCall("s", "tools/call", {"name": "t"}, 0, {"result": result}, 1)
     projection = project(rpc, arrival, len, structured_first=True)
     assert 0 <= projection.lost_bytes <= projection.content_bytes + (projection.structured_bytes or 0)
     assert projection.model_dump_json()
@@ -81,8 +81,8 @@ def test_any_result_can_be_projected(result, noise, printed):
 
 @given(st.dictionaries(KEYS, VALUES), VALUES)
 def test_any_definition_can_be_compared(declared, schema):
-    key = Declared("s", "t")
-    (row,) = definitions.compare({key: declared}, {key: Tool("s_t", schema=schema)}, Observed())
+    key = DeclaredTool("s", "t")
+    (row,) = definitions.compare({key: declared}, {key: OfferedTool("s_t", schema=schema)}, Observed())
     assert row.lost_description_bytes <= row.declared_bytes
     assert row.model_dump_json()
 

@@ -1,14 +1,14 @@
 import pytest
 
-from agent_footprint.harness.endpoint import Tool
-from agent_footprint.probe.names import Declared, pair
+from agent_footprint.harness.endpoint import OfferedTool
+from agent_footprint.probe.names import DeclaredTool, pair
 
 LONG = "long_" + "n" * 70 + "_end"
 
 
 def paired(declared, offered):
-    tools = {Declared("my.demo-srv", name): {"description": about} for name, about in declared.items()}
-    found = pair(tools, [Tool(name, description=about) for name, about in offered.items()])
+    tools = {DeclaredTool("my.demo-srv", name): {"description": about} for name, about in declared.items()}
+    found = pair(tools, [OfferedTool(name, description=about) for name, about in offered.items()])
     return {key.tool: tool.name for key, tool in found.items()}
 
 

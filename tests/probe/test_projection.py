@@ -5,7 +5,7 @@ import pytest
 from agent_footprint.dialects.parts import media_part, output_part, text_part
 from agent_footprint.probe.observed import Arrival
 from agent_footprint.probe.projection import equal_representations, project, representation_count
-from agent_footprint.probe.transcript import Rpc
+from agent_footprint.probe.transcript import RpcCall
 from agent_footprint.wire.sizes import compact
 
 PREFIX = "Wall time: 0.0015 seconds\nOutput:\n"
@@ -29,7 +29,7 @@ def cut(words, head, tail):
 def projected(sent, arrived, *, media=(), structured_first=True):
     part = output_part("output", "call", arrived, [text_part("tool", arrived)])
     part.truncated = "truncated…" in arrived
-    rpc = Rpc("server", "tools/call", {"name": "tool"}, 0, {"result": sent}, 1)
+    rpc = RpcCall("server", "tools/call", {"name": "tool"}, 0, {"result": sent}, 1)
     return project(rpc, Arrival(1, [part], list(media)), len, structured_first=structured_first)
 
 

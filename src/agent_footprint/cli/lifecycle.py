@@ -70,19 +70,19 @@ def command(
     require_extra("lifecycle", "acp", "footprint lifecycle")
 
     from ..lifecycle.agents import find_agents
-    from ..lifecycle.cache import Cache, default_folder
+    from ..lifecycle.cache import AdapterCache, default_folder
     from ..lifecycle.runner import run_matrix
-    from ..lifecycle.settings import Settings, parse_upstream, parse_variables
+    from ..lifecycle.settings import LifecycleSettings, parse_upstream, parse_variables
     from ..render.console import new_console
     from ..render.matrix import print_matrix
 
     endpoint, variables = parse_upstream(upstream, harnesses), parse_variables(assignments)
-    agents = find_agents(harnesses, Cache(cache or default_folder(), say), install=install)
+    agents = find_agents(harnesses, AdapterCache(cache or default_folder(), say), install=install)
     if out is None:
         return
     if all(agent.missing for agent in agents):
         raise FootprintError("\n".join(str(agent.missing) for agent in agents))
-    settings = Settings(out, timeout, endpoint, variables)
+    settings = LifecycleSettings(out, timeout, endpoint, variables)
     matrix = run_matrix(agents, stages, settings, lambda cell: say(f"{cell.harness} {cell.stage}: {cell.status}"))
     print_matrix(matrix, new_console())
     say(f"Wrote {out / 'matrix.json'}")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ..clients.base.launcher import Launcher
     from ..formats.probe_report import Row
     from ..probe.problems import Problem
-    from ..probe.scenario import Scenario
+    from ..probe.scenario import ProbeScenario
     from ..probe.servers import Server
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -93,11 +93,11 @@ def command(
         require_extra("probe", "mcp", "The reference study")
 
     from ..formats.probe_report import REPORT_NAME
-    from ..probe.campaign import INTERRUPTED, Plan, probe
+    from ..probe.campaign import INTERRUPTED, ProbePlan, probe
     from ..render.console import new_console
     from ..render.probe import print_probe
 
-    plan = Plan(launchers, servers=servers, scenario=scenario, **options)
+    plan = ProbePlan(launchers, servers=servers, scenario=scenario, **options)
     report = probe(plan, _show_progress)
     print_probe(report, new_console())
     say(f"Wrote {plan.out / REPORT_NAME} and the captures beside it.")
@@ -107,11 +107,13 @@ def command(
 
 def _subject(
     scenario_file: Path | None, server: str | None, config: Path | None, calls: Sequence[str]
-) -> tuple["Scenario", list["Server"]]:
+) -> tuple["ProbeScenario", list["Server"]]:
     from ..probe import servers
-    from ..probe.scenario import Scenario, call_from_option, load_scenario
+    from ..probe.scenario import ProbeScenario, call_from_option, load_scenario
 
-    scenario = load_scenario(scenario_file) if scenario_file else Scenario(name="calls" if calls else "definitions")
+    scenario = (
+        load_scenario(scenario_file) if scenario_file else ProbeScenario(name="calls" if calls else "definitions")
+    )
     scenario.calls += map(call_from_option, calls)
     if server is not None and config:
         raise FootprintError("give --server or --config, not both")

@@ -10,7 +10,7 @@ import click
 from ..escaping import printable
 
 if TYPE_CHECKING:
-    from ..harness.endpoint import Seen
+    from ..harness.endpoint import ServedExchange
 
 
 @click.command("serve")
@@ -40,11 +40,15 @@ def command(port: int, scenario: Path | None) -> None:
             pass
 
 
-def _log(seen: "Seen") -> None:
+def _log(served: "ServedExchange") -> None:
     # The query may hold a key.
-    line = f"{seen.status or '---'} {seen.method} {seen.path.partition('?')[0]}"
-    if seen.asked and seen.answer:
-        asked, answer = seen.asked, seen.answer
-        place = f"conversation {asked.conversation}, turn {asked.turn + 1}" if asked.kind == "turn" else asked.kind
+    line = f"{served.status or '---'} {served.method} {served.path.partition('?')[0]}"
+    if served.incoming and served.answer:
+        incoming, answer = served.incoming, served.answer
+        place = (
+            f"conversation {incoming.conversation}, turn {incoming.turn + 1}"
+            if incoming.kind == "turn"
+            else incoming.kind
+        )
         line += f"  {place}: {', '.join(call.name for call in answer.calls) or answer.whole_text[:80] or 'nothing'}"
-    click.echo(printable(line + (" (the client left)" if seen.hung_up else "")), err=True)
+    click.echo(printable(line + (" (the client left)" if served.hung_up else "")), err=True)

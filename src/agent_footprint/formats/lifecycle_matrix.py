@@ -67,12 +67,12 @@ class Attempt(BaseModel):
     leftover_processes: list[str] = Field(default_factory=list)  # outlived SIGTERM, and were killed
 
 
-class Change(BaseModel):
+class TextChange(BaseModel):
     before: str
     after: str
 
 
-class Wire(BaseModel):
+class WireEvidence(BaseModel):
     """What the capture shows. A field is null where it does not apply to the stage, or cannot be known."""
 
     model_requests: int
@@ -87,21 +87,21 @@ class Wire(BaseModel):
     resumed_cached_tokens: int | None = None
     prefix_survived: bool | None = None
     prefix_change: str | None = None
-    prefix_first_change: Change | None = None  # a few words of each request
+    prefix_first_change: TextChange | None = None  # a few words of each request
     token_on_wire: bool | None = None
     upstream_closed: bool | None = None
     upstream_closed_after_ms: float | None = None
     bytes_after_cancel: int | None = None
 
 
-class Record(Attempt):
+class CellResult(Attempt):
     """One cell. Its own ACP fields are of the first process, but `status` and `cause` are of the whole cell."""
 
     harness: str
     stage: Stage
     resume: Attempt | None = None
     capture: str | None = None
-    wire: Wire | None = None
+    wire: WireEvidence | None = None
 
     @property
     def passed(self) -> bool:
@@ -117,7 +117,7 @@ class Matrix(BaseModel):
     interrupted: bool = False
     scenarios: dict[str, str]
     stream_boundary: str | None = None
-    records: list[Record]
+    records: list[CellResult]
 
     @property
     def passed(self) -> bool:

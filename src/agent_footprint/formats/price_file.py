@@ -10,7 +10,7 @@ from ..userfiles import read_toml, validate
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 
 
-class Override(BaseModel):
+class PriceOverride(BaseModel):
     """Prices are USD per million tokens."""
 
     model_config = ConfigDict(extra="forbid")
@@ -43,10 +43,10 @@ class PriceFile(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     version: Literal[1] = 1
-    models: dict[str, Override] = Field(min_length=1)
+    models: dict[str, PriceOverride] = Field(min_length=1)
 
 
-def read_overrides(path: Path) -> dict[str, Override]:
+def read_overrides(path: Path) -> dict[str, PriceOverride]:
     """Overrides by model name or pattern, in lower case and in the file's order."""
     models = validate(PriceFile, read_toml(path), path).models
     return {pattern.strip().lower(): override for pattern, override in models.items()}

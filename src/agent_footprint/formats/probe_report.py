@@ -19,7 +19,7 @@ REPORT_NAME = "report.json"
 Survivor = Literal["text", "structured", "both", "none"]
 
 
-class Output(BaseModel):
+class OutputSizes(BaseModel):
     """A function output as one request holds it."""
 
     serialized_bytes: int
@@ -31,11 +31,11 @@ class Output(BaseModel):
     new_in_request: bool
 
 
-class Request(BaseModel):
+class RequestSizes(BaseModel):
     bytes: int | None
     input_bytes: int | None
     tools_bytes: int | None
-    outputs: list[Output]
+    outputs: list[OutputSizes]
     newly_added_output_bytes: int | None
     previous_response_id: bool
     authorization_present: bool | None
@@ -125,8 +125,8 @@ class Row(BaseModel):
     invalid: bool
     extra_steps: int = 0  # searches and listings that the mode needed
     side_requests: int = 0
-    requests: list[Request]
-    target_output: Output | None
+    requests: list[RequestSizes]
+    target_output: OutputSizes | None
     server_target: ServerTarget | None
     server_representation_counts: list[int]
     client_completed_truncated_json_decoded: bool

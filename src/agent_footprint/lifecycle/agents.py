@@ -11,7 +11,7 @@ from pathlib import Path
 from ..clients.adapters import ADAPTERS, ANY_KEYS, configure_any
 from ..clients.base.adapter import Adapter, Configure
 from ..errors import FootprintError
-from .cache import OLDEST_NODE, Cache
+from .cache import OLDEST_NODE, AdapterCache
 
 _ADAPTER = re.compile(rf"({'|'.join(ADAPTERS)})(?:@(\d+\.\d+\.\d+[\w.+-]*))?")
 _NAMED_COMMAND = re.compile(r"(\w[\w.@-]{0,63})=(.*)", re.DOTALL)
@@ -27,7 +27,7 @@ class Agent:
     missing: str | None = None  # why it cannot be started
 
 
-def find_agents(harnesses: Sequence[str], cache: Cache, *, install: bool) -> list[Agent]:
+def find_agents(harnesses: Sequence[str], cache: AdapterCache, *, install: bool) -> list[Agent]:
     """Each harness is `NAME`, `NAME@VERSION`, `COMMAND` or `NAME=COMMAND`."""
     typed = list(dict.fromkeys(harness.strip() for harness in harnesses or ADAPTERS))
     # Commands first, so that a typing error is reported before a long download.
@@ -40,7 +40,7 @@ def find_agents(harnesses: Sequence[str], cache: Cache, *, install: bool) -> lis
     return [agents[text] for text in typed]
 
 
-def _adapter(name: str, adapter: Adapter, version: str | None, cache: Cache, install: bool) -> Agent:
+def _adapter(name: str, adapter: Adapter, version: str | None, cache: AdapterCache, install: bool) -> Agent:
     def find() -> Path | str | None:
         cached = cache.program(adapter, version or adapter.version)
         return cached or (None if version else shutil.which(adapter.program))
@@ -58,7 +58,7 @@ def _adapter(name: str, adapter: Adapter, version: str | None, cache: Cache, ins
     return Agent(name, argv, cache.search_path(), (adapter.keys,), adapter.configure, missing)
 
 
-def _command(text: str, cache: Cache) -> Agent:
+def _command(text: str, cache: AdapterCache) -> Agent:
     named = _NAMED_COMMAND.fullmatch(text)
     try:
         words = shlex.split(named[2] if named else text)

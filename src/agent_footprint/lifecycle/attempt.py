@@ -21,8 +21,8 @@ from pydantic import ValidationError
 from ..errors import FootprintError
 from ..formats.lifecycle_matrix import Attempt, Status
 from ..isolation.processes import Process
-from .client import Listener, connect
-from .meter import Meter
+from .client import UpdateListener, connect
+from .meter import TrafficMeter
 from .offers import note_agent, note_session
 from .stages import CANCEL_DELAY_SECONDS, Prompt
 
@@ -44,12 +44,12 @@ class _Failure(Exception):
 
 
 @dataclass(frozen=True)
-class Launch:
+class AgentLaunch:
     argv: Sequence[str]
     env: Mapping[str, str]
     workspace: Path
     stderr: IO[bytes]
-    meter: Meter
+    meter: TrafficMeter
     timeout: float  # for each request to the agent
     interrupted: threading.Event
 
@@ -57,7 +57,7 @@ class Launch:
 class Trial:
     """Times are `time.time()`, like those of the capture."""
 
-    def __init__(self, launch: Launch, prompt: Prompt, session_id: str | None = None) -> None:
+    def __init__(self, launch: AgentLaunch, prompt: Prompt, session_id: str | None = None) -> None:
         self.prompt = prompt
         self.session_id = session_id
         self.attempt = Attempt(tested_at=datetime.now(UTC).isoformat(), status="failed")
@@ -66,7 +66,7 @@ class Trial:
         self.answered_at: float | None = None
         self.watched_until: float | None = None
         self._launch = launch
-        self._listener = Listener()
+        self._listener = UpdateListener()
 
     def run(self) -> "Trial":
         launch, pipe = self._launch, subprocess.PIPE

@@ -27,7 +27,7 @@ def default_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agent-footprint"
 
 
-class Cache:
+class AdapterCache:
     def __init__(self, folder: Path, progress: Callable[[str], None] = lambda message: None) -> None:
         self.folder = folder.expanduser().absolute() / "acp"
         self._progress = progress

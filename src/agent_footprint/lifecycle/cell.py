@@ -9,7 +9,7 @@ from typing import Self
 
 from ..clients.base.adapter import BaseUrl
 from ..clients.base.upstream import Upstream
-from ..formats.lifecycle_matrix import Attempt, Record, Stage
+from ..formats.lifecycle_matrix import Attempt, CellResult, Stage
 from ..harness.endpoint import Endpoint
 from ..harness.proxy import Proxy
 from ..isolation.sandbox import Sandbox
@@ -18,11 +18,11 @@ from ..recording import network
 from ..wire.credentials import MADE_UP_KEY, is_secret_header, scrub
 from . import verdict
 from .agents import Agent
-from .attempt import Interrupted, Launch, Trial
+from .attempt import AgentLaunch, Interrupted, Trial
 from .evidence import Evidence
-from .meter import Meter
-from .settings import URL_PLACEHOLDER, Settings
-from .stages import Plan, plan_for, scripted_model
+from .meter import TrafficMeter
+from .settings import URL_PLACEHOLDER, LifecycleSettings
+from .stages import StagePlan, plan_for, scripted_model
 
 _MODELS = ("grok-4.6",)  # Grok takes the model that the endpoint lists, and the others do not ask
 _LOG_BYTES = 1 << 20
@@ -31,7 +31,7 @@ _SHORTEST_SECRET = 8
 
 
 class Cell:
-    def __init__(self, agent: Agent, stage: Stage, settings: Settings, interrupted: threading.Event) -> None:
+    def __init__(self, agent: Agent, stage: Stage, settings: LifecycleSettings, interrupted: threading.Event) -> None:
         self._agent, self._stage, self._settings, self._interrupted = agent, stage, settings, interrupted
         self._capture = settings.out / f"{agent.name}-{stage}.flow"
         self._log = self._capture.with_suffix(".log")
@@ -49,9 +49,9 @@ class Cell:
             self._first, self._second, self._meter = self._drive(self._plan)
         return self
 
-    def record(self) -> Record:
+    def record(self) -> CellResult:
         if self._agent.missing:
-            return Record(
+            return CellResult(
                 harness=self._agent.name,
                 stage=self._stage,
                 tested_at=datetime.now(UTC).isoformat(),
@@ -67,18 +67,18 @@ class Cell:
         record.capture = self._capture.name if self._capture.exists() else None
         return record
 
-    def _drive(self, plan: Plan) -> tuple[Trial, Trial | None, Meter]:
+    def _drive(self, plan: StagePlan) -> tuple[Trial, Trial | None, TrafficMeter]:
         with ExitStack() as stack:
             sandbox = stack.enter_context(Sandbox())
             upstream = self._settings.upstream or Upstream.parse(
                 stack.enter_context(Endpoint(scripted_model, models=_MODELS)).url
             )
-            meter = stack.enter_context(Meter(stack.enter_context(self._proxy(upstream, sandbox.root)).port))
+            meter = stack.enter_context(TrafficMeter(stack.enter_context(self._proxy(upstream, sandbox.root)).port))
             stack.callback(self._keep_log, sandbox.root / "stderr")
             url = BaseUrl(*(meter.url + upstream.base_path(None, versioned=versioned) for versioned in (False, True)))
             variables = {name: value.replace(URL_PLACEHOLDER, url.plain) for name, value in self._variables.items()}
             configured = self._agent.configure(url, sandbox.home)
-            launch = Launch(
+            launch = AgentLaunch(
                 argv=sandbox.contain([w.replace(URL_PLACEHOLDER, url.plain) for w in self._agent.argv], [meter.port]),
                 env=sandbox.environment({"PATH": self._agent.search_path, **configured, **variables}),
                 workspace=sandbox.workspace,

@@ -23,7 +23,7 @@ STREAM_BOUNDARY = (
 _EXIT_SECONDS = 0.5
 
 
-class Listener:
+class UpdateListener:
     """Reads updates as a stream observer. The SDK's handlers run later, and would count a replay as the answer."""
 
     def __init__(self) -> None:
@@ -74,7 +74,7 @@ class Listener:
 
 
 @asynccontextmanager
-async def connect(process: Process, listener: Listener) -> AsyncIterator[ClientSideConnection]:
+async def connect(process: Process, listener: UpdateListener) -> AsyncIterator[ClientSideConnection]:
     """Leaving the block closes the agent's input. The SDK's own spawner would end only the direct child."""
     loop = asyncio.get_running_loop()
     reader = asyncio.StreamReader()

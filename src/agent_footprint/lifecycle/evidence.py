@@ -10,7 +10,7 @@ from mitmproxy.io import FlowReader
 
 from ..analysis.run import read_run
 from ..analysis.summary import rows
-from ..formats.lifecycle_matrix import Change, Wire
+from ..formats.lifecycle_matrix import TextChange, WireEvidence
 from ..model import Part
 from ..session.tracker import Prefix, Tracker, Turn
 from ..sources.parser import Reader
@@ -19,7 +19,7 @@ from ..wire.exchange import Exchange
 from ..wire.sizes import shared_start
 from ..wire.values import total
 from .attempt import Trial
-from .meter import Meter
+from .meter import TrafficMeter
 
 # A stream that reaches its end this soon after the cancel says nothing about the agent.
 _RACE_SECONDS = 0.5
@@ -69,10 +69,10 @@ class Evidence:
     def inference(self, trial: Trial) -> bool:
         return any(sent.row["status"] in (101, 200) and not sent.row["scripted"] for sent in self.during(trial))
 
-    def wire(self, first: Trial, second: Trial | None, token: str | None, meter: Meter) -> Wire:
+    def wire(self, first: Trial, second: Trial | None, token: str | None, meter: TrafficMeter) -> WireEvidence:
         before, after = self.turn_of(first), self.turn_of(second) if second else None
         verdicts = {sent.row["proxy_integrity"] for sent in self.sent} - {None}
-        wire = Wire(model_requests=len(self.sent), proxy_integrity=all(verdicts) if verdicts else None)
+        wire = WireEvidence(model_requests=len(self.sent), proxy_integrity=all(verdicts) if verdicts else None)
         self._note_side_requests(wire, {turn.row["conversation"] for turn in (before, after) if turn})
         if after:
             _note_resume(wire, before, after)
@@ -81,7 +81,7 @@ class Evidence:
             _note_cancel(wire, before, first.cancelled_at, first.watched_until or math.inf, meter)
         return wire
 
-    def _note_side_requests(self, wire: Wire, main: set[str]) -> None:
+    def _note_side_requests(self, wire: WireEvidence, main: set[str]) -> None:
         every = [sent.row for sent in self.sent]
         side = [row for row in every if row["kind"] == "side" or (main and row["conversation"] not in main)]
         wire.side_requests = len(side)
@@ -90,7 +90,7 @@ class Evidence:
         wire.side_cost_usd = total(*(row["cost_usd"] for row in side))
 
 
-def _note_resume(wire: Wire, before: Sent | None, after: Sent) -> None:
+def _note_resume(wire: WireEvidence, before: Sent | None, after: Sent) -> None:
     row = after.row
     wire.resumed_bytes, wire.resumed_estimated_tokens = row["bytes"], row["estimated_input_tokens"]
     wire.resumed_reported_tokens, wire.resumed_cached_tokens = row["reported_input_tokens"], row["cached_input_tokens"]
@@ -104,7 +104,7 @@ def _note_resume(wire: Wire, before: Sent | None, after: Sent) -> None:
         wire.prefix_survived, wire.prefix_change = False, "the history is gone"
 
 
-def _first_change(prefix: Prefix | None) -> Change | None:
+def _first_change(prefix: Prefix | None) -> TextChange | None:
     """The words around the first difference, in the part where the tracker found the break."""
     if prefix is None or prefix.survived >= min(len(prefix.before), len(prefix.after)):
         return None
@@ -117,10 +117,12 @@ def _first_change(prefix: Prefix | None) -> Change | None:
     before, after = (
         text[start : len(text) - same_end + _CONTEXT_CHARACTERS][:_EXCERPT_CHARACTERS] for text in (old, new)
     )
-    return Change(before=before, after=after)
+    return TextChange(before=before, after=after)
 
 
-def _note_cancel(wire: Wire, turn: Sent, cancelled_at: float, watched_until: float, meter: Meter) -> None:
+def _note_cancel(
+    wire: WireEvidence, turn: Sent, cancelled_at: float, watched_until: float, meter: TrafficMeter
+) -> None:
     ended_at = turn.exchange.ended_at or math.inf
     ran_to_its_end = turn.row["outcome"] == "completed"
     if ran_to_its_end and ended_at < cancelled_at + _RACE_SECONDS:

@@ -9,7 +9,7 @@ from ..isolation.sockets import Acceptor, relay
 _HOST = "127.0.0.1"
 
 
-class Meter:
+class TrafficMeter:
     def __init__(self, proxy_port: int) -> None:
         self._proxy_port = proxy_port
         # By the port that the proxy sees as its client's: the time and size of each piece sent to the agent.

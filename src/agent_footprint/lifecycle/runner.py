@@ -11,20 +11,23 @@ from importlib.metadata import version
 from itertools import product
 from pathlib import Path
 
-from ..formats.lifecycle_matrix import Matrix, Record, Stage
+from ..formats.lifecycle_matrix import CellResult, Matrix, Stage
 from ..isolation.processes import interruption
 from .agents import Agent
 from .attempt import Interrupted
 from .cell import Cell
 from .client import STREAM_BOUNDARY
-from .settings import Settings
+from .settings import LifecycleSettings
 from .stages import DESCRIPTIONS
 
 _AT_ONCE = 2
 
 
 def run_matrix(
-    agents: Sequence[Agent], stages: Sequence[Stage], settings: Settings, progress: Callable[[Record], None]
+    agents: Sequence[Agent],
+    stages: Sequence[Stage],
+    settings: LifecycleSettings,
+    progress: Callable[[CellResult], None],
 ) -> Matrix:
     """Writes `matrix.json` after each cell, so that a run which is stopped keeps what it has."""
     logging.getLogger("acp").setLevel(logging.CRITICAL)  # a traceback for each notification that it does not know
@@ -53,7 +56,7 @@ def run_matrix(
 
 
 def _finished_cells(
-    agents: Sequence[Agent], stages: Sequence[Stage], settings: Settings, interrupted: threading.Event
+    agents: Sequence[Agent], stages: Sequence[Stage], settings: LifecycleSettings, interrupted: threading.Event
 ) -> Iterator[Cell]:
     cells = [(stage, Cell(agent, stage, settings, interrupted)) for stage, agent in product(stages, agents)]
     with ThreadPoolExecutor(_AT_ONCE) as pool:

@@ -15,7 +15,7 @@ URL_PLACEHOLDER = "{url}"
 
 
 @dataclass(frozen=True)
-class Settings:
+class LifecycleSettings:
     out: Path
     timeout: float
     upstream: Upstream | None = None

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass
 
 from ..formats.lifecycle_matrix import Stage
-from ..harness.endpoint import Answer, Asked, fitting_answer
+from ..harness.endpoint import Answer, IncomingRequest, fitting_answer
 
 CANCEL_DELAY_SECONDS = 0.1
 DESCRIPTIONS: dict[Stage, str] = {
@@ -31,28 +31,28 @@ class Prompt:
 
 
 @dataclass(frozen=True)
-class Plan:
+class StagePlan:
     first: Prompt
     after_restart: Prompt | None = None
     token: str | None = None
 
 
-def plan_for(stage: Stage) -> Plan:
+def plan_for(stage: Stage) -> StagePlan:
     if stage == "cancel":
-        return Plan(Prompt(_COUNT, None))
+        return StagePlan(Prompt(_COUNT, None))
     if stage == "resume":
         exact = Prompt(f"{_EXACTLY}LIFECYCLE_OK", "LIFECYCLE_OK")
-        return Plan(exact, exact)
+        return StagePlan(exact, exact)
     token = f"TOK-{secrets.token_hex(4)}"
-    return Plan(Prompt(f"Remember the token {token}. {_EXACTLY}READY", "READY"), Prompt(_RECALL, token), token)
+    return StagePlan(Prompt(f"Remember the token {token}. {_EXACTLY}READY", "READY"), Prompt(_RECALL, token), token)
 
 
-def scripted_model(asked: Asked) -> Answer:
+def scripted_model(incoming: IncomingRequest) -> Answer:
     """Obeys the last instruction in the request and remembers nothing, so an agent that lost its history fails."""
-    context = "\n".join(asked.instructions + asked.user_texts)
+    context = "\n".join(incoming.instructions + incoming.user_texts)
     instructions = list(_INSTRUCTION.finditer(context))
     if not instructions:
-        return fitting_answer(asked)
+        return fitting_answer(incoming)
     if instructions[-1][0] == _COUNT:
         return Answer([f"{number} " for number in range(1, _COUNT_TO + 1)], pace=_PACE_SECONDS)
     if instructions[-1][0] == _RECALL:

@@ -1,6 +1,6 @@
 """A cell's record, from what the agent said and what the wire shows."""
 
-from ..formats.lifecycle_matrix import Attempt, Record, Stage, Wire
+from ..formats.lifecycle_matrix import Attempt, CellResult, Stage, WireEvidence
 from .attempt import WATCH_SECONDS, Trial
 from .evidence import Evidence
 
@@ -24,8 +24,8 @@ def explain(trial: Trial, evidence: Evidence) -> None:
         attempt.status = "waiting_auth"
 
 
-def record(harness: str, stage: Stage, first: Attempt, second: Attempt | None, wire: Wire) -> Record:
-    cell = Record(**dict(first), harness=harness, stage=stage, resume=second, wire=wire)
+def record(harness: str, stage: Stage, first: Attempt, second: Attempt | None, wire: WireEvidence) -> CellResult:
+    cell = CellResult(**dict(first), harness=harness, stage=stage, resume=second, wire=wire)
     if second and second.status == "prompt_ok":
         cell.status = "resume_ok"
     elif second:

@@ -15,7 +15,7 @@ from ..model import Reply, Usage
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
-    from ..formats.price_file import Override
+    from ..formats.price_file import PriceOverride
 
 _MILLION = 1_000_000
 _LAST_TIMESTAMP = 2.0**35
@@ -64,8 +64,8 @@ def _uncached(usage: Usage) -> tuple[int, int, int]:
 
 class Prices:
     def __init__(self, overrides: Path | None = None) -> None:
-        self._overrides: dict[str, Override] = {}
-        self._matches: dict[str, Override | None] = {}
+        self._overrides: dict[str, PriceOverride] = {}
+        self._matches: dict[str, PriceOverride | None] = {}
         if overrides is not None:
             from ..formats.price_file import read_overrides
 
@@ -124,7 +124,7 @@ class Prices:
             return answered
         return asked
 
-    def _override(self, model: str) -> "Override | None":
+    def _override(self, model: str) -> "PriceOverride | None":
         if model not in self._matches:
             name = model.lower()
             patterns = (override for pattern, override in self._overrides.items() if fnmatchcase(name, pattern))

@@ -32,7 +32,7 @@ from .observed import observe
 from .problems import Problem, excerpt
 from .rig import Rig
 from .rows import build_row
-from .scenario import Scenario
+from .scenario import ProbeScenario
 from .servers import Server
 from .transcript import all_calls
 
@@ -52,13 +52,13 @@ _SEMANTICS = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class ProbePlan:
     """With no `servers`, it is the reference study."""
 
     launchers: Sequence[Launcher]
     out: Path
     servers: Sequence[Server] = ()
-    scenario: Scenario = field(default_factory=Scenario)
+    scenario: ProbeScenario = field(default_factory=ProbeScenario)
     model: str | None = None
     modes: Sequence[Mode] = ()
     repetitions: int | None = None
@@ -70,7 +70,7 @@ class Plan:
 Listener = Callable[[Row, Sequence[Problem]], None]
 
 
-def probe(plan: Plan, listener: Listener = lambda row, problems: None) -> Report:
+def probe(plan: ProbePlan, listener: Listener = lambda row, problems: None) -> Report:
     """Carry out `plan`, and write the report and the captures. An interruption still leaves a report."""
     with interruption() as interrupted:
         report = _Campaign(plan, listener, interrupted).run()
@@ -79,7 +79,7 @@ def probe(plan: Plan, listener: Listener = lambda row, problems: None) -> Report
 
 
 class _Campaign:
-    def __init__(self, plan: Plan, listener: Listener, interrupted: threading.Event) -> None:
+    def __init__(self, plan: ProbePlan, listener: Listener, interrupted: threading.Event) -> None:
         self._plan, self._listener, self._interrupted = plan, listener, interrupted
         self._is_study = not plan.servers
         self._servers = plan.servers or [study.fixture_server()]
@@ -127,7 +127,7 @@ class _Campaign:
             row.client_version = version
         return rows
 
-    def _job(self, launcher: Launcher, mode: Mode | None, scenario: Scenario, repetition: int) -> Job:
+    def _job(self, launcher: Launcher, mode: Mode | None, scenario: ProbeScenario, repetition: int) -> Job:
         stem = "-".join(
             filter(None, (launcher.name, mode, re.sub(r"[^\w-]", "_", scenario.name)[:60], str(repetition)))
         )

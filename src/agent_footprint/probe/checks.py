@@ -5,14 +5,14 @@ from typing import Any
 
 from ..formats.probe_report import Projection
 from ..wire.values import as_text
-from .execution import Evidence, Job
+from .execution import Job, RunArtifacts
 from .observed import Observed
 from .problems import Problem
-from .scenario import Call
-from .transcript import Rpc, Transcript, all_calls
+from .scenario import ProbeCall
+from .transcript import RpcCall, Transcript, all_calls
 
 
-def run_problems(job: Job, evidence: Evidence, observed: Observed) -> list[Problem]:
+def run_problems(job: Job, evidence: RunArtifacts, observed: Observed) -> list[Problem]:
     """A broken server makes the client and the script fail too, so only the first cause among those is given."""
     causes = (
         [problem for transcript in evidence.transcripts for problem in _server(job, evidence, transcript)]
@@ -24,7 +24,7 @@ def run_problems(job: Job, evidence: Evidence, observed: Observed) -> list[Probl
     return [*causes, *_integrity(evidence, observed), *_clean_up(job, evidence)]
 
 
-def schedule_matched(job: Job, evidence: Evidence) -> bool:
+def schedule_matched(job: Job, evidence: RunArtifacts) -> bool:
     seen = [
         (rpc.server, rpc.params.get("name"), rpc.params.get("arguments") or {})
         for rpc in all_calls(evidence.transcripts)
@@ -33,7 +33,7 @@ def schedule_matched(job: Job, evidence: Evidence) -> bool:
     return seen == issued and len(issued) == len(job.scenario.calls)
 
 
-def unaccounted(evidence: Evidence, observed: Observed) -> list[str]:
+def unaccounted(evidence: RunArtifacts, observed: Observed) -> list[str]:
     """What the endpoint met and could not account for."""
     known = {*evidence.script.loading_ids, *(call.call_id for call in evidence.script.issued)}
     strangers = {output.call.call_id for turn in observed.turns for output in turn.outputs} - known
@@ -45,7 +45,7 @@ def unaccounted(evidence: Evidence, observed: Observed) -> list[str]:
     ]
 
 
-def unmet(call: Call, rpc: Rpc, projection: Projection, text: str, marker_hits: int) -> Iterator[Problem]:
+def unmet(call: ProbeCall, rpc: RpcCall, projection: Projection, text: str, marker_hits: int) -> Iterator[Problem]:
     expect = call.expect
     if rpc.error and not expect.error:
         message = f"the server refused the call of '{call.tool}' with JSON-RPC error {rpc.error.get('code')!r}"
@@ -75,7 +75,7 @@ def _toml(value: object) -> str:
     return "nothing" if value is None else str(value).lower()
 
 
-def _server(job: Job, evidence: Evidence, transcript: Transcript) -> Iterator[Problem]:
+def _server(job: Job, evidence: RunArtifacts, transcript: Transcript) -> Iterator[Problem]:
     name, waiting = f"server '{transcript.server}'", transcript.unanswered
     stderr = evidence.server_stderr[transcript.server]
     errors = [evidence.server_start_errors.get(transcript.server), *(end.get("error") for end in transcript.endings)]
@@ -105,11 +105,11 @@ def _server(job: Job, evidence: Evidence, transcript: Transcript) -> Iterator[Pr
         yield Problem(f"{name} answered {refusal.method} with an error", as_text((refusal.error or {}).get("message")))
 
 
-def _request(rpc: Rpc) -> str:
+def _request(rpc: RpcCall) -> str:
     return f"the call of '{rpc.params.get('name')}'" if rpc.method == "tools/call" else rpc.method
 
 
-def _client(job: Job, evidence: Evidence) -> Iterator[Problem]:
+def _client(job: Job, evidence: RunArtifacts) -> Iterator[Problem]:
     client, title = evidence.client, job.launcher.title
     said = client.stderr or client.stdout.decode(errors="replace")
     if client.timed_out:
@@ -118,7 +118,7 @@ def _client(job: Job, evidence: Evidence) -> Iterator[Problem]:
         yield Problem(f"{title} exited with code {client.exit_code}", said)
 
 
-def _never_connected(job: Job, evidence: Evidence) -> Iterator[Problem]:
+def _never_connected(job: Job, evidence: RunArtifacts) -> Iterator[Problem]:
     for transcript in evidence.transcripts:
         if not transcript.connected:
             yield Problem(
@@ -126,7 +126,7 @@ def _never_connected(job: Job, evidence: Evidence) -> Iterator[Problem]:
             )
 
 
-def _schedule(job: Job, evidence: Evidence, observed: Observed) -> Iterator[Problem]:
+def _schedule(job: Job, evidence: RunArtifacts, observed: Observed) -> Iterator[Problem]:
     script, calls = evidence.script, len(job.scenario.calls)
     if not schedule_matched(job, evidence):
         seen = len(all_calls(evidence.transcripts))
@@ -148,7 +148,7 @@ def _schedule(job: Job, evidence: Evidence, observed: Observed) -> Iterator[Prob
         yield Problem(f"no request holds the output of '{lost[0].key.tool}'")
 
 
-def _integrity(evidence: Evidence, observed: Observed) -> Iterator[Problem]:
+def _integrity(evidence: RunArtifacts, observed: Observed) -> Iterator[Problem]:
     for transcript in evidence.transcripts:
         yield from (Problem(f"the tap on server '{transcript.server}' {fault}") for fault in transcript.faults)
     yield from (Problem(f"the capture is not faithful: {fault}") for fault in dict.fromkeys(observed.faults))
@@ -158,7 +158,7 @@ def _integrity(evidence: Evidence, observed: Observed) -> Iterator[Problem]:
         yield Problem("the client's network namespace had an interface or a route beyond loopback")
 
 
-def _clean_up(job: Job, evidence: Evidence) -> Iterator[Problem]:
+def _clean_up(job: Job, evidence: RunArtifacts) -> Iterator[Problem]:
     for owner, leftovers in ((job.launcher.title, evidence.client.leftovers), ("a server", evidence.server_leftovers)):
         if leftovers:
             yield Problem(f"{owner} left a process running, which had to be killed: {', '.join(leftovers)}")

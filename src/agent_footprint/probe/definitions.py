@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..formats.probe_report import Definition
-from ..harness.endpoint import Tool
+from ..harness.endpoint import OfferedTool
 from ..model import Part
 from ..wire.sizes import compact, json_size, text_size
 from ..wire.values import Json, as_object, as_text
 from .matching import Piece, locate
-from .names import Declared, full_name
+from .names import DeclaredTool, full_name
 from .observed import Observed
 
 _CARRIED_FIELDS = ("name", "description", "inputSchema")
@@ -19,7 +19,9 @@ _SUBSCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf",
 _IN_TYPESCRIPT = {"type", "required", "enum", "const", "$ref", *_SCHEMAS_BY_NAME, *_SUBSCHEMAS}
 
 
-def compare(declared: Mapping[Declared, Json], paired: Mapping[Declared, Tool], observed: Observed) -> list[Definition]:
+def compare(
+    declared: Mapping[DeclaredTool, Json], paired: Mapping[DeclaredTool, OfferedTool], observed: Observed
+) -> list[Definition]:
     parts: dict[tuple[str | None, str | None], Part] = {}
     upfront = set()
     for turn, part in observed.definitions():
@@ -41,7 +43,7 @@ def compare(declared: Mapping[Declared, Json], paired: Mapping[Declared, Tool], 
     return rows
 
 
-def _project(row: Definition, tool: Json, shown: Tool, part: Part | None, observed: Observed) -> None:
+def _project(row: Definition, tool: Json, shown: OfferedTool, part: Part | None, observed: Observed) -> None:
     """`part` is None for a definition that a script printed."""
     printed = compact({"name": shown.name, "description": shown.description})
     row.projected_name = full_name(shown)
@@ -60,14 +62,14 @@ def _project(row: Definition, tool: Json, shown: Tool, part: Part | None, observ
     row.lost_description_tokens = sum(map(observed.count, lost))
 
 
-def _dropped_fields(tool: Json, shown: Tool, part: Part | None) -> list[str]:
+def _dropped_fields(tool: Json, shown: OfferedTool, part: Part | None) -> list[str]:
     kept = {*_CARRIED_FIELDS, *as_object(part.content.value if part and part.content else None)}
     if part is None and "CallToolResult<" in shown.description:
         kept.add("outputSchema")
     return sorted(name for name, value in tool.items() if name not in kept and value not in (None, {}, ""))
 
 
-def _dropped_keywords(schema: Any, shown: Tool) -> list[str]:
+def _dropped_keywords(schema: Any, shown: OfferedTool) -> list[str]:
     kept = _IN_TYPESCRIPT if shown.schema is None else {word for node in _nodes(shown.schema) for word in node}
     declared = {word for node in _nodes(schema) for word, value in node.items() if value not in ([], {})}
     return [f"inputSchema.{word}" for word in sorted(declared - kept - {"description"})]

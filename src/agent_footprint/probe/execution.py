@@ -12,7 +12,7 @@ from ..isolation.sandbox import Sandbox
 from ..wire.credentials import redact
 from .matching import escapings
 from .rig import Rig
-from .scenario import Scenario
+from .scenario import ProbeScenario
 from .script import ProbeScript
 from .servers import Server
 from .taps import Taps
@@ -27,7 +27,7 @@ class Job:
     launcher: Launcher
     mode: Mode | None
     model: str | None
-    scenario: Scenario
+    scenario: ProbeScenario
     repetition: int  # 0 is the pilot
     servers: Sequence[Server]
     capture: Path
@@ -45,7 +45,7 @@ class ClientRun:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RunArtifacts:
     """All that a run left behind, beside its capture."""
 
     client: ClientRun
@@ -58,7 +58,7 @@ class Evidence:
     contained: bool | None
 
 
-def execute(job: Job, rig: Rig, interrupted: threading.Event) -> Evidence:
+def execute(job: Job, rig: Rig, interrupted: threading.Event) -> RunArtifacts:
     with Sandbox() as sandbox:
         taps = Taps(job.servers, sandbox)
         script = ProbeScript(job.scenario, taps.transcripts)
@@ -68,7 +68,7 @@ def execute(job: Job, rig: Rig, interrupted: threading.Event) -> Evidence:
         stderr = {name: _read([path]) for name, path in taps.stderr.items()}
         _keep(job, ".mcp.jsonl", _read(path for paths in taps.logs.values() for path in paths))
         _keep(job, ".stderr", "".join([*stderr.values(), client.stderr]))
-        return Evidence(
+        return RunArtifacts(
             client=client,
             script=script,
             endpoint_problems=rig.problems,

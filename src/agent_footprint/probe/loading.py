@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ..clients.base.launcher import Mode
-from ..harness.endpoint import Asked, Call, Tool, code_runner
-from .names import Declared
+from ..harness.endpoint import IncomingRequest, OfferedTool, ScriptedCall, code_runner
+from .names import DeclaredTool
 
 _CLAUDE_SEARCH = "ToolSearch"
 _DEFERRED_NAME = re.compile(r"^mcp__\S+$", re.MULTILINE)
@@ -22,26 +22,26 @@ for (const {name, description} of ALL_TOOLS.filter(tool => tool.name.startsWith(
 }"""
 
 
-def mode_of(asked: Asked, all_offered: bool) -> Mode:
-    if code_runner(asked):
+def mode_of(incoming: IncomingRequest, all_offered: bool) -> Mode:
+    if code_runner(incoming):
         return "code-mode"
-    can_search = any(tool.form == "tool_search" or tool.name == _CLAUDE_SEARCH for tool in asked.tools)
+    can_search = any(tool.form == "tool_search" or tool.name == _CLAUDE_SEARCH for tool in incoming.tools)
     return "tool-search" if can_search and not all_offered else "direct"
 
 
-def loading_call(asked: Asked, missing: Sequence[Declared], listed: int) -> Call:
+def loading_call(incoming: IncomingRequest, missing: Sequence[DeclaredTool], listed: int) -> ScriptedCall:
     """A search for the `missing` tools, or the next page of a listing that has shown `listed` of them."""
-    if runner := code_runner(asked):
-        return Call(runner.name, _LISTING % (listed, _PAGE_BYTES), runner.namespace, "custom")
-    if any(tool.form == "tool_search" for tool in asked.tools):
+    if runner := code_runner(incoming):
+        return ScriptedCall(runner.name, _LISTING % (listed, _PAGE_BYTES), runner.namespace, "custom")
+    if any(tool.form == "tool_search" for tool in incoming.tools):
         # A search ranks by words and is no listing, so the query names every tool.
         query = " ".join(dict.fromkeys(word for key in missing for word in (key.server, re.sub(r"\W", "_", key.tool))))
-        return Call("tool_search", {"query": query, "limit": len(missing) + listed}, form="tool_search")
-    names = dict.fromkeys(_DEFERRED_NAME.findall("\n".join(asked.instructions + asked.user_texts)))
-    return Call(_CLAUDE_SEARCH, {"query": f"select:{','.join(names)}", "max_results": max(len(names), 1)})
+        return ScriptedCall("tool_search", {"query": query, "limit": len(missing) + listed}, form="tool_search")
+    names = dict.fromkeys(_DEFERRED_NAME.findall("\n".join(incoming.instructions + incoming.user_texts)))
+    return ScriptedCall(_CLAUDE_SEARCH, {"query": f"select:{','.join(names)}", "max_results": max(len(names), 1)})
 
 
-def listed_tools(printed: Iterable[str]) -> list[Tool]:
+def listed_tools(printed: Iterable[str]) -> list[OfferedTool]:
     """The definitions in what listings printed. One that the client cut is left out."""
     tools = []
     for text in printed:
@@ -50,5 +50,5 @@ def listed_tools(printed: Iterable[str]) -> list[Tool]:
                 entry, _ = json.JSONDecoder().raw_decode(text, match.start())
             except ValueError:
                 continue
-            tools.append(Tool(entry["name"], description=entry.get("description") or ""))
+            tools.append(OfferedTool(entry["name"], description=entry.get("description") or ""))
     return tools

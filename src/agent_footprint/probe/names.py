@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ..harness.endpoint import Tool
+from ..harness.endpoint import OfferedTool
 from ..wire.sizes import shared_start
 from ..wire.values import Json
 
@@ -17,20 +17,20 @@ _DESCRIPTION_START = 200  # clients cut long descriptions, and add to them
 _SHORTEST_CUT_NAME = 20
 
 
-class Declared(NamedTuple):
+class DeclaredTool(NamedTuple):
     server: str
     tool: str
 
 
-def full_name(tool: Tool) -> str:
+def full_name(tool: OfferedTool) -> str:
     return f"{tool.namespace.removesuffix('__')}__{tool.name}" if tool.namespace else tool.name
 
 
-def pair(declared: Mapping[Declared, Json], offered: Iterable[Tool]) -> dict[Declared, Tool]:
+def pair(declared: Mapping[DeclaredTool, Json], offered: Iterable[OfferedTool]) -> dict[DeclaredTool, OfferedTool]:
     tools = {full_name(tool): tool for tool in offered}
     letters = {name: _letters(name) for name in tools}
-    by_declared: defaultdict[Declared, dict[str, tuple[int, ...]]] = defaultdict(dict)
-    by_offered: defaultdict[str, dict[Declared, tuple[int, ...]]] = defaultdict(dict)
+    by_declared: defaultdict[DeclaredTool, dict[str, tuple[int, ...]]] = defaultdict(dict)
+    by_offered: defaultdict[str, dict[DeclaredTool, tuple[int, ...]]] = defaultdict(dict)
     for key, definition in declared.items():
         bare = _letters(key.server + key.tool)
         description = " ".join(str(definition.get("description") or "")[:_DESCRIPTION_START].split())
@@ -48,17 +48,17 @@ def _letters(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "", name)
 
 
-def _likeness(expected: str, seen: str) -> tuple[int, ...]:
+def _likeness(expected: str, served: str) -> tuple[int, ...]:
     """Whether the names are equal, and how many letters their ends share; empty if `seen` is not made from it."""
-    if expected == seen:
-        return (True, len(seen))
-    stem = re.sub(r"[0-9a-f]{12}$", "", seen)
-    head = shared_start(expected, seen)
-    if stem != seen and (expected == stem or (expected.startswith(stem) and len(stem) >= _SHORTEST_CUT_NAME)):
+    if expected == served:
+        return (True, len(served))
+    stem = re.sub(r"[0-9a-f]{12}$", "", served)
+    head = shared_start(expected, served)
+    if stem != served and (expected == stem or (expected.startswith(stem) and len(stem) >= _SHORTEST_CUT_NAME)):
         return (False, len(stem))
-    tail = shared_start(expected[::-1], seen[::-1])
-    shortened = len(expected) > len(seen) >= _SHORTEST_CUT_NAME and head + tail >= len(seen)
-    return (False, len(seen)) if shortened else ()
+    tail = shared_start(expected[::-1], served[::-1])
+    shortened = len(expected) > len(served) >= _SHORTEST_CUT_NAME and head + tail >= len(served)
+    return (False, len(served)) if shortened else ()
 
 
 def _sole_best[K](scores: Mapping[K, tuple[int, ...]]) -> K | None:

@@ -12,7 +12,7 @@ from ..wire.sizes import compact, json_size, text_size
 from ..wire.values import Json, as_object, as_objects, as_text, parsed
 from .matching import Piece, locate
 from .observed import Arrival
-from .transcript import Rpc
+from .transcript import RpcCall
 
 _ERROR_FLAG = re.compile(r'"is_?[eE]rror\\*"\s*:\s*true')
 _BINARY = ("image", "audio", "blob")
@@ -25,7 +25,7 @@ _SURVIVORS: dict[tuple[bool, bool], Survivor] = {
 }
 
 
-def project(rpc: Rpc, arrival: Arrival, count: Callable[[str], int], *, structured_first: bool) -> Projection:
+def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, structured_first: bool) -> Projection:
     """`structured_first` settles which copy arrived where the two are the same bytes."""
     result, structured = rpc.result, rpc.result.get("structuredContent")
     blocks = list(_pieces(rpc))
@@ -82,7 +82,7 @@ def representation_count(result: Json) -> int:
     return max(map(len, _groups(blocks, twin)), default=0)
 
 
-def _pieces(rpc: Rpc) -> Iterator[Piece]:
+def _pieces(rpc: RpcCall) -> Iterator[Piece]:
     if rpc.error and (message := as_text(rpc.error.get("message"))):
         yield Piece("text", message)
     yield from _blocks(rpc.result)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from ..harness.endpoint import Answer, Asked, Endpoint, Script, fitting_answer
+from ..harness.endpoint import Answer, Endpoint, IncomingRequest, Script, fitting_answer
 from ..harness.proxy import Proxy
 from ..sources import tnetstrings
 
@@ -52,9 +52,9 @@ class Rig:
         self._proxy = self._stack.enter_context(Proxy(folder / "runs.flow", self._endpoint.url))
         return self._proxy
 
-    def _answer(self, asked: Asked) -> Answer:
+    def _answer(self, incoming: IncomingRequest) -> Answer:
         if len(self._endpoint.log) <= self._allowed:
-            return self._script(asked)
+            return self._script(incoming)
         self.problems = [f"the client made more than {self._allowed} requests"]
         return Answer(self.problems[0], status=400)
 

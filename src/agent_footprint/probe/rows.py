@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..formats.probe_report import Output, Request, Row, ServerTarget
+from ..formats.probe_report import OutputSizes, RequestSizes, Row, ServerTarget
 from ..session.ledger import Placed
 from ..session.tracker import Turn
 from ..wire.sizes import compact, json_size
 from . import checks, definitions
-from .execution import Evidence, Job
+from .execution import Job, RunArtifacts
 from .matching import escaped, escapings
 from .observed import Observed, input_tokens
 from .problems import Problem
 from .projection import equal_representations, project, representation_count
 from .script import served
-from .transcript import Rpc
+from .transcript import RpcCall
 
 
-def build_row(job: Job, evidence: Evidence, observed: Observed) -> tuple[Row, list[Problem]]:
+def build_row(job: Job, evidence: RunArtifacts, observed: Observed) -> tuple[Row, list[Problem]]:
     """The row, without its verdict, and what went wrong."""
     script, client = evidence.script, evidence.client
     row = Row(
@@ -59,13 +59,13 @@ def build_row(job: Job, evidence: Evidence, observed: Observed) -> tuple[Row, li
     return row, [*checks.run_problems(job, evidence, observed), *_add_calls(row, job, evidence, observed)]
 
 
-def _taps_intact(evidence: Evidence) -> bool | None:
+def _taps_intact(evidence: RunArtifacts) -> bool | None:
     if any(transcript.faults for transcript in evidence.transcripts):
         return False
     return True if any(transcript.rpcs for transcript in evidence.transcripts) else None
 
 
-def _add_calls(row: Row, job: Job, evidence: Evidence, observed: Observed) -> Iterator[Problem]:
+def _add_calls(row: Row, job: Job, evidence: RunArtifacts, observed: Observed) -> Iterator[Problem]:
     issued = evidence.script.issued
     outputs = [output for request in row.requests for output in request.outputs if output.new_in_request]
     for position, rpc in enumerate(served(issued, evidence.transcripts)):
@@ -84,7 +84,7 @@ def _add_calls(row: Row, job: Job, evidence: Evidence, observed: Observed) -> It
         yield from checks.unmet(job.scenario.calls[position], rpc, projection, arrival.text, output.marker_hits)
 
 
-def _server_target(rpc: Rpc) -> ServerTarget:
+def _server_target(rpc: RpcCall) -> ServerTarget:
     result = rpc.result
     return ServerTarget(
         wire_bytes=rpc.reply_bytes,
@@ -96,9 +96,9 @@ def _server_target(rpc: Rpc) -> ServerTarget:
     )
 
 
-def _request(job: Job, evidence: Evidence, turn: Turn, authorization_present: bool) -> Request:
+def _request(job: Job, evidence: RunArtifacts, turn: Turn, authorization_present: bool) -> RequestSizes:
     outputs = [_output(job, evidence, turn, placed) for placed in turn.outputs]
-    return Request(
+    return RequestSizes(
         bytes=turn.request.size,
         input_bytes=turn.request.input_bytes,
         tools_bytes=turn.request.tools_bytes,
@@ -110,12 +110,12 @@ def _request(job: Job, evidence: Evidence, turn: Turn, authorization_present: bo
     )
 
 
-def _output(job: Job, evidence: Evidence, turn: Turn, placed: Placed) -> Output:
+def _output(job: Job, evidence: RunArtifacts, turn: Turn, placed: Placed) -> OutputSizes:
     part = turn.history[placed.position]
     serialized = compact(part.content.value if part.content else None)
     # In code mode the wire names only `exec`, and any client may have renamed the tool.
     scripted = (call.key.tool for call in evidence.script.issued if call.call_id == placed.call.call_id)
-    return Output(
+    return OutputSizes(
         serialized_bytes=part.value_size,
         marker_hits=_hits(serialized, job.scenario.markers),
         error_marker_hits=_hits(serialized, job.scenario.error_markers),

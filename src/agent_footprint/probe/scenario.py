@@ -13,7 +13,7 @@ from ..errors import FootprintError
 from ..formats.probe_report import Survivor
 from ..userfiles import read_toml, validate
 from ..wire.values import map_strings
-from .servers import Entry
+from .servers import ServerEntry
 
 # `${ID.PATH}` is a value from the result of an earlier call, and `$${` is a literal `${`.
 _REFERENCE = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
@@ -24,11 +24,11 @@ Marker = Annotated[str, StringConstraints(min_length=1)]
 Arguments = Annotated[dict[str, Any], BeforeValidator(lambda value: to_jsonable_python(value, inf_nan_mode="strings"))]
 
 
-class _Table(BaseModel):
+class _ProbeTable(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Expectation(_Table):
+class Expectation(_ProbeTable):
     error: bool | None = None
     truncated: bool | None = None
     duplicated: bool | None = None
@@ -40,7 +40,7 @@ class Expectation(_Table):
     max_tokens: int | None = Field(default=None, ge=0)
 
 
-class Call(_Table):
+class ProbeCall(_ProbeTable):
     tool: Name
     server: Name | None = None
     id: Annotated[str, StringConstraints(pattern=r"^[\w-]+$")] | None = None
@@ -49,17 +49,17 @@ class Call(_Table):
     expect: Expectation = Field(default_factory=Expectation)
 
 
-class ScenarioServer(Entry):
+class ScenarioServer(ServerEntry):
     model_config = ConfigDict(extra="forbid")
 
 
-class Scenario(_Table):
+class ProbeScenario(_ProbeTable):
     version: Literal[1] = 1
     name: Name = "calls"
     markers: list[Marker] = Field(default_factory=list)
     error_markers: list[Marker] = Field(default_factory=list)
     servers: dict[str, ScenarioServer] = Field(default_factory=dict)
-    calls: list[Call] = Field(default_factory=list, max_length=500)
+    calls: list[ProbeCall] = Field(default_factory=list, max_length=500)
 
     @property
     def target(self) -> int:
@@ -83,11 +83,11 @@ class Scenario(_Table):
         return self
 
 
-def load_scenario(path: Path) -> Scenario:
-    return validate(Scenario, {"name": path.stem.strip() or "calls", **read_toml(path)}, path)
+def load_scenario(path: Path) -> ProbeScenario:
+    return validate(ProbeScenario, {"name": path.stem.strip() or "calls", **read_toml(path)}, path)
 
 
-def call_from_option(text: str) -> Call:
+def call_from_option(text: str) -> ProbeCall:
     """The call of `--call TOOL=JSON`. Its arguments are literal."""
     tool, _, written = text.partition("=")
     try:
@@ -96,7 +96,7 @@ def call_from_option(text: str) -> Call:
         raise FootprintError(f"--call {tool}: the arguments are not valid JSON: {error}") from None
     if not tool.strip() or not isinstance(arguments, dict):
         raise FootprintError(f"""--call {tool}: expected TOOL or TOOL='{{"name": "value"}}'""")
-    return Call(tool=tool, arguments=map_strings(arguments, lambda string: string.replace("${", "$${")))
+    return ProbeCall(tool=tool, arguments=map_strings(arguments, lambda string: string.replace("${", "$${")))
 
 
 def fill(arguments: dict[str, Any], look_up: Callable[[str], Any]) -> dict[str, Any]:

@@ -7,24 +7,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..clients.base.launcher import Mode
-from ..harness.endpoint import Answer, Asked, Call, Tool, code_runner, fitting_answer
+from ..harness.endpoint import Answer, IncomingRequest, OfferedTool, ScriptedCall, code_runner, fitting_answer
 from ..wire.values import Json, as_objects, as_text, parsed
 from . import loading
 from .matching import escapings
-from .names import Declared, pair
+from .names import DeclaredTool, pair
 from .problems import Problem
-from .scenario import Scenario, fill
-from .transcript import Rpc, Transcript, all_calls
+from .scenario import ProbeScenario, fill
+from .transcript import RpcCall, Transcript, all_calls
 
 # Without it, a slow call leaves the script running and its output empty.
 _WAIT_FOR_THE_RESULT = '// @exec: {"yield_time_ms": 3600000}\n'
 
 
 @dataclass(frozen=True)
-class Issued:
+class IssuedCall:
     """A call of the scenario as it went to the client."""
 
-    key: Declared
+    key: DeclaredTool
     arguments: Json
     call_id: str
 
@@ -35,48 +35,50 @@ class _Stop(Exception):
 
 
 class ProbeScript:
-    def __init__(self, scenario: Scenario, transcripts: Callable[[], Sequence[Transcript]]) -> None:
+    def __init__(self, scenario: ProbeScenario, transcripts: Callable[[], Sequence[Transcript]]) -> None:
         self._scenario, self._transcripts = scenario, transcripts
         self.mode: Mode | None = None
-        self.declared: dict[Declared, Json] = {}
-        self.paired: dict[Declared, Tool] = {}
-        self.issued: list[Issued] = []
+        self.declared: dict[DeclaredTool, Json] = {}
+        self.paired: dict[DeclaredTool, OfferedTool] = {}
+        self.issued: list[IssuedCall] = []
         self.loading_ids: list[str] = []
         self.problem: Problem | None = None
         self.finished = False
-        self._schedule: list[Declared] = []
+        self._schedule: list[DeclaredTool] = []
         self._paired_before_loading = -1
 
-    def __call__(self, asked: Asked) -> Answer:
+    def __call__(self, incoming: IncomingRequest) -> Answer:
         if not self.finished:
             try:
-                if call := self._next_call(asked):
+                if call := self._next_call(incoming):
                     return Answer(calls=[call])
             except _Stop as stop:
                 self.problem = stop.problem
             self.finished = True
-        return fitting_answer(asked)
+        return fitting_answer(incoming)
 
-    def _next_call(self, asked: Asked) -> Call | None:
+    def _next_call(self, incoming: IncomingRequest) -> ScriptedCall | None:
         transcripts = self._transcripts()
         if self.issued:
-            self._check_last_call(asked, transcripts)
-        self.declared |= {Declared(one.server, name): tool for one in transcripts for name, tool in one.tools.items()}
-        printed = (output.text for output in asked.outputs if output.call_id in self.loading_ids)
-        self.paired |= pair(self.declared, [*asked.tools, *loading.listed_tools(printed)])
+            self._check_last_call(incoming, transcripts)
+        self.declared |= {
+            DeclaredTool(one.server, name): tool for one in transcripts for name, tool in one.tools.items()
+        }
+        printed = (output.text for output in incoming.outputs if output.call_id in self.loading_ids)
+        self.paired |= pair(self.declared, [*incoming.tools, *loading.listed_tools(printed)])
         missing = [key for key in self.declared if key not in self.paired]
         if self.mode is None:
-            self.mode = loading.mode_of(asked, all_offered=not missing)
+            self.mode = loading.mode_of(incoming, all_offered=not missing)
             # Every name is checked before the first call, since calls can have effects.
             self._schedule = [self._find(call.tool, call.server) for call in self._scenario.calls]
         if missing and self.mode != "direct" and len(self.paired) > self._paired_before_loading:
             self._paired_before_loading = len(self.paired)
-            self.loading_ids.append(call_id := self._call_id(asked))
-            call = loading.loading_call(asked, missing, len(self.paired))
-            return Call(call.name, call.arguments, call.namespace, call.form, call_id)
-        return self._scripted_call(asked, transcripts) if len(self.issued) < len(self._schedule) else None
+            self.loading_ids.append(call_id := self._call_id(incoming))
+            call = loading.loading_call(incoming, missing, len(self.paired))
+            return ScriptedCall(call.name, call.arguments, call.namespace, call.form, call_id)
+        return self._scripted_call(incoming, transcripts) if len(self.issued) < len(self._schedule) else None
 
-    def _find(self, tool: str, server: str | None) -> Declared:
+    def _find(self, tool: str, server: str | None) -> DeclaredTool:
         among = [key for key in self.declared if server in (None, key.server)]
         found = [key for key in among if key.tool == tool]
         found = found or [key for key in among if f"{key.server}/{key.tool}" == tool]
@@ -90,7 +92,7 @@ class ProbeScript:
             raise _Stop(f"unknown tool '{tool}'{f' on server {server!r}' if server else ''}; {hint}")
         return found[0]
 
-    def _scripted_call(self, asked: Asked, transcripts: Sequence[Transcript]) -> Call:
+    def _scripted_call(self, incoming: IncomingRequest, transcripts: Sequence[Transcript]) -> ScriptedCall:
         key = self._schedule[len(self.issued)]
         if (tool := self.paired.get(key)) is None:
             raise _Stop(
@@ -98,29 +100,29 @@ class ProbeScript:
                 "it is not approved, its schema was rejected, or its name collides with another"
             )
         written = self._scenario.calls[len(self.issued)].arguments
-        arguments = fill(written, lambda reference: self._look_up(reference, asked, transcripts))
-        self.issued.append(issued := Issued(key, arguments, self._call_id(asked)))
-        if runner := code_runner(asked):
+        arguments = fill(written, lambda reference: self._look_up(reference, incoming, transcripts))
+        self.issued.append(issued := IssuedCall(key, arguments, self._call_id(incoming)))
+        if runner := code_runner(incoming):
             source = f"text(await tools.{tool.name}({json.dumps(arguments, separators=(',', ':'))}))"
-            return Call(runner.name, _WAIT_FOR_THE_RESULT + source, runner.namespace, "custom", issued.call_id)
-        return Call(tool.name, arguments, tool.namespace, tool.form, issued.call_id)
+            return ScriptedCall(runner.name, _WAIT_FOR_THE_RESULT + source, runner.namespace, "custom", issued.call_id)
+        return ScriptedCall(tool.name, arguments, tool.namespace, tool.form, issued.call_id)
 
-    def _call_id(self, asked: Asked) -> str:
-        prefix = "toolu" if asked.dialect == "anthropic" else "call"
+    def _call_id(self, incoming: IncomingRequest) -> str:
+        prefix = "toolu" if incoming.dialect == "anthropic" else "call"
         return f"{prefix}_probe{len(self.issued) + len(self.loading_ids) + 1:04}"
 
-    def _check_last_call(self, asked: Asked, transcripts: Sequence[Transcript]) -> None:
+    def _check_last_call(self, incoming: IncomingRequest, transcripts: Sequence[Transcript]) -> None:
         last = self.issued[-1]
         if (rpc := served(self.issued, transcripts)[-1]) is None:
             raise _Stop(
                 f"the client did not pass the call of '{last.key.tool}' to the server: "
                 "the tool is not approved, or the client rejected the arguments",
-                _told(asked, last),
+                _told(incoming, last),
             )
         if rpc.reply is None:
-            raise _Stop(f"the client gave up waiting for '{last.key.tool}'", _told(asked, last))
+            raise _Stop(f"the client gave up waiting for '{last.key.tool}'", _told(incoming, last))
 
-    def _look_up(self, reference: str, asked: Asked, transcripts: Sequence[Transcript]) -> Any:
+    def _look_up(self, reference: str, incoming: IncomingRequest, transcripts: Sequence[Transcript]) -> Any:
         name, *path = reference.split(".")
         position = [call.id for call in self._scenario.calls].index(name)
         rpc = served(self.issued, transcripts)[position]
@@ -132,13 +134,13 @@ class ProbeScript:
             raise _Stop(
                 f"${{{reference}}}: the result of '{self.issued[position].key.tool}' has no such value"
             ) from None
-        told = _told(asked, self.issued[position])
+        told = _told(incoming, self.issued[position])
         if isinstance(value, str) and not any(form in told for form in escapings(value)):
             raise _Stop(f"${{{reference}}}: the server sent this value, but it never reached the model")
         return value
 
 
-def served(issued: Sequence[Issued], transcripts: Sequence[Transcript]) -> list[Rpc | None]:
+def served(issued: Sequence[IssuedCall], transcripts: Sequence[Transcript]) -> list[RpcCall | None]:
     """For each issued call, the request that its server got."""
     remaining = all_calls(transcripts)
     found = []
@@ -157,5 +159,5 @@ def payload(result: Json) -> Any:
     return parsed(text, text)
 
 
-def _told(asked: Asked, call: Issued) -> str:
-    return "\n".join(output.text for output in asked.outputs if output.call_id == call.call_id)
+def _told(incoming: IncomingRequest, call: IssuedCall) -> str:
+    return "\n".join(output.text for output in incoming.outputs if output.call_id == call.call_id)

@@ -53,7 +53,7 @@ def _scalar_as_text(value: Any) -> Any:
 Text = Annotated[str, BeforeValidator(_scalar_as_text)]
 
 
-class Entry(BaseModel):
+class ServerEntry(BaseModel):
     """One server in a config file. Keys that only its own client needs are ignored."""
 
     type: str | None = None
@@ -82,7 +82,7 @@ class Entry(BaseModel):
 
 
 class _Config(BaseModel):
-    servers: dict[str, Entry] = Field(validation_alias=AliasChoices("mcpServers", "mcp_servers", "servers"))
+    servers: dict[str, ServerEntry] = Field(validation_alias=AliasChoices("mcpServers", "mcp_servers", "servers"))
 
 
 def from_option(text: str) -> Server:
@@ -112,7 +112,7 @@ def from_config(path: Path, warn: Callable[[str], None]) -> list[Server]:
 
 
 def from_entries(
-    entries: Mapping[str, Entry], path: Path, warn: Callable[[str], None], *, expand: bool
+    entries: Mapping[str, ServerEntry], path: Path, warn: Callable[[str], None], *, expand: bool
 ) -> list[Server]:
     # A file in `.codex` or `.vscode` is about the folder that the user works in.
     folder = path.absolute().parent
@@ -155,7 +155,7 @@ class _Variables:
         return value
 
 
-def _server(name: str, entry: Entry, variables: _Variables) -> Server:
+def _server(name: str, entry: ServerEntry, variables: _Variables) -> Server:
     headers = {key: variables.expand(value) for key, value in (entry.headers or {}).items()}
     headers |= {key: variables.value(source) for key, source in entry.env_http_headers.items() if source in os.environ}
     if entry.bearer_token_env_var:

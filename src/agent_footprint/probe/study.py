@@ -10,25 +10,25 @@ from ..formats.probe_report import Row
 from ..wire.sizes import text_size
 from ..wire.values import as_object, as_text, parsed
 from .problems import Problem
-from .scenario import Call, Expectation, Scenario
+from .scenario import Expectation, ProbeCall, ProbeScenario
 from .script import payload
 from .servers import Server
-from .transcript import Rpc
+from .transcript import RpcCall
 
 REPETITIONS = 5
 _MARKER, _ERROR_CODE, _TURN_CAP = "FOOTPRINT_MARK", "unknown_workspace", 65_536
-_LIST = Call(tool="session_list")
+_LIST = ProbeCall(tool="session_list")
 
 
-def _scenario(name: str, *calls: Call) -> Scenario:
-    return Scenario(name=name, markers=[_MARKER], error_markers=[_ERROR_CODE], calls=[*calls, _LIST])
+def _scenario(name: str, *calls: ProbeCall) -> ProbeScenario:
+    return ProbeScenario(name=name, markers=[_MARKER], error_markers=[_ERROR_CODE], calls=[*calls, _LIST])
 
 
 SCENARIOS = (
-    _scenario("normal", Call(tool="capabilities_get", expect=Expectation(error=False, contains=[_MARKER]))),
+    _scenario("normal", ProbeCall(tool="capabilities_get", expect=Expectation(error=False, contains=[_MARKER]))),
     _scenario(
         "domain-error",
-        Call(
+        ProbeCall(
             tool="session_start",
             arguments={"workspace": "nowhere"},
             expect=Expectation(error=True, contains=[_ERROR_CODE]),
@@ -36,10 +36,14 @@ SCENARIOS = (
     ),
     _scenario(
         "truncated",
-        Call(tool="session_start", id="start", arguments={"workspace": "demo"}),
-        Call(tool="session_prompt", id="prompt", arguments={"session": "${start.sessionId}", "text": "Write a lot."}),
-        Call(tool="turn_get", target=True, arguments={"turn": "${prompt.turnId}"}, expect=Expectation(error=False)),
-        Call(tool="session_close", arguments={"session": "${start.sessionId}"}),
+        ProbeCall(tool="session_start", id="start", arguments={"workspace": "demo"}),
+        ProbeCall(
+            tool="session_prompt", id="prompt", arguments={"session": "${start.sessionId}", "text": "Write a lot."}
+        ),
+        ProbeCall(
+            tool="turn_get", target=True, arguments={"turn": "${prompt.turnId}"}, expect=Expectation(error=False)
+        ),
+        ProbeCall(tool="session_close", arguments={"session": "${start.sessionId}"}),
     ),
 )
 
@@ -51,7 +55,7 @@ def fixture_server() -> Server:
     return Server("fixture", argv, env={"PYTHONDONTWRITEBYTECODE": ""})
 
 
-def annotate(row: Row, calls: Sequence[Rpc], launcher: Launcher, stdout: bytes) -> Iterator[Problem]:
+def annotate(row: Row, calls: Sequence[RpcCall], launcher: Launcher, stdout: bytes) -> Iterator[Problem]:
     """Fill in the study's own fields of `row`, and say which of them are wrong."""
     results = [(rpc.params.get("name"), as_object(payload(rpc.result))) for rpc in calls]
     opened, closed = (

@@ -13,7 +13,7 @@ _HANDSHAKES = ("initialize", "server/discover")
 
 
 @dataclass
-class Rpc:
+class RpcCall:
     """A request of the client's, with the server's reply once there is one."""
 
     server: str
@@ -38,14 +38,14 @@ class Transcript:
     """All of one server's traffic in a run. A client may start a server more than once."""
 
     server: str
-    rpcs: list[Rpc] = field(default_factory=list)
+    rpcs: list[RpcCall] = field(default_factory=list)
     noise: list[str] = field(default_factory=list)  # the server's lines that are no JSON-RPC messages
     faults: list[str] = field(default_factory=list)  # of the tap
     endings: list[Json] = field(default_factory=list)
     http_errors: list[str] = field(default_factory=list)
 
     @property
-    def calls(self) -> list[Rpc]:
+    def calls(self) -> list[RpcCall]:
         return [rpc for rpc in self.rpcs if rpc.method == "tools/call"]
 
     @property
@@ -53,13 +53,13 @@ class Transcript:
         return any(rpc.result for rpc in self.rpcs if rpc.method in (*_HANDSHAKES, "tools/list"))
 
     @property
-    def unanswered(self) -> Rpc | None:
+    def unanswered(self) -> RpcCall | None:
         """The last request that the run depends on, if it got no reply."""
         needed = [rpc for rpc in self.rpcs if rpc.method in (*_HANDSHAKES, "tools/list", "tools/call")]
         return needed[-1] if needed and needed[-1].reply is None else None
 
     @property
-    def refusal(self) -> Rpc | None:
+    def refusal(self) -> RpcCall | None:
         """A handshake or a listing that ended in an error. Older servers all refuse `server/discover`."""
         return next((rpc for rpc in self.rpcs if rpc.method in ("initialize", "tools/list") and rpc.error), None)
 
@@ -79,7 +79,7 @@ def read_transcript(server: str, logs: Iterable[Path]) -> Transcript:
     return transcript
 
 
-def all_calls(transcripts: Iterable[Transcript]) -> list[Rpc]:
+def all_calls(transcripts: Iterable[Transcript]) -> list[RpcCall]:
     return sorted((rpc for transcript in transcripts for rpc in transcript.calls), key=lambda rpc: rpc.at)
 
 
@@ -98,7 +98,7 @@ def messages(frame: str) -> list[Json] | None:
 class _Connection:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
-        self._waiting: dict[str, Rpc] = {}
+        self._waiting: dict[str, RpcCall] = {}
         self._unaccounted = Counter[str]()  # by sender: bytes read, less bytes in frames
 
     def read(self, events: Iterable[Json]) -> None:
@@ -142,6 +142,6 @@ class _Connection:
                 rpc.reply, rpc.reply_bytes = message, event["bytes"]
 
     def _request(self, key: str, message: Json, at: float) -> None:
-        rpc = Rpc(self._transcript.server, str(message["method"]), as_object(message.get("params")), at)
+        rpc = RpcCall(self._transcript.server, str(message["method"]), as_object(message.get("params")), at)
         self._waiting[key] = rpc
         self._transcript.rpcs.append(rpc)

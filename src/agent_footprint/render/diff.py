@@ -16,7 +16,7 @@ _UNCHANGED = "No tool or category changed."
 _MARKDOWN_ROWS = 60  # a pull request's comment has a size limit
 
 
-class _Section(NamedTuple):
+class _DiffSection(NamedTuple):
     title: str
     headers: list[str]
     rows: list[list[str]]
@@ -38,7 +38,7 @@ def markdown_diff(diff: Json) -> str:
     return "".join(lines)
 
 
-def _sections(diff: Json) -> Iterator[_Section]:
+def _sections(diff: Json) -> Iterator[_DiffSection]:
     probed = ["client"] * any(entry["variant"] for entry in diff["totals"])
     for title, key, label, metrics in (
         ("By tool", "tools", ["tool"], TOOL_METRICS),
@@ -47,7 +47,7 @@ def _sections(diff: Json) -> Iterator[_Section]:
     ):
         rows = [row for entry in diff[key] for row in _rows(entry, metrics, bool(probed), changed_only=bool(label))]
         if rows:
-            yield _Section(title, [*label, *probed, "figure", ">before", ">after", ">change"], rows)
+            yield _DiffSection(title, [*label, *probed, "figure", ">before", ">after", ">change"], rows)
 
 
 def _rows(entry: Json, metrics: tuple[str, ...], probed: bool, *, changed_only: bool) -> Iterator[list[str]]:

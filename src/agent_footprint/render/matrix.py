@@ -12,7 +12,7 @@ from ..phrases import number
 from .console import Grid, safe
 
 if TYPE_CHECKING:
-    from ..formats.lifecycle_matrix import Matrix, Record, Wire
+    from ..formats.lifecycle_matrix import CellResult, Matrix, WireEvidence
 
 _UNKNOWN = "-"
 _SIDE_COLUMNS = ("side\nrequests", "their est.\ntokens")
@@ -74,7 +74,7 @@ def _cancels(matrix: "Matrix") -> Table:
     return table
 
 
-def _notes(record: "Record") -> Iterator[Text]:
+def _notes(record: "CellResult") -> Iterator[Text]:
     attempts = [record, *([record.resume] if record.resume else [])]
     notes = [record.cause]
     if record.wire and record.wire.prefix_change:
@@ -91,7 +91,7 @@ def _notes(record: "Record") -> Iterator[Text]:
         yield Text.assemble(safe(f"{record.harness} {record.stage}: ", "bold"), safe(note))
 
 
-def _with_wire(matrix: "Matrix", applies: Callable[["Record"], bool]) -> list[tuple["Record", "Wire"]]:
+def _with_wire(matrix: "Matrix", applies: Callable[["CellResult"], bool]) -> list[tuple["CellResult", "WireEvidence"]]:
     order = [record.harness for record in matrix.records]
     records = sorted(filter(applies, matrix.records), key=lambda record: order.index(record.harness))
     return [(record, record.wire) for record in records if record.wire]
@@ -105,15 +105,15 @@ def _table(title: str | None, left: list[str], right: list[str]) -> Table:
     return table
 
 
-def _side(wire: "Wire") -> tuple[str, str]:
+def _side(wire: "WireEvidence") -> tuple[str, str]:
     return _number(wire.side_requests), _number(wire.side_estimated_tokens)
 
 
-def _version(record: "Record") -> str | None:
+def _version(record: "CellResult") -> str | None:
     return record.agent_version or (record.agent_info.version if record.agent_info else None)
 
 
-def _status(record: "Record | None") -> Text:
+def _status(record: "CellResult | None") -> Text:
     return _verdict(record.passed, record.status, record.status) if record else Text(_UNKNOWN)
 
 

@@ -25,7 +25,7 @@ Cell = str | Text
 
 
 @dataclass
-class _Section:
+class _ProbeSection:
     title: str
     remark: str
     lines: list[tuple[str, list[Cell]]] = field(default_factory=list)
@@ -50,7 +50,7 @@ def figures(rows: Sequence["Row"], width: int) -> Iterator[Text]:
         yield from _block(variants[start : start + per_block], sections, start, width)
 
 
-def _block(variants: Sequence[Variant], sections: Sequence[_Section], start: int, width: int) -> Iterator[Text]:
+def _block(variants: Sequence[Variant], sections: Sequence[_ProbeSection], start: int, width: int) -> Iterator[Text]:
     longest = max(len(label) + 3 for section in sections for label, _ in section.lines)
     label_width = max(min(longest, _WIDEST_LABEL, width - _COLUMN_WIDTH * len(variants)), _LABEL_WIDTH)
 
@@ -72,7 +72,7 @@ def _block(variants: Sequence[Variant], sections: Sequence[_Section], start: int
         yield from (line(label, cells[start : start + len(variants)]) for label, cells in section.lines)
 
 
-def _calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_Section]:
+def _calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_ProbeSection]:
     shown = [dict(_shown_calls(own, len({row.scenario for own in runs for row in own}) > 1)) for own in runs]
     several_servers = len({tool.server for own in runs for tool in own[0].definitions}) > 1
     for key in dict.fromkeys(key for own in shown for key in own):
@@ -80,7 +80,7 @@ def _calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_Section]:
         known = list(filter(None, calls))
         first = known[0]
         sent = _sent(first.frame_bytes, first.content_bytes, first.structured_bytes) + ", an error" * first.is_error
-        section = _Section(f"{first.server}/" * several_servers + first.tool, sent)
+        section = _ProbeSection(f"{first.server}/" * several_servers + first.tool, sent)
         section.add("bytes", calls, lambda call: number(call.request_bytes))
         section.add("~tokens", calls, lambda call: number(call.request_tokens))
         section.add("survived", calls, lambda call: _marked(call.survived, call.survived == "none" or call.duplicated))
@@ -102,21 +102,21 @@ def _shown_calls(rows: Sequence["Row"], main_only: bool) -> Iterator[tuple[tuple
                 yield (row.scenario, position), call
 
 
-def _main_calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_Section]:
+def _main_calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_ProbeSection]:
     """For the published report, which has one client and no projections."""
     for row in runs[0] if len(runs) == 1 else ():
         if (sent := row.server_target) and (output := row.target_output) and not row.projections:
             remark = _sent(sent.wire_bytes, sent.content_bytes, sent.structured_bytes)
-            yield _Section(output.tool or row.scenario, remark, [("bytes", [number(output.serialized_bytes)])])
+            yield _ProbeSection(output.tool or row.scenario, remark, [("bytes", [number(output.serialized_bytes)])])
 
 
-def _definitions(rows: Sequence["Row"]) -> Iterator[_Section]:
+def _definitions(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
     servers = list(dict.fromkeys(tool.server for row in rows for tool in row.definitions))
     for server in servers:
         lists = [[tool for tool in row.definitions if tool.server == server] or None for row in rows]
         declared = next(filter(None, lists))
         remark = f"declared {counted(len(declared), 'tool')} in {sum(tool.declared_bytes for tool in declared):,} B"
-        section = _Section(f"{server} definitions" if len(servers) > 1 else "Definitions", remark)
+        section = _ProbeSection(f"{server} definitions" if len(servers) > 1 else "Definitions", remark)
         # A server can declare other tools to a client with other capabilities.
         if len({len(tools) for tools in lists if tools}) > 1:
             section.add("tools", lists, lambda tools: number(len(tools)))
@@ -130,8 +130,8 @@ def _definitions(rows: Sequence["Row"]) -> Iterator[_Section]:
         yield section
 
 
-def _first_request(rows: Sequence["Row"]) -> _Section:
-    section = _Section("First request", "with the client's own prompt and tools")
+def _first_request(rows: Sequence["Row"]) -> _ProbeSection:
+    section = _ProbeSection("First request", "with the client's own prompt and tools")
     requests = [row.requests[0] for row in rows]
     section.add("bytes", requests, lambda request: number(request.bytes))
     if any(request.estimated_input_tokens for request in requests):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_footprint.harness.endpoint import Endpoint, Steps, Wanted
+from agent_footprint.harness.endpoint import Endpoint, StepwiseScript, WantedCall
 from agent_footprint.harness.endpoint.schemas import example
 from tests.support.endpoint import REQUESTS, send
 
@@ -23,7 +23,7 @@ def values(words):
 
 @pytest.fixture(scope="module")
 def endpoint():
-    with Endpoint(Steps(Wanted("name")), max_requests=None, on_end=lambda seen: None) as endpoint:
+    with Endpoint(StepwiseScript(WantedCall("name")), max_requests=None, on_end=lambda served: None) as endpoint:
         yield endpoint
 
 

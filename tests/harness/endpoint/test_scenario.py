@@ -3,7 +3,7 @@ import codecs
 import pytest
 
 from agent_footprint.errors import FootprintError
-from agent_footprint.harness.endpoint import Answer, Asked, Call
+from agent_footprint.harness.endpoint import Answer, IncomingRequest, ScriptedCall
 from agent_footprint.harness.endpoint.scenario import load_scenario
 
 SCENARIO = """
@@ -29,10 +29,10 @@ end = "cut"
 )
 def test_steps_become_answers(tmp_path, data):
     (path := tmp_path / "scenario.toml").write_bytes(data)
-    script, asked = load_scenario(path).script(), Asked("chat", "sse", "/", {}, {}, "m")
-    assert [script(asked) for _ in range(4)] == [
-        Answer(calls=[Call("log", {"city": "Köln", "since": "2026-01-02"})]),
-        Answer(calls=[Call("a"), Call("b", "free text")], reasoning="Both at once."),
+    script, incoming = load_scenario(path).script(), IncomingRequest("chat", "sse", "/", {}, {}, "m")
+    assert [script(incoming) for _ in range(4)] == [
+        Answer(calls=[ScriptedCall("log", {"city": "Köln", "since": "2026-01-02"})]),
+        Answer(calls=[ScriptedCall("a"), ScriptedCall("b", "free text")], reasoning="Both at once."),
         Answer(["All  ", "done."], calls=[], pace=0.5, end="cut"),
         Answer("Done."),
     ]

@@ -10,7 +10,7 @@ from google import genai
 from google.genai import errors as genai_errors
 from pydantic import BaseModel
 
-from agent_footprint.harness.endpoint import Answer, Call, Endpoint, Step, Steps, Wanted
+from agent_footprint.harness.endpoint import Answer, Endpoint, ScriptedCall, ScriptStep, StepwiseScript, WantedCall
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -26,8 +26,10 @@ class Verdict(BaseModel):
 
 @pytest.fixture
 def endpoint():
-    first = Step([Wanted("weather", city) for city in CITIES], Answer(["Let me ", "look."], reasoning="Two cities."))
-    with Endpoint(Steps(first, "Cold.")) as endpoint:
+    first = ScriptStep(
+        [WantedCall("weather", city) for city in CITIES], Answer(["Let me ", "look."], reasoning="Two cities.")
+    )
+    with Endpoint(StepwiseScript(first, "Cold.")) as endpoint:
         yield endpoint
 
 
@@ -65,11 +67,11 @@ def test_responses(endpoint, stream):
 
 def test_responses_call_forms():
     calls = [
-        Call("a", {}, "mcp__x"),
-        Call("exec", "1 + 1", form="custom"),
-        Call("", {"query": "a"}, form="tool_search"),
+        ScriptedCall("a", {}, "mcp__x"),
+        ScriptedCall("exec", "1 + 1", form="custom"),
+        ScriptedCall("", {"query": "a"}, form="tool_search"),
     ]
-    with Endpoint(Steps(Answer(calls=calls))) as endpoint, openai_client(endpoint) as client:
+    with Endpoint(StepwiseScript(Answer(calls=calls))) as endpoint, openai_client(endpoint) as client:
         events = list(client.responses.create(model="m", input="Hello", stream=True))
     namespaced, custom, search = events[-1].response.output
     assert (namespaced.namespace, custom.input, search.arguments) == ("mcp__x", "1 + 1", {"query": "a"})
@@ -194,12 +196,12 @@ def test_model_lists_and_token_counts_are_no_model_requests():
             claude.messages.count_tokens(model="a", messages=HELLO).input_tokens,
             google.models.count_tokens(model="a", contents="Hello").total_tokens,
         ]
-    assert counts == [len(seen.raw) // 4 for seen in endpoint.log[-3:]]
+    assert counts == [len(served.raw) // 4 for served in endpoint.log[-3:]]
     assert endpoint.requests == []
 
 
 def test_errors_are_each_sdks_own():
-    with Endpoint(lambda asked: Answer("Slow down.", status=429)) as endpoint, gemini_client(endpoint) as google:
+    with Endpoint(lambda incoming: Answer("Slow down.", status=429)) as endpoint, gemini_client(endpoint) as google:
         with pytest.raises(openai.RateLimitError, match="Slow down"):
             openai_client(endpoint).responses.create(model="m", input="Hello")
         with pytest.raises(anthropic.RateLimitError, match="Slow down"):

@@ -13,18 +13,18 @@ import pytest
 from mitmproxy.net.encoding import encode_zstd
 
 from agent_footprint.errors import FootprintError
-from agent_footprint.harness.endpoint import Answer, Endpoint, Steps, Wanted
+from agent_footprint.harness.endpoint import Answer, Endpoint, StepwiseScript, WantedCall
 from tests.support.endpoint import REQUESTS, post, send
 
 every_dialect = pytest.mark.parametrize("dialect", REQUESTS)
 TERMINAL = {"responses": b"response.completed", "chat": b"[DONE]", "anthropic": b"message_stop", "gemini": b"STOP"}
 
 
-def ended(seen):
+def ended(served):
     deadline = time.monotonic() + 30
-    while seen.ended_at is None and time.monotonic() < deadline:
+    while served.ended_at is None and time.monotonic() < deadline:
         time.sleep(0.01)
-    return seen
+    return served
 
 
 def over_websocket(endpoint, *messages):
@@ -77,7 +77,7 @@ def test_a_bad_request_is_told_why(path, raw, headers, status, cause):
 
 @every_dialect
 def test_a_cut_stream_lacks_only_its_end(dialect):
-    with Endpoint(Steps(Answer("Half", end="cut"), "Whole")) as endpoint:
+    with Endpoint(StepwiseScript(Answer("Half", end="cut"), "Whole")) as endpoint:
         cut, retried = (send(endpoint, *REQUESTS[dialect]).read() for _ in range(2))
     assert b"Half" in cut
     assert TERMINAL[dialect] not in cut
@@ -87,12 +87,12 @@ def test_a_cut_stream_lacks_only_its_end(dialect):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_dropped_connection_breaks_the_body(stream):
-    with Endpoint(Steps(Answer("Half", end="drop"))) as endpoint, pytest.raises(http.client.IncompleteRead):
+    with Endpoint(StepwiseScript(Answer("Half", end="drop"))) as endpoint, pytest.raises(http.client.IncompleteRead):
         send(endpoint, "/v1/responses", {"input": "Hello", "stream": stream}).read()
 
 
 def test_a_stalled_stream_shows_the_hang_up():
-    with Endpoint(Steps(Answer("Half", end="stall"))) as endpoint:
+    with Endpoint(StepwiseScript(Answer("Half", end="stall"))) as endpoint:
         with send(endpoint, *REQUESTS["gemini"]) as response:
             assert b"Half" in response.readline()
             assert endpoint.log[0].ended_at is None
@@ -100,18 +100,18 @@ def test_a_stalled_stream_shows_the_hang_up():
 
 
 def test_the_endpoint_stops_with_a_stream_still_open():
-    with Endpoint(Steps(Answer("Half", end="stall"))) as endpoint:
+    with Endpoint(StepwiseScript(Answer("Half", end="stall"))) as endpoint:
         response = send(endpoint, *REQUESTS["chat"])
     with pytest.raises(http.client.IncompleteRead):
         response.read()
 
 
 def test_a_paced_stream_takes_its_time():
-    with Endpoint(Steps(Answer(["a", "b", "c"], delay=0.1, pace=0.05))) as endpoint:
+    with Endpoint(StepwiseScript(Answer(["a", "b", "c"], delay=0.1, pace=0.05))) as endpoint:
         body = send(endpoint, *REQUESTS["gemini"]).read()
-        seen = ended(endpoint.log[0])
-    assert (len(seen.sent), b"".join(seen.sent), seen.hung_up) == (4, body, False)
-    assert seen.ended_at - seen.started_at >= 0.24
+        served = ended(endpoint.log[0])
+    assert (len(served.sent), b"".join(served.sent), served.hung_up) == (4, body, False)
+    assert served.ended_at - served.started_at >= 0.24
 
 
 def test_the_cap_ends_a_loop():
@@ -122,7 +122,7 @@ def test_the_cap_ends_a_loop():
 
 
 def test_a_fault_in_the_script_is_reported():
-    with Endpoint(lambda asked: asked.outputs[0]) as endpoint:
+    with Endpoint(lambda incoming: incoming.outputs[0]) as endpoint:
         assert send(endpoint, *REQUESTS["chat"]).status == 400
     assert endpoint.problems == ["the script failed: IndexError: tuple index out of range"]
 
@@ -137,7 +137,7 @@ def test_an_image_does_not_look_like_a_full_context():
 def test_a_websocket_chain_inherits_from_its_prewarm():
     tools = [{"type": "namespace", "name": "mcp__x", "tools": [{"type": "function", "name": "ping"}]}]
     prewarm = {"generate": False, "input": [{"type": "additional_tools", "role": "developer", "tools": tools}]}
-    with Endpoint(Steps(Wanted("ping"), Answer(status=503))) as endpoint:
+    with Endpoint(StepwiseScript(WantedCall("ping"), Answer(status=503))) as endpoint:
         headers, (warm, called, failed) = over_websocket(endpoint, prewarm, {"input": "Hello"}, {"input": []})
     assert headers["x-footprint-scripted"] == "1"
     assert warm["response"]["output"] == []
@@ -147,7 +147,7 @@ def test_a_websocket_chain_inherits_from_its_prewarm():
 
 
 def test_a_websocket_can_be_cut_or_refused():
-    with Endpoint(Steps(Answer("Half", end="cut"))) as endpoint:
+    with Endpoint(StepwiseScript(Answer("Half", end="cut"))) as endpoint:
         assert over_websocket(endpoint, {"input": "Hello"})[1][0]["type"] == "response.output_item.done"
         assert over_websocket(endpoint, {"type": "session.update"})[1][0]["status"] == 400
     with Endpoint(websocket=False) as endpoint, pytest.raises(aiohttp.WSServerHandshakeError, match="426"):

@@ -1,29 +1,30 @@
 """A scripted model endpoint on loopback, in four dialects.
 
-with Endpoint(Steps(Wanted("read_file", {"path": "a.txt"}), "Done.")) as endpoint:
+with Endpoint(StepwiseScript(WantedCall("read_file", {"path": "a.txt"}), "Done.")) as endpoint:
     ...  # point a client at endpoint.url, then read endpoint.log
 
-`Steps` finds a tool however the request offers it. Any other callable from `Asked` to `Answer` is a script too.
+`StepwiseScript` finds a tool however the request offers it.
+Any other callable from `IncomingRequest` to `Answer` is a script too.
 """
 
-from .calling import Wanted, code_runner, offered, resolve, searches
+from .calling import WantedCall, code_runner, offered, resolve, searches
 from .director import fitting_answer
-from .model import Answer, Asked, Call, Output, Script, Seen, Tool
+from .model import Answer, IncomingRequest, OfferedTool, ReceivedOutput, Script, ScriptedCall, ServedExchange
 from .server import Endpoint
-from .steps import Step, Steps
+from .steps import ScriptStep, StepwiseScript
 
 __all__ = [
     "Answer",
-    "Asked",
-    "Call",
     "Endpoint",
-    "Output",
+    "IncomingRequest",
+    "OfferedTool",
+    "ReceivedOutput",
     "Script",
-    "Seen",
-    "Step",
-    "Steps",
-    "Tool",
-    "Wanted",
+    "ScriptStep",
+    "ScriptedCall",
+    "ServedExchange",
+    "StepwiseScript",
+    "WantedCall",
     "code_runner",
     "fitting_answer",
     "offered",

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ...wire.values import Json
-from .model import Asked, Call, Tool
+from .model import IncomingRequest, OfferedTool, ScriptedCall
 
 _SEARCH_LIMIT = 20
 _DEFERRED_NAME = re.compile(r"^[\w-]+$", re.MULTILINE)
@@ -14,7 +14,7 @@ _SCRIPT_DECLARATION = re.compile(r"\btools: \{ *(\w+)\(")
 
 
 @dataclass(slots=True, frozen=True)
-class Wanted:
+class WantedCall:
     """A call by the tool's own name. `server` picks between MCP servers that share that name."""
 
     tool: str
@@ -22,43 +22,46 @@ class Wanted:
     server: str | None = None
 
 
-def offered(asked: Asked, wanted: Wanted) -> Tool | None:
-    by_name = {f"{tool.namespace}__{tool.name}" if tool.namespace else tool.name: tool for tool in asked.tools}
+def offered(incoming: IncomingRequest, wanted: WantedCall) -> OfferedTool | None:
+    by_name = {f"{tool.namespace}__{tool.name}" if tool.namespace else tool.name: tool for tool in incoming.tools}
     name = _best_name(by_name, wanted)
     return None if name is None else by_name[name]
 
 
-def searches(asked: Asked, wanted: Sequence[Wanted]) -> list[Call]:
+def searches(incoming: IncomingRequest, wanted: Sequence[WantedCall]) -> list[ScriptedCall]:
     """The calls that load the wanted tools which are deferred; none if the request offers no search."""
-    missing = [one for one in wanted if offered(asked, one) is None]
-    if any(tool.form == "tool_search" for tool in asked.tools):
+    missing = [one for one in wanted if offered(incoming, one) is None]
+    if any(tool.form == "tool_search" for tool in incoming.tools):
         queries = dict.fromkeys(f"{one.server or ''} {one.tool}".strip() for one in missing)
-        return [Call("tool_search", {"query": query, "limit": _SEARCH_LIMIT}, form="tool_search") for query in queries]
-    if missing and any(tool.name == "ToolSearch" for tool in asked.tools):
+        return [
+            ScriptedCall("tool_search", {"query": query, "limit": _SEARCH_LIMIT}, form="tool_search")
+            for query in queries
+        ]
+    if missing and any(tool.name == "ToolSearch" for tool in incoming.tools):
         # Claude Code lists what it defers, one name a line.
-        listed = _DEFERRED_NAME.findall("\n".join(asked.instructions + asked.user_texts))
+        listed = _DEFERRED_NAME.findall("\n".join(incoming.instructions + incoming.user_texts))
         names = dict.fromkeys(_best_name(listed, one) or _mcp_name(one) for one in missing)
-        return [Call("ToolSearch", {"query": f"select:{','.join(names)}", "max_results": len(names)})]
+        return [ScriptedCall("ToolSearch", {"query": f"select:{','.join(names)}", "max_results": len(names)})]
     return []
 
 
-def resolve(asked: Asked, wanted: Wanted) -> Call:
+def resolve(incoming: IncomingRequest, wanted: WantedCall) -> ScriptedCall:
     """A tool that the request does not offer is called all the same, to show what the client makes of that."""
-    if tool := offered(asked, wanted):
-        return Call(tool.name, wanted.arguments, tool.namespace, tool.form)
-    if runner := code_runner(asked):
-        return Call(runner.name, _script(runner, wanted), runner.namespace, "custom")
-    if wanted.server and asked.dialect == "responses":
-        return Call(_identifier(wanted.tool), wanted.arguments, f"mcp__{_identifier(wanted.server)}")
-    return Call(wanted.tool, wanted.arguments)
+    if tool := offered(incoming, wanted):
+        return ScriptedCall(tool.name, wanted.arguments, tool.namespace, tool.form)
+    if runner := code_runner(incoming):
+        return ScriptedCall(runner.name, _script(runner, wanted), runner.namespace, "custom")
+    if wanted.server and incoming.dialect == "responses":
+        return ScriptedCall(_identifier(wanted.tool), wanted.arguments, f"mcp__{_identifier(wanted.server)}")
+    return ScriptedCall(wanted.tool, wanted.arguments)
 
 
-def code_runner(asked: Asked) -> Tool | None:
+def code_runner(incoming: IncomingRequest) -> OfferedTool | None:
     """The tool that runs JavaScript, in Codex's code mode."""
-    return next((tool for tool in asked.tools if tool.name == "exec" and tool.form == "custom"), None)
+    return next((tool for tool in incoming.tools if tool.name == "exec" and tool.form == "custom"), None)
 
 
-def _script(runner: Tool, wanted: Wanted) -> str:
+def _script(runner: OfferedTool, wanted: WantedCall) -> str:
     arguments = json.dumps(wanted.arguments, ensure_ascii=False, separators=(",", ":"))
     declared = _best_name(_SCRIPT_DECLARATION.findall(runner.description), wanted)
     if declared or wanted.server:
@@ -69,7 +72,7 @@ def _script(runner: Tool, wanted: Wanted) -> str:
     return f"text(await tools[{found}]({arguments}))"
 
 
-def _best_name(names: Iterable[str], wanted: Wanted) -> str | None:
+def _best_name(names: Iterable[str], wanted: WantedCall) -> str | None:
     """Clients put a server's name in front of a tool's and replace its punctuation, each in its own way."""
     tool = _identifier(wanted.tool)
     server = _identifier(wanted.server or "")
@@ -90,7 +93,7 @@ def _best_name(names: Iterable[str], wanted: Wanted) -> str | None:
     return next((name for name in spelled if spelled[name] == tool), None)
 
 
-def _mcp_name(wanted: Wanted) -> str:
+def _mcp_name(wanted: WantedCall) -> str:
     return f"mcp__{wanted.server}__{wanted.tool}" if wanted.server else wanted.tool
 
 

@@ -7,36 +7,38 @@ from aiohttp import web
 
 from ...formats.tags import ENDPOINT_DIGEST_FIELD
 from ...wire.values import Json
-from .dialects import DIALECTS
-from .dialects.base import Stamp, compact
-from .model import Answer, Asked, Seen
+from .dialects import REPLY_WRITERS
+from .dialects.base import ReplyFacts, compact
+from .model import Answer, IncomingRequest, ServedExchange
 
 
-def json_response(seen: Seen, body: Json, status: int = 200) -> web.Response:
+def json_response(served: ServedExchange, body: Json, status: int = 200) -> web.Response:
     data = compact(body).encode()
-    seen.status, seen.sent = status, [data]
+    served.status, served.sent = status, [data]
     return web.Response(body=data, status=status, content_type="application/json")
 
 
-async def over_http(request: web.Request, seen: Seen, asked: Asked, answer: Answer, stamp: Stamp) -> web.StreamResponse:
-    dialect = DIALECTS[asked.dialect]
+async def over_http(
+    request: web.Request, served: ServedExchange, incoming: IncomingRequest, answer: Answer, facts: ReplyFacts
+) -> web.StreamResponse:
+    dialect = REPLY_WRITERS[incoming.dialect]
     await asyncio.sleep(answer.delay)
     if answer.status != 200:
-        return json_response(seen, _error(asked, answer), answer.status)
+        return json_response(served, _error(incoming, answer), answer.status)
     response = web.StreamResponse()
-    seen.status = 200
-    if asked.transport == "sse":
+    served.status = 200
+    if incoming.transport == "sse":
         response.content_type = "text/event-stream"
-        chunks = [_frame(event) for event in _events(asked, answer, stamp)]
+        chunks = [_frame(event) for event in _events(incoming, answer, facts)]
     else:
-        body = dialect.whole(asked, answer, stamp)
+        body = dialect.whole(incoming, answer, facts)
         # Without `alt=sse`, Gemini streams one JSON array.
-        data = compact([body] if ":streamGenerateContent" in asked.path else body).encode()
+        data = compact([body] if ":streamGenerateContent" in incoming.path else body).encode()
         response.content_type, response.content_length = "application/json", len(data)
         chunks = [data if answer.end == "complete" else data[: len(data) // 2]]
     await response.prepare(request)
-    await _play(chunks, answer, seen, response.write)
-    if answer.end == "drop" or (answer.end == "cut" and asked.transport == "http"):
+    await _play(chunks, answer, served, response.write)
+    if answer.end == "drop" or (answer.end == "cut" and incoming.transport == "http"):
         _drop(request)
     else:
         await response.write_eof()
@@ -44,30 +46,35 @@ async def over_http(request: web.Request, seen: Seen, asked: Asked, answer: Answ
 
 
 async def over_websocket(
-    request: web.Request, socket: web.WebSocketResponse, seen: Seen, asked: Asked, answer: Answer, stamp: Stamp
+    request: web.Request,
+    socket: web.WebSocketResponse,
+    served: ServedExchange,
+    incoming: IncomingRequest,
+    answer: Answer,
+    facts: ReplyFacts,
 ) -> None:
     await asyncio.sleep(answer.delay)
-    seen.status = answer.status
+    served.status = answer.status
     if answer.status == 200:
-        events = [event for event in _events(asked, answer, stamp) if isinstance(event, dict)]
+        events = [event for event in _events(incoming, answer, facts) if isinstance(event, dict)]
     else:
-        events = [{"type": "error", "status": answer.status, **_error(asked, answer)}]
+        events = [{"type": "error", "status": answer.status, **_error(incoming, answer)}]
     if answer.end == "complete":
-        events[-1][ENDPOINT_DIGEST_FIELD] = seen.sha256
+        events[-1][ENDPOINT_DIGEST_FIELD] = served.sha256
     messages = [compact(event).encode() for event in events]
-    await _play(messages, answer, seen, lambda data: socket.send_str(data.decode()))
+    await _play(messages, answer, served, lambda data: socket.send_str(data.decode()))
     if answer.end == "drop":
         _drop(request)
     elif answer.end == "cut":
         await socket.close()
 
 
-def _error(asked: Asked, answer: Answer) -> Json:
-    return DIALECTS[asked.dialect].error(answer.status, answer.whole_text or f"scripted error {answer.status}")
+def _error(incoming: IncomingRequest, answer: Answer) -> Json:
+    return REPLY_WRITERS[incoming.dialect].error(answer.status, answer.whole_text or f"scripted error {answer.status}")
 
 
-def _events(asked: Asked, answer: Answer, stamp: Stamp) -> list[Json | str]:
-    stream = DIALECTS[asked.dialect].stream(asked, answer, stamp)
+def _events(incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> list[Json | str]:
+    stream = REPLY_WRITERS[incoming.dialect].stream(incoming, answer, facts)
     return [*stream.events, *(stream.closing if answer.end == "complete" else ())]
 
 
@@ -78,11 +85,13 @@ def _frame(event: Json | str) -> bytes:
     return f"{name}data: {compact(event)}\n\n".encode()
 
 
-async def _play(chunks: Iterable[bytes], answer: Answer, seen: Seen, send: Callable[[bytes], Awaitable[None]]) -> None:
+async def _play(
+    chunks: Iterable[bytes], answer: Answer, served: ServedExchange, send: Callable[[bytes], Awaitable[None]]
+) -> None:
     for chunk in chunks:
-        if answer.pace and seen.sent:
+        if answer.pace and served.sent:
             await asyncio.sleep(answer.pace)
-        seen.sent.append(chunk)
+        served.sent.append(chunk)
         await send(chunk)
     if answer.end == "stall":
         await asyncio.Event().wait()  # until the client leaves or the endpoint stops

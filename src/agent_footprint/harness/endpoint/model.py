@@ -14,7 +14,7 @@ Ending = Literal["complete", "cut", "drop", "stall"]
 
 
 @dataclass(slots=True, frozen=True)
-class Tool:
+class OfferedTool:
     """A definition that the request offers, under the name by which the model must call it."""
 
     name: str
@@ -25,14 +25,14 @@ class Tool:
 
 
 @dataclass(slots=True, frozen=True)
-class Output:
+class ReceivedOutput:
     call_id: str | None
     text: str
     value: Any  # as on the wire
 
 
 @dataclass(slots=True)
-class Asked:
+class IncomingRequest:
     """One model request. Tools, outputs and texts include what it inherits through `previous_response_id`."""
 
     dialect: str
@@ -43,8 +43,8 @@ class Asked:
     model: str
     kind: Kind = "turn"
     thread: str | None = None  # the client's own name for the conversation
-    tools: tuple[Tool, ...] = ()
-    outputs: tuple[Output, ...] = ()
+    tools: tuple[OfferedTool, ...] = ()
+    outputs: tuple[ReceivedOutput, ...] = ()
     instructions: tuple[str, ...] = ()
     user_texts: tuple[str, ...] = ()
     assistant_texts: tuple[str, ...] = ()
@@ -54,7 +54,7 @@ class Asked:
 
 
 @dataclass(slots=True, frozen=True)
-class Call:
+class ScriptedCall:
     """A call, named as on the wire. A `custom` call takes a string; the endpoint makes up a missing id."""
 
     name: str
@@ -67,7 +67,7 @@ class Call:
 @dataclass(slots=True, frozen=True)
 class Answer:
     text: str | Sequence[str] = ""  # each piece of a sequence is one event of a stream
-    calls: Sequence[Call] = ()
+    calls: Sequence[ScriptedCall] = ()
     reasoning: str | None = None
     status: int = 200  # any other gives the dialect's error body, with `text` as its message
     delay: float = 0  # seconds before the first byte
@@ -84,11 +84,11 @@ class Answer:
         return "".join(self.pieces)
 
 
-Script = Callable[[Asked], Answer]
+Script = Callable[[IncomingRequest], Answer]
 
 
 @dataclass(slots=True)
-class Seen:
+class ServedExchange:
     """One HTTP request or WebSocket message in the endpoint's log. Times are `time.time()`."""
 
     method: str
@@ -97,7 +97,7 @@ class Seen:
     raw: bytes  # before content decoding
     sha256: str
     started_at: float
-    asked: Asked | None = None  # None unless it is a model request
+    incoming: IncomingRequest | None = None  # None unless it is a model request
     answer: Answer | None = None  # with the call ids that were sent
     status: int | None = None
     sent: list[bytes] = field(default_factory=list)  # the body, chunk by chunk

@@ -10,7 +10,7 @@ from ...wire.decoding import decode
 from ...wire.exchange import Exchange
 from ...wire.limits import Unreadable
 from ...wire.values import Json, as_object
-from .model import Asked, Output, Seen, Tool
+from .model import IncomingRequest, OfferedTool, ReceivedOutput, ServedExchange
 
 BYTES_PER_TOKEN = 4
 _DEFAULT_MODEL = "scripted-model"
@@ -23,9 +23,9 @@ class BadRequest(Exception):
     pass
 
 
-def decoded(seen: Seen) -> bytes:
+def decoded(served: ServedExchange) -> bytes:
     try:
-        return bytes(decode(seen.raw, seen.headers.get("content-encoding")))
+        return bytes(decode(served.raw, served.headers.get("content-encoding")))
     except Unreadable as error:
         raise BadRequest(f"the body is {error}") from None
 
@@ -34,27 +34,27 @@ def plausible_tokens(data: bytes) -> int:
     return len(_BASE64.sub(b" " * _BASE64_RUN, data)) // BYTES_PER_TOKEN
 
 
-def read(reader: Reader, seen: Seen, *, websocket: bool) -> Asked | None:
+def read(reader: Reader, served: ServedExchange, *, websocket: bool) -> IncomingRequest | None:
     """None unless it is a model request, by its path or by its shape."""
-    data = decoded(seen)
-    request = reader.request(Exchange("", "POST", "", seen.path, seen.headers, data, decoded=True))
+    data = decoded(served)
+    request = reader.request(Exchange("", "POST", "", served.path, served.headers, data, decoded=True))
     if request is None or request.dialect is None:
         return None
     if request.problem:
         raise BadRequest(f"the body is {request.problem}")
     parts = [*request.preamble, *request.history]
-    return Asked(
+    return IncomingRequest(
         dialect=request.dialect,
-        transport="websocket" if websocket else "sse" if _wants_events(request, seen.path) else "http",
-        path=seen.path,
-        headers=seen.headers,
+        transport="websocket" if websocket else "sse" if _wants_events(request, served.path) else "http",
+        path=served.path,
+        headers=served.headers,
         body=_parsed(data),
         model=request.model or _DEFAULT_MODEL,
         kind=request.kind,
         thread=request.thread,
         tools=tuple(filter(None, (_tool(part) for part in parts if part.category == "tool_definitions"))),
         outputs=tuple(
-            Output(part.call_id, part.content.text, part.content.value)
+            ReceivedOutput(part.call_id, part.content.text, part.content.value)
             for part in parts
             if part.category == "tool_outputs" and part.content
         ),
@@ -81,14 +81,14 @@ def _texts(parts: list[Part], category: Category) -> tuple[str, ...]:
     return tuple(part.content.text for part in parts if part.category == category and part.content)
 
 
-def _tool(part: Part) -> Tool | None:
+def _tool(part: Part) -> OfferedTool | None:
     if not (part.name and part.content):
         return None
     if part.form == "tool_search":
         run_by_client = as_object(part.content.value).get("execution") == "client"
-        return Tool(part.name, form="tool_search") if run_by_client else None
+        return OfferedTool(part.name, form="tool_search") if run_by_client else None
     # Anthropic calls every function `custom`; elsewhere that means free text, with no schema.
     free_text = part.form == "custom" and part.content.schema is None
-    return Tool(
+    return OfferedTool(
         part.name, part.namespace, "custom" if free_text else "function", part.content.text, part.content.schema
     )

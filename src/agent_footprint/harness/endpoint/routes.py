@@ -13,17 +13,17 @@ from ...formats.tags import ENDPOINT_DIGEST_HEADER
 from ...sources.parser import Reader
 from ...wire.exchange import SCRIPTED_HEADER
 from .delivery import json_response, over_http, over_websocket
-from .dialects import DIALECTS
-from .dialects.base import Dialect, compact
+from .dialects import REPLY_WRITERS
+from .dialects.base import ReplyWriter, compact
 from .director import Director
-from .model import Seen
+from .model import ServedExchange
 from .reading import BadRequest, decoded, plausible_tokens, read
 
 MAX_BODY_BYTES = 256 << 20
 
 _COUNT_ROUTES = {"/responses/input_tokens": "responses", "/count_tokens": "anthropic", ":countTokens": "gemini"}
 _MODELS_ROUTE = re.compile(r"/models(?:/([^:]+))?/?$")
-_SEEN = web.RequestKey("seen", Seen)
+_SERVED = web.RequestKey("served", ServedExchange)
 
 
 class Routes:
@@ -33,8 +33,8 @@ class Routes:
         *,
         models: Sequence[str],
         websocket: bool,
-        on_start: Callable[[Seen], None],
-        on_end: Callable[[Seen], None],
+        on_start: Callable[[ServedExchange], None],
+        on_end: Callable[[ServedExchange], None],
     ) -> None:
         self._director = director
         self._reader = Reader(keep_content=True)
@@ -53,35 +53,35 @@ class Routes:
         upgrade = request.headers.get("Upgrade", "").lower() == "websocket"
         if upgrade and self._websocket:
             return await self._serve_websocket(request)
-        with self._logged(request, await request.read()) as seen:
-            request[_SEEN] = seen
-            dialect = _speaker(seen)
+        with self._logged(request, await request.read()) as served:
+            request[_SERVED] = served
+            dialect = _speaker(served)
             if upgrade:  # on a 426, and on no other status, Codex falls back to HTTP at once
-                return json_response(seen, dialect.error(426, "this endpoint takes no WebSocket"), 426)
+                return json_response(served, dialect.error(426, "this endpoint takes no WebSocket"), 426)
             try:
-                response = await self._post(request, seen) if request.method == "POST" else self._get(request, seen)
+                response = await self._post(request, served) if request.method == "POST" else self._get(request, served)
             except BadRequest as error:
-                return json_response(seen, dialect.error(400, str(error)), 400)
+                return json_response(served, dialect.error(400, str(error)), 400)
             if response is not None:
                 return response
-            return json_response(seen, dialect.error(404, f"no scripted route: {request.method} {request.path}"), 404)
+            return json_response(served, dialect.error(404, f"no scripted route: {request.method} {request.path}"), 404)
         return web.Response()  # the client has left
 
-    def _get(self, request: web.Request, seen: Seen) -> web.Response | None:
+    def _get(self, request: web.Request, served: ServedExchange) -> web.Response | None:
         if not (match := _MODELS_ROUTE.search(request.path)):
             return None
-        dialect = _speaker(seen)
-        return json_response(seen, dialect.model_entry(match[1]) if match[1] else dialect.model_list(self._models))
+        dialect = _speaker(served)
+        return json_response(served, dialect.model_entry(match[1]) if match[1] else dialect.model_list(self._models))
 
-    async def _post(self, request: web.Request, seen: Seen) -> web.StreamResponse | None:
+    async def _post(self, request: web.Request, served: ServedExchange) -> web.StreamResponse | None:
         for route, name in _COUNT_ROUTES.items():
             if request.path.endswith(route):
-                return json_response(seen, DIALECTS[name].token_count(plausible_tokens(decoded(seen))))
-        asked = seen.asked = read(self._reader, seen, websocket=False)
-        if asked is None:
+                return json_response(served, REPLY_WRITERS[name].token_count(plausible_tokens(decoded(served))))
+        incoming = served.incoming = read(self._reader, served, websocket=False)
+        if incoming is None:
             return None
-        seen.answer, stamp = self._director.answer(asked)
-        return await over_http(request, seen, asked, seen.answer, stamp)
+        served.answer, facts = self._director.answer(incoming)
+        return await over_http(request, served, incoming, served.answer, facts)
 
     async def _serve_websocket(self, request: web.Request) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(max_msg_size=MAX_BODY_BYTES)
@@ -101,45 +101,47 @@ class Routes:
         self, request: web.Request, socket: web.WebSocketResponse, inbox: asyncio.Queue[bytes]
     ) -> None:
         while True:
-            with self._logged(request, await inbox.get()) as seen:
+            with self._logged(request, await inbox.get()) as served:
                 try:
-                    asked = read(self._reader, seen, websocket=True)
-                    if asked is None or asked.body.get("type") != "response.create":
+                    incoming = read(self._reader, served, websocket=True)
+                    if incoming is None or incoming.body.get("type") != "response.create":
                         raise BadRequest("expected a response.create message on a Responses route")
                 except BadRequest as error:
-                    seen.status = 400
-                    problem = DIALECTS["responses"].error(400, str(error))
+                    served.status = 400
+                    problem = REPLY_WRITERS["responses"].error(400, str(error))
                     await socket.send_str(compact({"type": "error", "status": 400, **problem}))
                     continue
-                seen.asked = asked
-                seen.answer, stamp = self._director.answer(asked)
-                await over_websocket(request, socket, seen, asked, seen.answer, stamp)
+                served.incoming = incoming
+                served.answer, facts = self._director.answer(incoming)
+                await over_websocket(request, socket, served, incoming, served.answer, facts)
 
     @contextmanager
-    def _logged(self, request: web.Request, raw: bytes) -> Iterator[Seen]:
+    def _logged(self, request: web.Request, raw: bytes) -> Iterator[ServedExchange]:
         headers = {name.lower(): value for name, value in request.headers.items()}
-        seen = Seen(request.method, request.raw_path, headers, raw, hashlib.sha256(raw).hexdigest(), time.time())
-        self._on_start(seen)
+        served = ServedExchange(
+            request.method, request.raw_path, headers, raw, hashlib.sha256(raw).hexdigest(), time.time()
+        )
+        self._on_start(served)
         try:
-            yield seen
+            yield served
         except ConnectionError:
-            seen.hung_up = True
+            served.hung_up = True
         except asyncio.CancelledError:
-            seen.hung_up = True
+            served.hung_up = True
             raise
         finally:
-            seen.ended_at = time.time()
-            self._on_end(seen)
+            served.ended_at = time.time()
+            self._on_end(served)
 
 
 async def _mark(request: web.Request, response: web.StreamResponse) -> None:
     response.headers[SCRIPTED_HEADER] = "1"
-    if seen := request.get(_SEEN):
-        response.headers[ENDPOINT_DIGEST_HEADER] = seen.sha256
+    if served := request.get(_SERVED):
+        response.headers[ENDPOINT_DIGEST_HEADER] = served.sha256
 
 
-def _speaker(seen: Seen) -> Dialect:
+def _speaker(served: ServedExchange) -> ReplyWriter:
     """The dialect of a request that has no body to tell it by."""
-    if "anthropic-version" in seen.headers or "/messages" in seen.path:
-        return DIALECTS["anthropic"]
-    return DIALECTS["gemini" if "x-goog-api-key" in seen.headers or "/v1beta/" in seen.path else "responses"]
+    if "anthropic-version" in served.headers or "/messages" in served.path:
+        return REPLY_WRITERS["anthropic"]
+    return REPLY_WRITERS["gemini" if "x-goog-api-key" in served.headers or "/v1beta/" in served.path else "responses"]

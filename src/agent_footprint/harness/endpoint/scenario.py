@@ -8,10 +8,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 from pydantic_core import to_jsonable_python
 
 from ...userfiles import read_toml, validate
-from .calling import Wanted
+from .calling import WantedCall
 from .model import Answer, Ending
 from .server import DEFAULT_MAX_REQUESTS, DEFAULT_MODELS
-from .steps import Step, Steps
+from .steps import ScriptStep, StepwiseScript
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Seconds = Annotated[float, Field(ge=0, le=3600)]
@@ -26,23 +26,23 @@ def _as_json(arguments: Any) -> Any:
 Arguments = Annotated[dict[str, Any] | str, BeforeValidator(_as_json)]
 
 
-class _Table(BaseModel):
+class _EndpointTable(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class ScenarioCall(_Table):
+class EndpointCall(_EndpointTable):
     tool: Name
     arguments: Arguments = Field(default_factory=dict)
     server: Name | None = None
 
 
-class ScenarioStep(_Table):
+class EndpointStep(_EndpointTable):
     text: str = ""
     reasoning: str | None = None
     tool: Name | None = None
     arguments: Arguments = Field(default_factory=dict)
     server: Name | None = None
-    calls: list[ScenarioCall] = Field(default_factory=list)
+    calls: list[EndpointCall] = Field(default_factory=list)
     status: int = 200
     delay: Seconds = 0
     pace: Seconds = 0
@@ -68,9 +68,9 @@ class ScenarioStep(_Table):
             raise ValueError("a step needs `text`, `tool`, `calls`, `status` or `end`")
         return self
 
-    def step(self) -> Step:
-        calls = [Wanted(self.tool, self.arguments, self.server)] if self.tool else []
-        calls += [Wanted(call.tool, call.arguments, call.server) for call in self.calls]
+    def step(self) -> ScriptStep:
+        calls = [WantedCall(self.tool, self.arguments, self.server)] if self.tool else []
+        calls += [WantedCall(call.tool, call.arguments, call.server) for call in self.calls]
         answer = Answer(
             text=re.findall(r"\S+\s*|\s+", self.text) if self.pace else self.text,
             reasoning=self.reasoning,
@@ -80,18 +80,18 @@ class ScenarioStep(_Table):
             end=self.end,
             input_tokens=self.input_tokens,
         )
-        return Step(calls, answer)
+        return ScriptStep(calls, answer)
 
 
-class Scenario(_Table):
+class EndpointScenario(_EndpointTable):
     version: Literal[1] = 1
     max_requests: int = Field(DEFAULT_MAX_REQUESTS, ge=1)
     models: list[Name] = Field(default=list(DEFAULT_MODELS), min_length=1)
-    steps: list[ScenarioStep] = Field(min_length=1)
+    steps: list[EndpointStep] = Field(min_length=1)
 
-    def script(self) -> Steps:
-        return Steps(*(step.step() for step in self.steps))
+    def script(self) -> StepwiseScript:
+        return StepwiseScript(*(step.step() for step in self.steps))
 
 
-def load_scenario(path: Path) -> Scenario:
-    return validate(Scenario, read_toml(path), path)
+def load_scenario(path: Path) -> EndpointScenario:
+    return validate(EndpointScenario, read_toml(path), path)

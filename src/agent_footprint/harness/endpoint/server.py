@@ -14,7 +14,7 @@ from aiohttp import web
 
 from ...errors import FootprintError
 from .director import Director, fitting_answer
-from .model import Asked, Script, Seen
+from .model import IncomingRequest, Script, ServedExchange
 from .routes import Routes
 
 HOST = "127.0.0.1"
@@ -42,10 +42,10 @@ class Endpoint:
         models: Sequence[str] = DEFAULT_MODELS,
         websocket: bool = True,
         tls: bool = False,
-        on_end: Callable[[Seen], None] | None = None,
+        on_end: Callable[[ServedExchange], None] | None = None,
     ) -> None:
         self.port = port
-        self.log: list[Seen] = []
+        self.log: list[ServedExchange] = []
         self._tls = tls
         self._director = Director(script, max_requests)
         self._routes = Routes(
@@ -57,9 +57,9 @@ class Endpoint:
         )
 
     @property
-    def requests(self) -> list[Asked]:
+    def requests(self) -> list[IncomingRequest]:
         """The model requests so far, of every kind."""
-        return [seen.asked for seen in list(self.log) if seen.asked]
+        return [served.incoming for served in list(self.log) if served.incoming]
 
     @property
     def problems(self) -> list[str]:
@@ -112,5 +112,5 @@ def _listen(port: int) -> socket.socket:
         raise FootprintError(f"cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}") from None
 
 
-def _ignore(seen: Seen) -> None:
+def _ignore(served: ServedExchange) -> None:
     pass

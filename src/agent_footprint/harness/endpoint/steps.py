@@ -4,40 +4,40 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from .calling import Wanted, resolve, searches
+from .calling import WantedCall, resolve, searches
 from .director import fitting_answer
-from .model import Answer, Asked
+from .model import Answer, IncomingRequest
 
 
 @dataclass(slots=True, frozen=True)
-class Step:
+class ScriptStep:
     """An answer, with calls that are resolved against the request when the step is played."""
 
-    calls: Sequence[Wanted] = ()
+    calls: Sequence[WantedCall] = ()
     answer: Answer = field(default_factory=Answer)
 
 
-class Steps:
+class StepwiseScript:
     """Deferred tools cost a search before the step that needs them. After the last step comes a short text."""
 
-    def __init__(self, *steps: Step | Answer | Wanted | str) -> None:
+    def __init__(self, *steps: ScriptStep | Answer | WantedCall | str) -> None:
         self._steps = [_as_step(step) for step in steps]
         self._played = Counter[int]()
         self._searched: set[tuple[int, int]] = set()
 
-    def __call__(self, asked: Asked) -> Answer:
-        position = self._played[asked.conversation]
+    def __call__(self, incoming: IncomingRequest) -> Answer:
+        position = self._played[incoming.conversation]
         if position >= len(self._steps):
-            return fitting_answer(asked)
+            return fitting_answer(incoming)
         step = self._steps[position]
-        if (asked.conversation, position) not in self._searched and searches(asked, step.calls):
-            self._searched.add((asked.conversation, position))
-            return Answer(calls=searches(asked, step.calls))
-        self._played[asked.conversation] += 1
-        return replace(step.answer, calls=[*step.answer.calls, *(resolve(asked, call) for call in step.calls)])
+        if (incoming.conversation, position) not in self._searched and searches(incoming, step.calls):
+            self._searched.add((incoming.conversation, position))
+            return Answer(calls=searches(incoming, step.calls))
+        self._played[incoming.conversation] += 1
+        return replace(step.answer, calls=[*step.answer.calls, *(resolve(incoming, call) for call in step.calls)])
 
 
-def _as_step(step: Step | Answer | Wanted | str) -> Step:
-    if isinstance(step, Wanted):
-        return Step([step])
-    return step if isinstance(step, Step) else Step(answer=Answer(step) if isinstance(step, str) else step)
+def _as_step(step: ScriptStep | Answer | WantedCall | str) -> ScriptStep:
+    if isinstance(step, WantedCall):
+        return ScriptStep([step])
+    return step if isinstance(step, ScriptStep) else ScriptStep(answer=Answer(step) if isinstance(step, str) else step)

@@ -1,6 +1,6 @@
 """Neutral answers in each provider's wire format, under the names that `wire.dialects` uses."""
 
 from . import anthropic, chat, gemini, responses
-from .base import Dialect
+from .base import ReplyWriter
 
-DIALECTS: dict[str, Dialect] = {"responses": responses, "chat": chat, "anthropic": anthropic, "gemini": gemini}
+REPLY_WRITERS: dict[str, ReplyWriter] = {"responses": responses, "chat": chat, "anthropic": anthropic, "gemini": gemini}

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ....wire.values import Json
-from ..model import Answer, Asked
-from .base import OPAQUE, Demand, Stamp, Stream, arguments_object, compact, dig
+from ..model import Answer, IncomingRequest
+from .base import OPAQUE, DemandedShape, EventStream, ReplyFacts, arguments_object, compact, dig
 
 CALL_PREFIX = "toolu_"
 _ERROR_TYPES = {
@@ -17,26 +17,26 @@ _ERROR_TYPES = {
 }
 
 
-def demand(body: Json) -> Demand:
+def demand(body: Json) -> DemandedShape:
     schema = dig(body, "output_config", "format", "schema") or dig(body, "output_format", "schema")
-    return Demand(schema, dig(body, "tool_choice", "name"))
+    return DemandedShape(schema, dig(body, "tool_choice", "name"))
 
 
-def whole(asked: Asked, answer: Answer, stamp: Stamp) -> Json:
+def whole(incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> Json:
     return {
-        "id": f"msg_{stamp.id}",
+        "id": f"msg_{facts.id}",
         "type": "message",
         "role": "assistant",
-        "model": asked.model,
+        "model": incoming.model,
         "content": list(_blocks(answer)),
         "stop_reason": "tool_use" if answer.calls else "end_turn",
         "stop_sequence": None,
-        "usage": {"input_tokens": stamp.input_tokens, "output_tokens": stamp.output_tokens},
+        "usage": {"input_tokens": facts.input_tokens, "output_tokens": facts.output_tokens},
     }
 
 
-def stream(asked: Asked, answer: Answer, stamp: Stamp) -> Stream:
-    message = whole(asked, answer, stamp)
+def stream(incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> EventStream:
+    message = whole(incoming, answer, facts)
     opening: Json = message | {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 1}}
     events: list[Json] = [{"type": "message_start", "message": opening}]
     for index, block in enumerate(message["content"]):
@@ -45,7 +45,7 @@ def stream(asked: Asked, answer: Answer, stamp: Stamp) -> Stream:
         events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
         events.append({"type": "content_block_stop", "index": index})
     stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
-    return Stream(
+    return EventStream(
         events, [{"type": "message_delta", "delta": stop, "usage": message["usage"]}, {"type": "message_stop"}]
     )
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ....wire.values import Json
-from ..model import Answer, Asked, Call
+from ..model import Answer, IncomingRequest, ScriptedCall
 
 # Stands where a provider puts encrypted reasoning or a signature. It is base64, which the Gemini SDK checks.
 OPAQUE = "c2NyaXB0ZWQ="
 
 
 @dataclass(slots=True, frozen=True)
-class Stamp:
+class ReplyFacts:
     """The made-up facts of one response."""
 
     id: str
@@ -26,26 +26,26 @@ class Stamp:
 
 
 @dataclass(slots=True, frozen=True)
-class Stream:
+class EventStream:
     events: list[Json]
     closing: list[Json | str]  # what a cut stream lacks
 
 
 @dataclass(slots=True, frozen=True)
-class Demand:
+class DemandedShape:
     """The shape that a request demands of its answer."""
 
     schema: Any = None  # of the JSON text; empty where any JSON object will do
     tool: str | None = None
 
 
-class Dialect(Protocol):
+class ReplyWriter(Protocol):
     CALL_PREFIX: str
 
-    def whole(self, asked: Asked, answer: Answer, stamp: Stamp) -> Json: ...
-    def stream(self, asked: Asked, answer: Answer, stamp: Stamp) -> Stream: ...
+    def whole(self, incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> Json: ...
+    def stream(self, incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> EventStream: ...
     def error(self, status: int, message: str) -> Json: ...
-    def demand(self, body: Json) -> Demand: ...
+    def demand(self, body: Json) -> DemandedShape: ...
     def token_count(self, tokens: int) -> Json: ...
     def model_entry(self, name: str) -> Json: ...
     def model_list(self, names: list[str]) -> Json: ...
@@ -55,11 +55,11 @@ def compact(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-def arguments_text(call: Call) -> str:
+def arguments_text(call: ScriptedCall) -> str:
     return call.arguments if isinstance(call.arguments, str) else compact(call.arguments)
 
 
-def arguments_object(call: Call) -> Json:
+def arguments_object(call: ScriptedCall) -> Json:
     return {"input": call.arguments} if isinstance(call.arguments, str) else call.arguments
 
 

@@ -1,8 +1,8 @@
 """Gemini generateContent."""
 
 from ....wire.values import Json
-from ..model import Answer, Asked
-from .base import Demand, Stamp, Stream, arguments_object, dig
+from ..model import Answer, IncomingRequest
+from .base import DemandedShape, EventStream, ReplyFacts, arguments_object, dig
 
 CALL_PREFIX = "call_"
 _STATUS_NAMES = {
@@ -15,20 +15,20 @@ _STATUS_NAMES = {
 }
 
 
-def demand(body: Json) -> Demand:
+def demand(body: Json) -> DemandedShape:
     config = body.get("generationConfig")
     any_json: Json | None = {} if dig(config, "responseMimeType") == "application/json" else None
     schema = dig(config, "responseJsonSchema") or dig(config, "responseSchema") or any_json
-    return Demand(schema, dig(body, "toolConfig", "functionCallingConfig", "allowedFunctionNames", 0))
+    return DemandedShape(schema, dig(body, "toolConfig", "functionCallingConfig", "allowedFunctionNames", 0))
 
 
-def whole(asked: Asked, answer: Answer, stamp: Stamp) -> Json:
-    return _last_chunk(asked, stamp, _parts(answer, [answer.whole_text] if answer.pieces else []))
+def whole(incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> Json:
+    return _last_chunk(incoming, facts, _parts(answer, [answer.whole_text] if answer.pieces else []))
 
 
-def stream(asked: Asked, answer: Answer, stamp: Stamp) -> Stream:
-    events = [_chunk(asked, stamp, [part]) for part in _parts(answer, answer.pieces)]
-    return Stream(events, [_last_chunk(asked, stamp, [{"text": ""}])])
+def stream(incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> EventStream:
+    events = [_chunk(incoming, facts, [part]) for part in _parts(answer, answer.pieces)]
+    return EventStream(events, [_last_chunk(incoming, facts, [{"text": ""}])])
 
 
 def error(status: int, message: str) -> Json:
@@ -58,18 +58,18 @@ def _parts(answer: Answer, texts: list[str]) -> list[Json]:
     ]
 
 
-def _chunk(asked: Asked, stamp: Stamp, parts: list[Json], **candidate: str) -> Json:
+def _chunk(incoming: IncomingRequest, facts: ReplyFacts, parts: list[Json], **candidate: str) -> Json:
     return {
         "candidates": [{"content": {"role": "model", "parts": parts}, "index": 0, **candidate}],
-        "modelVersion": asked.model,
-        "responseId": stamp.id,
+        "modelVersion": incoming.model,
+        "responseId": facts.id,
     }
 
 
-def _last_chunk(asked: Asked, stamp: Stamp, parts: list[Json]) -> Json:
+def _last_chunk(incoming: IncomingRequest, facts: ReplyFacts, parts: list[Json]) -> Json:
     usage = {
-        "promptTokenCount": stamp.input_tokens,
-        "candidatesTokenCount": stamp.output_tokens,
-        "totalTokenCount": stamp.total_tokens,
+        "promptTokenCount": facts.input_tokens,
+        "candidatesTokenCount": facts.output_tokens,
+        "totalTokenCount": facts.total_tokens,
     }
-    return _chunk(asked, stamp, parts, finishReason="STOP") | {"usageMetadata": usage}
+    return _chunk(incoming, facts, parts, finishReason="STOP") | {"usageMetadata": usage}

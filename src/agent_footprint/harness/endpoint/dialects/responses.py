@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ....wire.values import Json
-from ..model import Answer, Asked, Call
-from .base import OPAQUE, Demand, Stamp, Stream, arguments_object, arguments_text, dig
+from ..model import Answer, IncomingRequest, ScriptedCall
+from .base import OPAQUE, DemandedShape, EventStream, ReplyFacts, arguments_object, arguments_text, dig
 from .openai import error, format_schema, model_entry, model_list, token_count
 
 __all__ = ["CALL_PREFIX", "demand", "error", "model_entry", "model_list", "stream", "token_count", "whole"]
@@ -25,41 +25,41 @@ _STREAMED_FIELDS = {
 }
 
 
-def demand(body: Json) -> Demand:
-    return Demand(format_schema(dig(body, "text", "format"), "schema"), dig(body, "tool_choice", "name"))
+def demand(body: Json) -> DemandedShape:
+    return DemandedShape(format_schema(dig(body, "text", "format"), "schema"), dig(body, "tool_choice", "name"))
 
 
-def response_id(stamp: Stamp) -> str:
-    return f"resp_{stamp.id}"
+def response_id(facts: ReplyFacts) -> str:
+    return f"resp_{facts.id}"
 
 
-def whole(asked: Asked, answer: Answer, stamp: Stamp) -> Json:
+def whole(incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> Json:
     return {
-        "id": response_id(stamp),
-        "object": "response.compaction" if _is_compact_route(asked) else "response",
-        "created_at": stamp.created,
+        "id": response_id(facts),
+        "object": "response.compaction" if _is_compact_route(incoming) else "response",
+        "created_at": facts.created,
         "status": "completed",
-        "model": asked.model,
-        "previous_response_id": asked.body.get("previous_response_id"),
+        "model": incoming.model,
+        "previous_response_id": incoming.body.get("previous_response_id"),
         "output": [
-            {"id": f"{_ITEM_PREFIXES[item['type']]}_{stamp.id}_{index}", **item}
-            for index, item in enumerate(_items(asked, answer))
+            {"id": f"{_ITEM_PREFIXES[item['type']]}_{facts.id}_{index}", **item}
+            for index, item in enumerate(_items(incoming, answer))
         ],
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": [],
         "usage": {
-            "input_tokens": stamp.input_tokens,
+            "input_tokens": facts.input_tokens,
             "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
-            "output_tokens": stamp.output_tokens,
+            "output_tokens": facts.output_tokens,
             "output_tokens_details": {"reasoning_tokens": 0},
-            "total_tokens": stamp.total_tokens,
+            "total_tokens": facts.total_tokens,
         },
     }
 
 
-def stream(asked: Asked, answer: Answer, stamp: Stamp) -> Stream:
-    response = whole(asked, answer, stamp)
+def stream(incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> EventStream:
+    response = whole(incoming, answer, facts)
     events: list[Json] = [
         {"type": "response.created", "response": response | {"status": "in_progress", "output": [], "usage": None}}
     ]
@@ -69,15 +69,15 @@ def stream(asked: Asked, answer: Answer, stamp: Stamp) -> Stream:
         events.append({"type": "response.output_item.done", "output_index": index, "item": item})
     events.append({"type": "response.completed", "response": response})
     numbered = [event | {"sequence_number": number} for number, event in enumerate(events)]
-    return Stream(numbered[:-1], [numbered[-1]])
+    return EventStream(numbered[:-1], [numbered[-1]])
 
 
-def _is_compact_route(asked: Asked) -> bool:
-    return asked.path.partition("?")[0].endswith("/compact")
+def _is_compact_route(incoming: IncomingRequest) -> bool:
+    return incoming.path.partition("?")[0].endswith("/compact")
 
 
-def _items(asked: Asked, answer: Answer) -> Iterator[Json]:
-    if _is_compact_route(asked) or dig(asked.body, "input", -1, "type") == "compaction_trigger":
+def _items(incoming: IncomingRequest, answer: Answer) -> Iterator[Json]:
+    if _is_compact_route(incoming) or dig(incoming.body, "input", -1, "type") == "compaction_trigger":
         yield {"type": "compaction", "encrypted_content": OPAQUE}
         return
     if answer.reasoning is not None:
@@ -90,7 +90,7 @@ def _items(asked: Asked, answer: Answer) -> Iterator[Json]:
         yield _call(call) | {"call_id": call.call_id, "status": "completed"}
 
 
-def _call(call: Call) -> Json:
+def _call(call: ScriptedCall) -> Json:
     if call.form == "tool_search":
         return {"type": "tool_search_call", "execution": "client", "arguments": arguments_object(call)}
     name = {"name": call.name} | ({"namespace": call.namespace} if call.namespace else {})
