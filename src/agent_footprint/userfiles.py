@@ -1,6 +1,5 @@
-"""Reading the files that people write (TOML, JSON), however their editor saved them."""
+"""Reading the files that people write (TOML, JSON)."""
 
-import codecs
 import json
 import tomllib
 from pathlib import Path
@@ -12,29 +11,16 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 MAX_FILE_BYTES = 64 << 20
-
-# UTF-32 first: its little-endian mark starts with UTF-16's.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_MAX_PROBLEMS = 5
 
 
 def decode_text(data: bytes) -> str:
-    """Text from UTF-8, UTF-16 or UTF-32, or else from the Windows code page."""
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252" if encoding == "utf-8" else encoding, "replace")
-    return text.lstrip("\ufeff").rstrip("\x1a\0")
+    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    return data.decode(json.detect_encoding(data))
 
 
 def read_text(path: Path) -> str:
+    """The file's text, with every line ending as a line feed."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -42,21 +28,39 @@ def read_text(path: Path) -> str:
         raise FootprintError(f"{path}: {error.strerror}") from None
     if len(data) > MAX_FILE_BYTES:
         raise FootprintError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-    return decode_text(data).replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        return _with_line_feeds(decode_text(data))
+    except UnicodeDecodeError as error:
+        raise FootprintError(f"{path}: {_undecodable(error)}") from None
+
+
+def _with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _undecodable(error: UnicodeDecodeError) -> str:
+    before = error.object[: error.start].decode(error.encoding).removeprefix("\ufeff")
+    lines = _with_line_feeds(before).split("\n")
+    return (
+        f"line {len(lines)}, column {len(lines[-1]) + 1}: the byte 0x{error.object[error.start]:02X} "
+        f"is not valid {error.encoding.upper()}; save the file as UTF-8"
+    )
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
-    except ValueError as error:
+        return tomllib.loads(text)
+    except ValueError as error:  # a syntax error, or a number with more digits than Python converts
         raise FootprintError(f"{path}: not valid TOML: {error}") from None
     except RecursionError:
         raise FootprintError(f"{path}: nested too deeply") from None
 
 
 def read_json(path: Path) -> Any:
+    text = read_text(path)
     try:
-        return json.loads(read_text(path))
+        return json.loads(text)
     except ValueError as error:
         raise FootprintError(f"{path}: not valid JSON: {error}") from None
     except RecursionError:
@@ -70,9 +74,11 @@ def validate[M: "BaseModel"](model: type[M], data: Any, path: Path) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        problems = [
-            f"{'.'.join(map(str, problem['loc'])) or 'top level'}: "
-            + ("unknown key" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, "))
-            for problem in error.errors()[:5]
-        ]
+        problems = []
+        for problem in error.errors()[:_MAX_PROBLEMS]:
+            place = ".".join(map(str, problem["loc"])) or "top level"
+            if problem["type"] == "extra_forbidden":
+                problems.append(f"{place}: unknown key")
+            else:
+                problems.append(f"{place}: {problem['msg'].removeprefix('Value error, ')}")
         raise FootprintError(f"{path}: {'; '.join(problems)}") from None

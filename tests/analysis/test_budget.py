@@ -77,7 +77,7 @@ def test_a_new_tool_has_no_growth_and_is_named(check):
     assert (result.exit_code, "docs/new is not in the baseline" in result.stderr) == (0, True)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_however_the_file_was_saved(check, encoding):
     assert check("# café\r\n[conversation]\r\nrequests = 2\r\n", encoding).exit_code == 1
 
