@@ -13,3 +13,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("footprint")
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes stay out of a test's id. They may hold a time stamp, as gzip does, and workers must agree on the ids."""
+    return argname if isinstance(val, bytes) else None

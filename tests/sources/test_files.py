@@ -78,7 +78,6 @@ def test_damage_after_some_flows_keeps_those(capture):
         (b'{"log": ', "not (a )?valid"),
         (b'{"log":' + b"[" * 10**6, "nested too deeply"),
     ],
-    ids=lambda value: repr(value)[:20],
 )
 def test_what_is_no_capture_names_the_file_and_the_cause(tmp_path, content, cause):
     (path := tmp_path / "bad.flow").write_bytes(content)
