@@ -11,11 +11,11 @@ import threading
 from pathlib import Path
 
 from agent_footprint.clients.launchers import LAUNCHERS
+from agent_footprint.formats.probe_scenario import ProbeCall, ProbeScenario
 from agent_footprint.probe.execution import Job, execute
 from agent_footprint.probe.observed import observe
 from agent_footprint.probe.rig import Rig
 from agent_footprint.probe.rows import build_row
-from agent_footprint.probe.scenario import ProbeCall, ProbeScenario
 from agent_footprint.probe.servers import Server
 from tests.support.clients import client, search_path
 

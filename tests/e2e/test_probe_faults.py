@@ -11,9 +11,10 @@ import psutil
 import pytest
 
 from agent_footprint.clients.codex.launcher import CodexLauncher
+from agent_footprint.formats.probe_scenario import ProbeCall, ProbeScenario
 from agent_footprint.harness.endpoint import Answer, ScriptedCall
 from agent_footprint.isolation import sandbox
-from agent_footprint.probe import rig, scenario, script, study, taps
+from agent_footprint.probe import rig, script, study, taps
 from agent_footprint.wire.credentials import MADE_UP_KEY
 from tests.support.clients import client
 from tests.support.probing import Probed, run_probe, server_command
@@ -205,10 +206,10 @@ def test_a_namespace_with_a_way_out(tmp_path, monkeypatch):
 
 def test_a_study_that_leaves_a_session_open(tmp_path, monkeypatch):
     calls = [
-        scenario.ProbeCall(tool="session_start", arguments={"workspace": "demo"}),
-        scenario.ProbeCall(tool="session_list"),
+        ProbeCall(tool="session_start", arguments={"workspace": "demo"}),
+        ProbeCall(tool="session_list"),
     ]
-    monkeypatch.setattr(study, "SCENARIOS", [scenario.ProbeScenario(name="truncated", calls=calls)])
+    monkeypatch.setattr(study, "SCENARIOS", [ProbeScenario(name="truncated", calls=calls)])
     (row,) = run_probe(tmp_path, passes=False).report.rows
     assert row.problems == [
         "a session was left open",

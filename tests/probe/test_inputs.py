@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from agent_footprint.cli import main
-from agent_footprint.probe.scenario import call_from_option, fill, load_scenario
+from agent_footprint.formats.probe_scenario import call_from_option, fill, load_probe_scenario
 from agent_footprint.probe.servers import from_config, from_option
 
 CODEX_CONFIG = """
@@ -71,7 +71,7 @@ def test_references_keep_their_type_and_options_are_literal():
 
 def test_a_date_is_sent_as_text(tmp_path):
     (tmp_path / "day.toml").write_text('[[calls]]\ntool = "a"\narguments.day = 2026-01-02')
-    scenario = load_scenario(tmp_path / "day.toml")
+    scenario = load_probe_scenario(tmp_path / "day.toml")
     assert (scenario.name, scenario.calls[0].arguments) == ("day", {"day": "2026-01-02"})
 
 

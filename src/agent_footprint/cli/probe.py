@@ -11,8 +11,8 @@ from .common import say
 if TYPE_CHECKING:
     from ..clients.base.launcher import Launcher
     from ..formats.probe_report import Row
+    from ..formats.probe_scenario import ProbeScenario
     from ..probe.problems import Problem
-    from ..probe.scenario import ProbeScenario
     from ..probe.servers import Server
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -108,11 +108,11 @@ def command(
 def _subject(
     scenario_file: Path | None, server: str | None, config: Path | None, calls: Sequence[str]
 ) -> tuple["ProbeScenario", list["Server"]]:
+    from ..formats.probe_scenario import ProbeScenario, call_from_option, load_probe_scenario
     from ..probe import servers
-    from ..probe.scenario import ProbeScenario, call_from_option, load_scenario
 
     scenario = (
-        load_scenario(scenario_file) if scenario_file else ProbeScenario(name="calls" if calls else "definitions")
+        load_probe_scenario(scenario_file) if scenario_file else ProbeScenario(name="calls" if calls else "definitions")
     )
     scenario.calls += map(call_from_option, calls)
     if server is not None and config:

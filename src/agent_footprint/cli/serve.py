@@ -22,14 +22,15 @@ def command(port: int, scenario: Path | None) -> None:
     It speaks Responses, Chat Completions, Anthropic Messages and Gemini, and prints its URL. With no scenario it
     answers every request with a short text.
     """
+    from ..formats.endpoint_scenario import load_endpoint_scenario
     from ..harness.endpoint import Endpoint
-    from ..harness.endpoint.scenario import load_scenario
+    from ..harness.endpoint.scenario import script_of
 
     if scenario is None:
         endpoint = Endpoint(port=port, max_requests=None, on_end=_log)
     else:
-        plan = load_scenario(scenario)
-        endpoint = Endpoint(plan.script(), port=port, max_requests=plan.max_requests, models=plan.models, on_end=_log)
+        plan = load_endpoint_scenario(scenario)
+        endpoint = Endpoint(script_of(plan), port=port, max_requests=plan.max_requests, models=plan.models, on_end=_log)
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
@@ -45,10 +46,11 @@ def _log(served: "ServedExchange") -> None:
     line = f"{served.status or '---'} {served.method} {served.path.partition('?')[0]}"
     if served.incoming and served.answer:
         incoming, answer = served.incoming, served.answer
-        place = (
-            f"conversation {incoming.conversation}, turn {incoming.turn + 1}"
-            if incoming.kind == "turn"
-            else incoming.kind
-        )
-        line += f"  {place}: {', '.join(call.name for call in answer.calls) or answer.whole_text[:80] or 'nothing'}"
-    click.echo(printable(line + (" (the client left)" if served.hung_up else "")), err=True)
+        place: str = incoming.kind
+        if incoming.kind == "turn":
+            place = f"conversation {incoming.conversation}, turn {incoming.turn + 1}"
+        called = ", ".join(call.name for call in answer.calls)
+        line += f"  {place}: {called or answer.whole_text[:80] or 'nothing'}"
+    if served.hung_up:
+        line += " (the client left)"
+    click.echo(printable(line), err=True)

@@ -22,7 +22,7 @@ _DRAIN_SECONDS = 1.0
 
 
 class TapLog:
-    """JSON lines: `start`, a `frame` for each message, and `end` with the totals."""
+    """Writes the events that `formats/tap_log.py` describes, from any thread."""
 
     def __init__(self, path: str | os.PathLike[str], transport: str) -> None:
         # Frames hold whatever the tools return, so only the owner may read them.

@@ -24,6 +24,7 @@ from ..formats.probe_report import (
     Row,
     load_report,
 )
+from ..formats.probe_scenario import ProbeScenario
 from ..isolation.processes import interruption
 from ..pricing.prices import Prices
 from . import provenance, study
@@ -32,7 +33,6 @@ from .observed import observe
 from .problems import Problem, excerpt
 from .rig import Rig
 from .rows import build_row
-from .scenario import ProbeScenario
 from .servers import Server
 from .transcript import all_calls
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..formats.probe_report import Projection
+from ..formats.probe_scenario import ProbeCall
 from ..wire.values import as_text
 from .execution import Job, RunArtifacts
 from .observed import Observed
 from .problems import Problem
-from .scenario import ProbeCall
 from .transcript import RpcCall, Transcript, all_calls
 
 
@@ -78,24 +78,25 @@ def _toml(value: object) -> str:
 def _server(job: Job, evidence: RunArtifacts, transcript: Transcript) -> Iterator[Problem]:
     name, waiting = f"server '{transcript.server}'", transcript.unanswered
     stderr = evidence.server_stderr[transcript.server]
-    errors = [evidence.server_start_errors.get(transcript.server), *(end.get("error") for end in transcript.endings)]
-    # Some servers close when they are asked `server/discover`, and the client then starts them again.
-    end = transcript.endings[-1] if transcript.endings else {}
-    code, asked_to_stop = end.get("exit_code"), end.get("asked_to_stop")
     stuck = bool(waiting) or not transcript.connected
+    code, asked_to_stop = None, False
+    if transcript.endings:
+        # Only the last counts: some servers close when asked `server/discover`, and the client starts them again.
+        code = transcript.endings[-1].get("exit_code")
+        asked_to_stop = transcript.endings[-1].get("asked_to_stop", False)
+    ended_too_soon = stuck and not evidence.client.timed_out
     if transcript.noise:
         message = f"{name} printed {len(transcript.noise):,} line(s) of noise on stdout, where only JSON-RPC may go"
         yield Problem(f"{message}; log to stderr instead", transcript.noise[0])
-    if error := next(filter(None, errors), None):
+    if error := _start_error(evidence, transcript):
         yield Problem(f"{name}: {error}")
-    elif code is not None and ((stuck and not evidence.client.timed_out) or (code and not asked_to_stop)):
-        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+    elif code is not None and (ended_too_soon or (code != 0 and not asked_to_stop)):
         if waiting and asked_to_stop and code <= 0:
             yield Problem(f"{name} hung: it did not answer {_request(waiting)}", stderr)
         else:
-            yield Problem(
-                f"{name} crashed: it {how}{f' before it answered {_request(waiting)}' if waiting else ''}", stderr
-            )
+            how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+            when = f" before it answered {_request(waiting)}" if waiting else ""
+            yield Problem(f"{name} crashed: it {how}{when}", stderr)
     elif stuck and transcript.http_errors:
         yield Problem(f"{name} {transcript.http_errors[-1]}")
     elif waiting:
@@ -103,6 +104,12 @@ def _server(job: Job, evidence: RunArtifacts, transcript: Transcript) -> Iterato
         yield Problem(f"{name} hung: it did not answer {_request(waiting)}{limit}", stderr)
     elif refusal := transcript.refusal:
         yield Problem(f"{name} answered {refusal.method} with an error", as_text((refusal.error or {}).get("message")))
+
+
+def _start_error(evidence: RunArtifacts, transcript: Transcript) -> str | None:
+    if error := evidence.server_start_errors.get(transcript.server):
+        return error
+    return next((end["error"] for end in transcript.endings if "error" in end), None)
 
 
 def _request(rpc: RpcCall) -> str:

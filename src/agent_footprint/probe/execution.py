@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..clients.base.launcher import Launcher, Mode, Task
+from ..formats.probe_scenario import ProbeScenario
 from ..isolation.processes import Process
 from ..isolation.sandbox import Sandbox
 from ..wire.credentials import redact
 from .matching import escapings
 from .rig import Rig
-from .scenario import ProbeScenario
 from .script import ProbeScript
 from .servers import Server
 from .taps import Taps

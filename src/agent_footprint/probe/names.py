@@ -48,17 +48,17 @@ def _letters(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "", name)
 
 
-def _likeness(expected: str, served: str) -> tuple[int, ...]:
-    """Whether the names are equal, and how many letters their ends share; empty if `seen` is not made from it."""
-    if expected == served:
-        return (True, len(served))
-    stem = re.sub(r"[0-9a-f]{12}$", "", served)
-    head = shared_start(expected, served)
-    if stem != served and (expected == stem or (expected.startswith(stem) and len(stem) >= _SHORTEST_CUT_NAME)):
+def _likeness(expected: str, offered: str) -> tuple[int, ...]:
+    """Whether the names are equal, and how many letters their ends share; empty if `offered` is not made from it."""
+    if expected == offered:
+        return (True, len(offered))
+    stem = re.sub(r"[0-9a-f]{12}$", "", offered)
+    head = shared_start(expected, offered)
+    if stem != offered and (expected == stem or (expected.startswith(stem) and len(stem) >= _SHORTEST_CUT_NAME)):
         return (False, len(stem))
-    tail = shared_start(expected[::-1], served[::-1])
-    shortened = len(expected) > len(served) >= _SHORTEST_CUT_NAME and head + tail >= len(served)
-    return (False, len(served)) if shortened else ()
+    tail = shared_start(expected[::-1], offered[::-1])
+    shortened = len(expected) > len(offered) >= _SHORTEST_CUT_NAME and head + tail >= len(offered)
+    return (False, len(offered)) if shortened else ()
 
 
 def _sole_best[K](scores: Mapping[K, tuple[int, ...]]) -> K | None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..clients.base.launcher import Mode
+from ..formats.probe_scenario import ProbeScenario, fill
 from ..harness.endpoint import Answer, IncomingRequest, OfferedTool, ScriptedCall, code_runner, fitting_answer
 from ..wire.values import Json, as_objects, as_text, parsed
 from . import loading
 from .matching import escapings
 from .names import DeclaredTool, pair
 from .problems import Problem
-from .scenario import ProbeScenario, fill
 from .transcript import RpcCall, Transcript, all_calls
 
 # Without it, a slow call leaves the script running and its output empty.

@@ -7,12 +7,10 @@ import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, model_validator
-
 from ..errors import FootprintError
+from ..formats.server_config import ServerConfig, ServerEntry
 from ..userfiles import read_json, read_text, read_toml, validate
 
 DEFAULT_NAME = "server"
@@ -46,45 +44,6 @@ class Server:
         return {value for value in values if len(value) >= _SHORTEST_SECRET}
 
 
-def _scalar_as_text(value: Any) -> Any:
-    return str(value).lower() if isinstance(value, bool | int | float) else value
-
-
-Text = Annotated[str, BeforeValidator(_scalar_as_text)]
-
-
-class ServerEntry(BaseModel):
-    """One server in a config file. Keys that only its own client needs are ignored."""
-
-    type: str | None = None
-    command: str | None = None
-    args: list[Text] | None = None
-    env: dict[str, Text] | None = None
-    cwd: str | None = None
-    url: str | None = Field(None, validation_alias=AliasChoices("url", "httpUrl", "serverUrl"))
-    headers: dict[str, Text] | None = Field(None, validation_alias=AliasChoices("headers", "http_headers"))
-    env_http_headers: dict[str, str] = Field(default_factory=dict)
-    bearer_token_env_var: str | None = None
-    enabled: bool = True
-    disabled: bool = False
-    enabled_tools: list[str] | None = None
-    disabled_tools: list[str] | None = None
-
-    @property
-    def active(self) -> bool:
-        return self.enabled and not self.disabled
-
-    @model_validator(mode="after")
-    def _has_one_address(self) -> Self:
-        if self.active and bool(self.command) == bool(self.url):
-            raise ValueError("give either `command` or `url`")
-        return self
-
-
-class _Config(BaseModel):
-    servers: dict[str, ServerEntry] = Field(validation_alias=AliasChoices("mcpServers", "mcp_servers", "servers"))
-
-
 def from_option(text: str) -> Server:
     """The server of `--server`: a URL, or a command that is split as a shell would split it."""
     if re.match(r"\s*https?://", text):
@@ -108,7 +67,7 @@ def from_config(path: Path, warn: Callable[[str], None]) -> list[Server]:
     if not isinstance(data, dict) or not {"mcpServers", "mcp_servers", "servers"} & data.keys():
         raise FootprintError(f"{path}: no `{'mcpServers' if is_json else 'mcp_servers'}` in it")
     # Codex does not expand `${VAR}`, so in its file that text is meant for the server's own shell.
-    return from_entries(validate(_Config, data, path).servers, path, warn, expand=is_json)
+    return from_entries(validate(ServerConfig, data, path).servers, path, warn, expand=is_json)
 
 
 def from_entries(

@@ -7,10 +7,10 @@ from typing import Any
 
 from ..clients.base.launcher import Launcher
 from ..formats.probe_report import Row
+from ..formats.probe_scenario import Expectation, ProbeCall, ProbeScenario
 from ..wire.sizes import text_size
 from ..wire.values import as_object, as_text, parsed
 from .problems import Problem
-from .scenario import Expectation, ProbeCall, ProbeScenario
 from .script import payload
 from .servers import Server
 from .transcript import RpcCall

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..formats.tap_log import SENDERS, EndEvent, ExchangeEvent, FrameEvent, TapEvent, read_tap_log
 from ..wire.limits import check_nesting
 from ..wire.values import Json, as_name, as_object, as_objects
 
@@ -41,7 +42,7 @@ class Transcript:
     rpcs: list[RpcCall] = field(default_factory=list)
     noise: list[str] = field(default_factory=list)  # the server's lines that are no JSON-RPC messages
     faults: list[str] = field(default_factory=list)  # of the tap
-    endings: list[Json] = field(default_factory=list)
+    endings: list[EndEvent] = field(default_factory=list)
     http_errors: list[str] = field(default_factory=list)
 
     @property
@@ -73,9 +74,7 @@ class Transcript:
 def read_transcript(server: str, logs: Iterable[Path]) -> Transcript:
     transcript = Transcript(server)
     for path in logs:
-        # While the tap runs, the log may be missing or its last line unfinished.
-        lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-        _Connection(transcript).read(json.loads(line) for line in lines)
+        _LogReader(transcript).read(read_tap_log(path))
     return transcript
 
 
@@ -88,37 +87,40 @@ def messages(frame: str) -> list[Json] | None:
     if not frame.strip():
         return []
     try:
-        check_nesting(value := json.loads(frame))
+        value = json.loads(frame)
+        check_nesting(value)
     except (ValueError, RecursionError):
         return None
     batch = value if isinstance(value, list) and value else [value]
     return batch if all(isinstance(item, dict) and item.get("jsonrpc") == "2.0" for item in batch) else None
 
 
-class _Connection:
+class _LogReader:
+    """Adds one connection's events to a transcript."""
+
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         self._waiting: dict[str, RpcCall] = {}
         self._unaccounted = Counter[str]()  # by sender: bytes read, less bytes in frames
 
-    def read(self, events: Iterable[Json]) -> None:
-        ended = False
+    def read(self, events: list[TapEvent]) -> None:
         for event in events:
             if event["event"] == "frame":
                 self._frame(event)
             elif event["event"] == "http_error":
                 self._transcript.http_errors.append(event["cause"])
-            elif event["event"] in ("exchange", "end"):
+            elif event["event"] == "exchange":
                 self._totals(event)
-            if ended := event["event"] == "end":
+            elif event["event"] == "end":
+                self._totals(event)
                 self._transcript.endings.append(event)
-        if not ended:
+        if not events or events[-1]["event"] != "end":
             self._transcript.faults.append("ended without its totals")
         elif any(self._unaccounted.values()):
             self._transcript.faults.append("logged frames that do not add up to its totals")
 
-    def _totals(self, event: Json) -> None:
-        for sender in ("client", "server"):
+    def _totals(self, event: ExchangeEvent | EndEvent) -> None:
+        for sender in SENDERS:
             totals = event[sender]
             self._unaccounted[sender] += totals["read"]
             if totals["read_sha256"] != totals["passed_sha256"]:
@@ -127,12 +129,13 @@ class _Connection:
                     f"changed the {sender}'s bytes: it read {totals['read']:,} and passed on {passed:,}"
                 )
 
-    def _frame(self, event: Json) -> None:
+    def _frame(self, event: FrameEvent) -> None:
         sender = event["sender"]
         self._unaccounted[sender] -= event["bytes"]
-        found = messages(event["text"] or "")
+        text = event["text"] or ""
+        found = messages(text)
         if found is None and sender == "server":
-            self._transcript.noise.append(event["text"])
+            self._transcript.noise.append(text)
         for message in found or ():
             # Each side numbers its own requests, so an id means nothing without the direction.
             key = repr(message.get("id"))

@@ -3,8 +3,9 @@ import codecs
 import pytest
 
 from agent_footprint.errors import FootprintError
+from agent_footprint.formats.endpoint_scenario import load_endpoint_scenario
 from agent_footprint.harness.endpoint import Answer, IncomingRequest, ScriptedCall
-from agent_footprint.harness.endpoint.scenario import load_scenario
+from agent_footprint.harness.endpoint.scenario import script_of
 
 SCENARIO = """
 [[steps]]
@@ -29,7 +30,7 @@ end = "cut"
 )
 def test_steps_become_answers(tmp_path, data):
     (path := tmp_path / "scenario.toml").write_bytes(data)
-    script, incoming = load_scenario(path).script(), IncomingRequest("chat", "sse", "/", {}, {}, "m")
+    script, incoming = script_of(load_endpoint_scenario(path)), IncomingRequest("chat", "sse", "/", {}, {}, "m")
     assert [script(incoming) for _ in range(4)] == [
         Answer(calls=[ScriptedCall("log", {"city": "Köln", "since": "2026-01-02"})]),
         Answer(calls=[ScriptedCall("a"), ScriptedCall("b", "free text")], reasoning="Both at once."),
@@ -57,6 +58,6 @@ def test_steps_become_answers(tmp_path, data):
 def test_a_mistake_is_named(tmp_path, text, cause):
     (path := tmp_path / "scenario.toml").write_text(text)
     with pytest.raises(FootprintError) as error:
-        load_scenario(path)
+        load_endpoint_scenario(path)
     assert str(error.value).startswith(f"{path}: ")
     assert cause in str(error.value)

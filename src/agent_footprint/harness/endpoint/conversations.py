@@ -3,52 +3,34 @@
 A capture's tracker takes a request together with its reply. The endpoint must find its place before there is one.
 """
 
-from collections import OrderedDict
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
+from .held import continued_id
 from .model import Answer, IncomingRequest
+from .recent import RecentItems
 
-_MAX_REMEMBERED = 10_000
 _MAX_ALIKE = 1000
-
-
-class _RecentItems[K, V](OrderedDict[K, V]):
-    """Forgets its oldest entries, so that `footprint serve` can run for days."""
-
-    def __setitem__(self, key: K, value: V) -> None:
-        super().__setitem__(key, value)
-        self.move_to_end(key)
-        if len(self) > _MAX_REMEMBERED:
-            self.popitem(last=False)
 
 
 @dataclass(slots=True)
 class ScriptedConversation:
+    """How far one conversation has come."""
+
     number: int
     turns: int = 0
 
 
 class ConversationIndex:
+    """Finds a request's conversation by the client's own id, then by reply and call ids, then by its words."""
+
     def __init__(self) -> None:
         self._numbers = count(1)
-        self._by_id = _RecentItems[tuple[str, str | None], ScriptedConversation]()  # thread, response and call ids
-        # Conversations that no id identifies. Those that said the same are at the same step, so any of them will do.
-        self._by_words = _RecentItems[Hashable, list[tuple[ScriptedConversation, int]]]()
-        self._stored = _RecentItems[str, IncomingRequest]()
-
-    def inherit(self, incoming: IncomingRequest) -> None:
-        """Add what the request leaves to the server's stored state."""
-        earlier = self._stored.get(str(incoming.body.get("previous_response_id")))
-        if earlier is None:
-            return
-        incoming.tools = tuple({(tool.namespace, tool.name): tool for tool in earlier.tools + incoming.tools}.values())
-        incoming.outputs = earlier.outputs + incoming.outputs
-        incoming.instructions = tuple(dict.fromkeys(earlier.instructions + incoming.instructions))
-        incoming.user_texts = earlier.user_texts + incoming.user_texts
-        incoming.assistant_texts = earlier.assistant_texts + incoming.assistant_texts
-        incoming.tokens += earlier.tokens
+        self._by_id = RecentItems[tuple[str, str | None], ScriptedConversation]()  # by the kind of id, and the id
+        # Conversations that no id identifies, each with the turns that it had when it said these words. Those that
+        # said the same are at the same step, so any of them will do.
+        self._by_words = RecentItems[Hashable, list[tuple[ScriptedConversation, int]]]()
 
     def place(self, incoming: IncomingRequest) -> ScriptedConversation:
         conversation = self._known(incoming) or ScriptedConversation(next(self._numbers))
@@ -59,31 +41,32 @@ class ConversationIndex:
         return conversation
 
     def answered(
-        self, conversation: ScriptedConversation, incoming: IncomingRequest, answer: Answer, response_id: str
+        self, conversation: ScriptedConversation, incoming: IncomingRequest, answer: Answer, reply_id: str
     ) -> None:
         """Note by what the conversation's next request can be known."""
-        self._by_id["response", response_id] = conversation
+        self._by_id["reply", reply_id] = conversation
         for call in answer.calls:
             self._by_id["call", call.call_id] = conversation
-        if not incoming.thread:
-            # After a failure, the same request comes again.
-            words = _words(incoming, answer if answer.status == 200 and answer.end == "complete" else Answer())
-            waiting = self._by_words.get(words, [])[-_MAX_ALIKE:]
-            self._by_words[words] = [*waiting, (conversation, conversation.turns)]
-
-    def store(self, incoming: IncomingRequest, answer: Answer, response_id: str) -> None:
-        said = (answer.whole_text,) if answer.pieces else ()
-        self._stored[response_id] = replace(incoming, body={}, assistant_texts=incoming.assistant_texts + said)
+        if incoming.thread:
+            return
+        if answer.status != 200 or answer.end != "complete":
+            answer = Answer()  # after a failure the same request comes again, with nothing added
+        words = _words(incoming, answer)
+        waiting = self._by_words.get(words, [])[-_MAX_ALIKE:]
+        self._by_words[words] = [*waiting, (conversation, conversation.turns)]
 
     def _known(self, incoming: IncomingRequest) -> ScriptedConversation | None:
         if incoming.thread:
             return self._by_id.get(("thread", incoming.thread))
-        ids: list[tuple[str, str | None]] = [("response", str(incoming.body.get("previous_response_id")))]
+        ids = [("reply", continued_id(incoming))]
         ids += [("call", output.call_id) for output in reversed(incoming.outputs)]
-        if known := next((self._by_id[key] for key in ids if key in self._by_id), None):
-            return known
-        waiting = self._by_words.get(_words(incoming, Answer()), [])
-        return next((conversation for conversation, turns in waiting if conversation.turns == turns), None)
+        for key in ids:
+            if key in self._by_id:
+                return self._by_id[key]
+        for conversation, turns in self._by_words.get(_words(incoming, Answer()), []):
+            if conversation.turns == turns:
+                return conversation
+        return None
 
 
 def _words(incoming: IncomingRequest, answer: Answer) -> Hashable:

@@ -70,12 +70,18 @@ async def over_websocket(
 
 
 def _error(incoming: IncomingRequest, answer: Answer) -> Json:
-    return REPLY_WRITERS[incoming.dialect].error(answer.status, answer.whole_text or f"scripted error {answer.status}")
+    message = answer.whole_text or f"scripted error {answer.status}"
+    body = REPLY_WRITERS[incoming.dialect].error(answer.status, message)
+    if answer.error_details:
+        body["error"]["details"] = answer.error_details
+    return body
 
 
 def _events(incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> list[Json | str]:
     stream = REPLY_WRITERS[incoming.dialect].stream(incoming, answer, facts)
-    return [*stream.events, *(stream.closing if answer.end == "complete" else ())]
+    if answer.end == "complete":
+        return [*stream.events, *stream.closing]
+    return list(stream.events)
 
 
 def _frame(event: Json | str) -> bytes:

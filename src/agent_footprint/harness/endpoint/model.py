@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ...formats.endpoint_scenario import Ending
 from ...model import Kind
 from ...wire.values import Json
 
 Form = Literal["function", "custom", "tool_search"]
 Transport = Literal["http", "sse", "websocket"]
-# `cut` ends a stream before its terminal event, `drop` breaks the connection there, and `stall` goes silent there.
-Ending = Literal["complete", "cut", "drop", "stall"]
 
 
 @dataclass(slots=True, frozen=True)
@@ -26,6 +25,8 @@ class OfferedTool:
 
 @dataclass(slots=True, frozen=True)
 class ReceivedOutput:
+    """A tool's output, as the request holds it."""
+
     call_id: str | None
     text: str
     value: Any  # as on the wire
@@ -33,7 +34,7 @@ class ReceivedOutput:
 
 @dataclass(slots=True)
 class IncomingRequest:
-    """One model request. Tools, outputs and texts include what it inherits through `previous_response_id`."""
+    """One model request. Tools, outputs and texts include what it inherits from a context that the server holds."""
 
     dialect: str
     transport: Transport
@@ -66,18 +67,23 @@ class ScriptedCall:
 
 @dataclass(slots=True, frozen=True)
 class Answer:
+    """What the model is to say, and how the endpoint is to deliver it."""
+
     text: str | Sequence[str] = ""  # each piece of a sequence is one event of a stream
     calls: Sequence[ScriptedCall] = ()
     reasoning: str | None = None
     status: int = 200  # any other gives the dialect's error body, with `text` as its message
+    error_details: Json | None = None  # for that body
     delay: float = 0  # seconds before the first byte
     pace: float = 0  # seconds between events
     end: Ending = "complete"
     input_tokens: int | None = None  # the usage to report, such as a figure that forces a compaction
+    held: bool = True  # False makes the server lose this reply, so that no request can continue from it
 
     @property
     def pieces(self) -> list[str]:
-        return [piece for piece in ([self.text] if isinstance(self.text, str) else self.text) if piece]
+        pieces = [self.text] if isinstance(self.text, str) else self.text
+        return [piece for piece in pieces if piece]
 
     @property
     def whole_text(self) -> str:

@@ -27,6 +27,8 @@ _SERVED = web.RequestKey("served", ServedExchange)
 
 
 class Routes:
+    """Serves every path: model requests, token counts and model lists, over HTTP or a WebSocket."""
+
     def __init__(
         self,
         director: Director,

@@ -13,13 +13,12 @@ from typing import Any, Self
 from aiohttp import web
 
 from ...errors import FootprintError
+from ...formats.endpoint_scenario import DEFAULT_MAX_REQUESTS, DEFAULT_MODELS
 from .director import Director, fitting_answer
 from .model import IncomingRequest, Script, ServedExchange
 from .routes import Routes
 
 HOST = "127.0.0.1"
-DEFAULT_MAX_REQUESTS = 1000
-DEFAULT_MODELS = ("scripted-model",)
 
 
 class Endpoint:

@@ -40,4 +40,8 @@ class StepwiseScript:
 def _as_step(step: ScriptStep | Answer | WantedCall | str) -> ScriptStep:
     if isinstance(step, WantedCall):
         return ScriptStep([step])
-    return step if isinstance(step, ScriptStep) else ScriptStep(answer=Answer(step) if isinstance(step, str) else step)
+    if isinstance(step, Answer):
+        return ScriptStep(answer=step)
+    if isinstance(step, str):
+        return ScriptStep(answer=Answer(step))
+    return step

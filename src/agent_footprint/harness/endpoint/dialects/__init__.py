@@ -1,4 +1,4 @@
-"""Neutral answers in each provider's wire format, under the names that `wire.dialects` uses."""
+"""Neutral answers in each provider's wire format, under the names that the package `dialects` uses."""
 
 from . import anthropic, chat, gemini, responses
 from .base import ReplyWriter

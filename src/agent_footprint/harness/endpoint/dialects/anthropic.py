@@ -7,6 +7,7 @@ from ..model import Answer, IncomingRequest
 from .base import OPAQUE, DemandedShape, EventStream, ReplyFacts, arguments_object, compact, dig
 
 CALL_PREFIX = "toolu_"
+REPLY_PREFIX = "msg_"
 _ERROR_TYPES = {
     401: "authentication_error",
     403: "permission_error",
@@ -24,7 +25,7 @@ def demand(body: Json) -> DemandedShape:
 
 def whole(incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> Json:
     return {
-        "id": f"msg_{facts.id}",
+        "id": REPLY_PREFIX + facts.id,
         "type": "message",
         "role": "assistant",
         "model": incoming.model,

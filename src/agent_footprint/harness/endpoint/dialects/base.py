@@ -27,6 +27,8 @@ class ReplyFacts:
 
 @dataclass(slots=True, frozen=True)
 class EventStream:
+    """A streamed reply's events, in order."""
+
     events: list[Json]
     closing: list[Json | str]  # what a cut stream lacks
 
@@ -40,7 +42,10 @@ class DemandedShape:
 
 
 class ReplyWriter(Protocol):
-    CALL_PREFIX: str
+    """A module that writes answers, errors and model lists in one dialect."""
+
+    CALL_PREFIX: str  # of the ids that it makes up
+    REPLY_PREFIX: str
 
     def whole(self, incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> Json: ...
     def stream(self, incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> EventStream: ...

@@ -5,9 +5,20 @@ from ..model import Answer, IncomingRequest, ScriptedCall
 from .base import DemandedShape, EventStream, ReplyFacts, arguments_text, dig
 from .openai import error, format_schema, model_entry, model_list, token_count
 
-__all__ = ["CALL_PREFIX", "demand", "error", "model_entry", "model_list", "stream", "token_count", "whole"]
+__all__ = [
+    "CALL_PREFIX",
+    "REPLY_PREFIX",
+    "demand",
+    "error",
+    "model_entry",
+    "model_list",
+    "stream",
+    "token_count",
+    "whole",
+]
 
 CALL_PREFIX = "call_"
+REPLY_PREFIX = "chatcmpl-"
 
 
 def demand(body: Json) -> DemandedShape:
@@ -43,7 +54,7 @@ def stream(incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> Even
 
 
 def _envelope(incoming: IncomingRequest, facts: ReplyFacts, kind: str) -> Json:
-    return {"id": f"chatcmpl-{facts.id}", "object": kind, "created": facts.created, "model": incoming.model}
+    return {"id": REPLY_PREFIX + facts.id, "object": kind, "created": facts.created, "model": incoming.model}
 
 
 def _call(call: ScriptedCall) -> Json:

@@ -5,6 +5,7 @@ from ..model import Answer, IncomingRequest
 from .base import DemandedShape, EventStream, ReplyFacts, arguments_object, dig
 
 CALL_PREFIX = "call_"
+REPLY_PREFIX = ""
 _STATUS_NAMES = {
     401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",

@@ -14,7 +14,10 @@ def error(status: int, message: str) -> Json:
 
 
 def format_schema(form: Any, *keys: str) -> Any:
-    return dig(form, *keys) or ({} if dig(form, "type") in ("json_object", "json_schema") else None)
+    """The schema that an output format demands: empty for any JSON object, and None for free text."""
+    if schema := dig(form, *keys):
+        return schema
+    return {} if dig(form, "type") in ("json_object", "json_schema") else None
 
 
 def token_count(tokens: int) -> Json:

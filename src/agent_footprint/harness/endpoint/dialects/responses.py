@@ -7,9 +7,20 @@ from ..model import Answer, IncomingRequest, ScriptedCall
 from .base import OPAQUE, DemandedShape, EventStream, ReplyFacts, arguments_object, arguments_text, dig
 from .openai import error, format_schema, model_entry, model_list, token_count
 
-__all__ = ["CALL_PREFIX", "demand", "error", "model_entry", "model_list", "stream", "token_count", "whole"]
+__all__ = [
+    "CALL_PREFIX",
+    "REPLY_PREFIX",
+    "demand",
+    "error",
+    "model_entry",
+    "model_list",
+    "stream",
+    "token_count",
+    "whole",
+]
 
 CALL_PREFIX = "call_"
+REPLY_PREFIX = "resp_"
 _ITEM_PREFIXES = {
     "reasoning": "rs",
     "message": "msg",
@@ -29,13 +40,9 @@ def demand(body: Json) -> DemandedShape:
     return DemandedShape(format_schema(dig(body, "text", "format"), "schema"), dig(body, "tool_choice", "name"))
 
 
-def response_id(facts: ReplyFacts) -> str:
-    return f"resp_{facts.id}"
-
-
 def whole(incoming: IncomingRequest, answer: Answer, facts: ReplyFacts) -> Json:
     return {
-        "id": response_id(facts),
+        "id": REPLY_PREFIX + facts.id,
         "object": "response.compaction" if _is_compact_route(incoming) else "response",
         "created_at": facts.created,
         "status": "completed",
@@ -93,7 +100,9 @@ def _items(incoming: IncomingRequest, answer: Answer) -> Iterator[Json]:
 def _call(call: ScriptedCall) -> Json:
     if call.form == "tool_search":
         return {"type": "tool_search_call", "execution": "client", "arguments": arguments_object(call)}
-    name = {"name": call.name} | ({"namespace": call.namespace} if call.namespace else {})
+    name = {"name": call.name}
+    if call.namespace:
+        name["namespace"] = call.namespace
     if call.form == "custom":
         return {"type": "custom_tool_call", **name, "input": arguments_text(call)}
     return {"type": "function_call", **name, "arguments": arguments_text(call)}

@@ -1,34 +1,30 @@
-"""What the scripted model is to call, and what is expected of each result."""
+"""The scenario file of `footprint probe`: what the scripted model is to call, and what is expected of each result."""
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
-from pydantic_core import to_jsonable_python
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from ..errors import FootprintError
-from ..formats.probe_report import Survivor
 from ..userfiles import read_toml, validate
 from ..wire.values import map_strings
-from .servers import ServerEntry
+from .fields import Name, StrictTable, toml_as_json
+from .probe_report import Survivor
+from .server_config import ServerEntry
 
 # `${ID.PATH}` is a value from the result of an earlier call, and `$${` is a literal `${`.
 _REFERENCE = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Marker = Annotated[str, StringConstraints(min_length=1)]
-# TOML has dates and inf, and JSON has not.
-Arguments = Annotated[dict[str, Any], BeforeValidator(lambda value: to_jsonable_python(value, inf_nan_mode="strings"))]
+Arguments = Annotated[dict[str, Any], BeforeValidator(toml_as_json)]
 
 
-class _ProbeTable(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class Expectation(StrictTable):
+    """What must hold of a call's result as the model gets it. A key that is left out is not checked."""
 
-
-class Expectation(_ProbeTable):
     error: bool | None = None
     truncated: bool | None = None
     duplicated: bool | None = None
@@ -40,7 +36,9 @@ class Expectation(_ProbeTable):
     max_tokens: int | None = Field(default=None, ge=0)
 
 
-class ProbeCall(_ProbeTable):
+class ProbeCall(StrictTable):
+    """One call that the scripted model makes."""
+
     tool: Name
     server: Name | None = None
     id: Annotated[str, StringConstraints(pattern=r"^[\w-]+$")] | None = None
@@ -50,10 +48,14 @@ class ProbeCall(_ProbeTable):
 
 
 class ScenarioServer(ServerEntry):
+    """A server as in a client's config file, except that an unknown key is an error."""
+
     model_config = ConfigDict(extra="forbid")
 
 
-class ProbeScenario(_ProbeTable):
+class ProbeScenario(StrictTable):
+    """The whole file: the servers, and the calls in order."""
+
     version: Literal[1] = 1
     name: Name = "calls"
     markers: list[Marker] = Field(default_factory=list)
@@ -83,7 +85,7 @@ class ProbeScenario(_ProbeTable):
         return self
 
 
-def load_scenario(path: Path) -> ProbeScenario:
+def load_probe_scenario(path: Path) -> ProbeScenario:
     return validate(ProbeScenario, {"name": path.stem.strip() or "calls", **read_toml(path)}, path)
 
 
@@ -115,7 +117,7 @@ def fill(arguments: dict[str, Any], look_up: Callable[[str], Any]) -> dict[str, 
     return dict(map_strings(arguments, filled))
 
 
-def _references(arguments: dict[str, Any]) -> Iterator[str]:
+def _references(arguments: dict[str, Any]) -> list[str]:
     found: list[str] = []
     fill(arguments, found.append)
-    return iter(found)
+    return found
