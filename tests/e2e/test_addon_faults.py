@@ -51,7 +51,7 @@ def test_a_proxy_stopped_mid_exchange_keeps_what_had_finished(tmp_path, upstream
         waiting.sendall(
             f"POST /v1/responses?key={KEY} HTTP/1.1\r\nx-act: silent\r\nContent-Length: 2\r\n\r\n{{}}".encode()
         )
-        wait_for(lambda: len(upstream.served) == 3)
+        wait_for(lambda: len(upstream.seen) == 3)
         proxy.stop(number)
     saved = {(e.response_body, tags.audit(e).stopped, tags.audit(e).unchanged) for e in exchanges(proxy.capture)}
     in_flight = set() if number == signal.SIGKILL else {(FIRST, True, True), (None, True, True)}
@@ -60,7 +60,7 @@ def test_a_proxy_stopped_mid_exchange_keeps_what_had_finished(tmp_path, upstream
 
 
 def test_a_fault_in_our_own_analysis_loses_nothing(tmp_path, upstream):
-    sabotage = "import sys\ndef request(flow):\n    sys.modules['agent_footprint.wire.tracker'].Tracker.add = None"
+    sabotage = "import sys\ndef request(flow):\n    sys.modules['agent_footprint.live.labels'].Labeller.label = None"
     with Mitmdump(tmp_path, upstream.url, after=sabotage) as proxy:
         assert fetch(proxy.port, KEYED).body == FIRST + LAST
     assert "could not label an exchange" in proxy.log
@@ -96,7 +96,7 @@ def test_block_refuses_every_credential_before_it_leaves(tmp_path, upstream):
     with Mitmdump(tmp_path, upstream.url, *arguments, after=adding) as proxy:
         refused = [fetch(proxy.port, headers) for headers in (KEYED, {"Cookie": f"a={KEY}"}, {"x-add": "1"})]
         refused.append(fetch(proxy.port, path=f"/v1/responses?key={KEY}"))
-        assert ([response.status for response in refused], upstream.served) == ([403] * 4, [])
+        assert ([response.status for response in refused], upstream.seen) == ([403] * 4, [])
         assert [fetch(proxy.port, headers).status for headers in ({}, {"x-api-key": MADE_UP_KEY})] == [200, 200]
     assert (
         load(proxy.capture).requests.sort_values("started_at").outcome.tolist() == ["blocked"] * 4 + ["completed"] * 2

@@ -194,7 +194,7 @@ for text in ("small", os.urandom(4_000_000).hex(), "small again"):
         resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
 
     result = run(record(tmp_path / name, "--upstream", upstream.url, *python(client)), preexec_fn=limit)
-    assert (result.returncode, len(upstream.served)) == (0, 3)
+    assert (result.returncode, len(upstream.seen)) == (0, 3)
     assert "File too large. Traffic is still forwarded" in result.stderr
     assert load(tmp_path / name).requests.proxy_integrity.tolist() == [True, True]
 

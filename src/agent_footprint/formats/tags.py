@@ -43,7 +43,7 @@ class Audit:
 
 
 def seal(received: Sequence[bytes], forwarded: Sequence[bytes]) -> dict[str, Any]:
-    """The digests of one direction: of a body, or of a WebSocket turn's messages."""
+    """The digests of one direction: of a body, or of an exchange's messages on a WebSocket."""
     digest = _sha256(received)
     # An unchanged body is the same object, so this comparison is free.
     same = list(received) == list(forwarded)

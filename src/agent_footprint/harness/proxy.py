@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from ..errors import FootprintError
-from ..live.settings import MESSAGE_MARK, Settings
+from ..live.config import MESSAGE_MARK, ProxyConfig
 
 _MITMDUMP = (sys.executable, "-P", "-u", "-c", "from mitmproxy.tools.main import mitmdump; mitmdump()")
 _START_SECONDS = 90
@@ -30,7 +30,7 @@ class Proxy:
     """A reverse proxy for `upstream` (a scheme, host and port), or a regular HTTPS proxy where that is None.
 
     `capture` is replaced, and compressed if its name ends in `.zst`. `arguments` go to mitmdump. `warn` hears at once,
-    from another thread, of a capture that cannot be written. The other options are those of `Settings`.
+    from another thread, of a capture that cannot be written. The other options are those of `ProxyConfig`.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class Proxy:
         self.log: deque[str] = deque(maxlen=200)
         # By event: `saved`, `other` (not a model request) and `distrusted` count hosts, `unsaved` counts causes.
         self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._settings = Settings(str(capture.absolute()), model_only, flag_loopback, recording, dict(proxies or {}))
+        self._config = ProxyConfig(str(capture.absolute()), model_only, flag_loopback, recording, dict(proxies or {}))
         self._arguments = [
             *("--mode", f"reverse:{upstream.rstrip('/')}" if upstream else "regular"),
             *("--listen-host", "127.0.0.1", "--listen-port", str(port), "-s", str(addon_script())),
@@ -89,7 +89,7 @@ class Proxy:
             self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="footprint-proxy-")))
             self._process = subprocess.Popen(
                 [*_MITMDUMP, "--set", f"confdir={self._folder}", *self._arguments],
-                env={**os.environ, **self._settings.to_environment()},
+                env={**os.environ, **self._config.to_environment()},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

@@ -4,16 +4,18 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 from collections.abc import Collection
 
-from mitmproxy import ctx
+from mitmproxy import ctx, version
 from mitmproxy.addonmanager import Loader
 
-from . import guard
+from ..wire import mitmproxy_internals
+from .config import ProxyConfig
+from .guard import LogFilter, guarded
 from .hooks import Head, Tail
-from .managed import Managed
-from .session import Session
-from .settings import Settings
+from .managed import ManagedHooks
+from .observer import FlowObserver
 
 AUTH_MODES = ("flag", "block", "allow")
 
@@ -21,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 
 class Footprint:
+    """The addon as mitmproxy sees it. A reload of the script replaces this object and nothing else."""
+
     def load(self, loader: Loader) -> None:
         loader.add_option(
             "footprint_auth",
@@ -31,7 +35,7 @@ class Footprint:
             choices=AUTH_MODES,
         )
         if not ctx.master.addons.get(Tail.name):  # they outlive a reload of the script, a failed one too
-            _splice()
+            _install()
 
     def configure(self, updated: Collection[str]) -> None:
         if "footprint_auth" in updated and ctx.options.footprint_auth not in AUTH_MODES:
@@ -54,16 +58,19 @@ class Footprint:
             asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, ctx.master.shutdown)
 
 
-def _splice() -> None:
-    """Scripts share one place in the chain and one exception guard, so a script alone can neither see what
-    its neighbours change nor be sure to run before a flow is saved. Top-level addons can."""
-    manager = ctx.master.addons
-    settings = Settings.from_environment()
-    secrets = guard.install()
-    session = Session(secrets, settings)
-    head, tail = Head(session), Tail(session)
-    last = [Managed(session, settings)] if settings else []
-    for addon in (head, tail, *last):
-        manager.lookup[addon.name] = addon  # type: ignore[attr-defined]
-    at = manager.chain.index(manager.get("save"))
-    manager.chain = [head, *manager.chain[:at], tail, *manager.chain[at:], *last]
+def _install() -> None:
+    if faults := mitmproxy_internals.redaction_faults(ctx.master, guarded):
+        logger.error(
+            "footprint will not record under mitmproxy %s, because a credential could reach the disk: %s. "
+            "It is known to work under mitmproxy 12.3.",
+            version.VERSION,
+            "; ".join(faults),
+        )
+        sys.exit(1)  # the error alone would stop only a mitmproxy that is still starting
+    if texts := mitmproxy_internals.reworded_errors():
+        logger.warning("This mitmproxy lacks the error texts %s, so footprint may take a cancel for a cut.", texts)
+    config, log_filter = ProxyConfig.from_environment(), LogFilter()
+    observer = FlowObserver(log_filter, config)
+    last = [ManagedHooks(observer, config)] if config else []
+    mitmproxy_internals.guard_writers(ctx.master, guarded, log_filter)
+    mitmproxy_internals.add_to_chain(ctx.master, first=[Head(observer)], before_save=[Tail(observer)], last=last)

@@ -3,28 +3,22 @@
 import hashlib
 import logging
 import os
-import re
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, cast
 
-from mitmproxy import ctx, http
+from mitmproxy import http
 
-from ..wire import credentials
+from ..wire import credentials, mitmproxy_internals
 from ..wire.credentials import REDACTED, Credential
 
 Fields = tuple[tuple[bytes, bytes], ...]
 
 _REMEMBERED_SECRETS = 512
 _SALT = os.urandom(32)  # never stored, so a stand-in says nothing about its value
-# mitmproxy quotes what it could not parse, and no hook has seen that request.
-_QUOTED_INPUT = re.compile(
-    r"((?:Bad HTTP request line|Invalid header line|[Ii]llegal (?:header|character)|invalid header"
-    r"|surrounded by whitespace|unexpected server response)[^'\"\n]{0,40}?)b?['\"].*"
-)
 
 
-class Secrets(logging.Filter):
+class LogFilter(logging.Filter):
     """The credentials seen lately. As a log filter it also covers other addons' messages and tracebacks."""
 
     def __init__(self) -> None:
@@ -46,7 +40,7 @@ class Secrets(logging.Filter):
         if record.exc_info and record.exc_info[1]:
             text += "\n" + "".join(traceback.format_exception(*record.exc_info)).rstrip()
         record.msg, record.args, record.exc_info = _scrub_message(text, self._recent), None, None
-        return not text.startswith("Streaming response from")  # we cause one of these for each reply
+        return not mitmproxy_internals.is_streaming_notice(text)  # we cause one of these for each reply
 
 
 class GuardedFlow(http.HTTPFlow):
@@ -82,7 +76,7 @@ class GuardedFlow(http.HTTPFlow):
 
     def backup(self, force: bool = False) -> None:
         # Whole, so that a revert restores what the client sent. `get_state` leaves it out.
-        self._backup = self._backup or super().get_state()
+        mitmproxy_internals.keep_backup(self, super().get_state())
 
     def copy(self) -> "GuardedFlow":
         twin = guarded(http.HTTPFlow.copy(self))
@@ -106,7 +100,7 @@ class GuardedFlow(http.HTTPFlow):
         self.request.headers.fields = self._redacted(self.request.headers.fields)
         self.request.data.path = self._scrubbed(self.request.data.path)
         self.metadata.pop("proxyauth", None)
-        self._backup = None
+        mitmproxy_internals.drop_backup(self)
 
     def _scrubbed(self, value: bytes) -> bytes:
         return credentials.scrub(value.decode("latin-1"), self.secrets).encode("latin-1")
@@ -137,21 +131,5 @@ def guarded(flow: http.HTTPFlow) -> GuardedFlow:
     return cast(GuardedFlow, flow)
 
 
-def install() -> Secrets:
-    """Guards the log, and the two writers that read a flow's attributes and not its state."""
-    secrets = Secrets()
-    for handler in logging.getLogger().handlers:
-        handler.addFilter(secrets)
-    for name, method in (("dumper", "echo_flow"), ("savehar", "flow_entry")):
-        if addon := ctx.master.addons.get(name):
-            setattr(addon, method, _on_redacted_twin(getattr(addon, method)))
-    return secrets
-
-
-def _on_redacted_twin(write: Callable[..., Any]) -> Callable[..., Any]:
-    # The response cannot be redacted in place: its Set-Cookie may not have reached the client yet.
-    return lambda flow, *rest: write(http.HTTPFlow.from_state(guarded(flow).get_state()), *rest)
-
-
 def _scrub_message(text: str, known: Iterable[str]) -> str:
-    return _QUOTED_INPUT.sub(rf"\1{REDACTED}", credentials.scrub(text, known))
+    return mitmproxy_internals.without_quoted_input(credentials.scrub(text, known))

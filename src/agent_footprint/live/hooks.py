@@ -5,8 +5,8 @@ import asyncio
 from mitmproxy import http
 
 from .guard import guarded
-from .passage import Tee
-from .session import Session
+from .observer import FlowObserver
+from .open_flow import Tee
 
 _FIRST_BYTES_SECONDS = 0.05  # a reply gets this head start on the parsing of its request
 
@@ -21,87 +21,93 @@ def _is_whole_json(response: http.Response) -> bool:
 
 
 class Head:
+    """The first addon in the chain. It notes what was received."""
+
     name = "footprint-head"
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, observer: FlowObserver) -> None:
+        self._observer = observer
 
     def http_connect(self, flow: http.HTTPFlow) -> None:
-        self._session.notice(guarded(flow), flow.request)
+        self._observer.notice(guarded(flow), flow.request)
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         if flow.live:  # a flow read from a file keeps the tag that it has
-            self._session.begin(guarded(flow))
+            self._observer.begin(guarded(flow))
 
     def request(self, flow: http.HTTPFlow) -> None:
-        if passage := self._session.get(flow):
-            passage.request_received = flow.request.raw_content
-            self._session.screen(passage)
+        if open_flow := self._observer.get(flow):
+            open_flow.request_received = flow.request.raw_content
+            self._observer.screen(open_flow)
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
-        if (passage := self._session.get(flow)) and flow.response:
-            self._session.notice(passage.flow, flow.response)
-            passage.request_forwarded = flow.request.raw_content
+        if (open_flow := self._observer.get(flow)) and flow.response:
+            self._observer.notice(open_flow.flow, flow.response)
+            open_flow.request_forwarded = flow.request.raw_content
             if flow.response.raw_content is None and not _is_whole_json(flow.response):
                 flow.response.stream = _unchanged  # a function, so that another addon can wrap it
 
     def response(self, flow: http.HTTPFlow) -> None:
-        if (passage := self._session.get(flow)) and flow.response:
-            if passage.tee and not passage.tee.received:
-                passage.tee = None  # it had no body, so mitmproxy did not stream it
-            if passage.tee:
-                flow.response.data.content = b"".join(passage.tee.forwarded)  # for other addons to read
+        if (open_flow := self._observer.get(flow)) and flow.response:
+            if open_flow.tee and not open_flow.tee.received:
+                open_flow.tee = None  # it had no body, so mitmproxy did not stream it
+            if open_flow.tee:
+                flow.response.data.content = b"".join(open_flow.tee.forwarded)  # for other addons to read
             else:
-                passage.response_received = flow.response.raw_content
+                open_flow.response_received = flow.response.raw_content
 
     def websocket_message(self, flow: http.HTTPFlow) -> None:
-        if (passage := self._session.get(flow)) and flow.websocket:
+        if (open_flow := self._observer.get(flow)) and flow.websocket:
             message = flow.websocket.messages[-1]
-            passage.message_received = b"" if message.injected else message.content
+            open_flow.message_received = b"" if message.injected else message.content
 
 
 class Tail:
+    """The last addon before a flow is saved. It notes what was forwarded, and ends the flow."""
+
     name = "footprint-tail"
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, observer: FlowObserver) -> None:
+        self._observer = observer
 
     def requestheaders(self, flow: http.HTTPFlow) -> None:
-        if (passage := self._session.get(flow)) and passage.auth_mode == "block":
+        if (open_flow := self._observer.get(flow)) and open_flow.auth_mode == "block":
             flow.request.stream = False  # it would leave before it is screened
 
     def request(self, flow: http.HTTPFlow) -> None:
-        if passage := self._session.get(flow):
-            self._session.screen(passage)  # again, for a credential that another addon added
+        if open_flow := self._observer.get(flow):
+            self._observer.screen(open_flow)  # again, for a credential that another addon added
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
-        if (passage := self._session.get(flow)) and flow.response and (stream := flow.response.stream):
-            if self._session.leaves_out(flow):
+        if (open_flow := self._observer.get(flow)) and flow.response and (stream := flow.response.stream):
+            if self._observer.leaves_out(flow):
                 return
-            passage.tee = flow.response.stream = Tee(stream if callable(stream) and stream is not _unchanged else None)
+            open_flow.tee = flow.response.stream = Tee(
+                stream if callable(stream) and stream is not _unchanged else None
+            )
             if flow.request.method == "POST":
-                asyncio.get_running_loop().call_later(_FIRST_BYTES_SECONDS, self._session.read_ahead, flow.id)
+                asyncio.get_running_loop().call_later(_FIRST_BYTES_SECONDS, self._observer.parse_ahead, flow.id)
 
     async def response(self, flow: http.HTTPFlow) -> None:
         guarded(flow).forget_request_credentials()
-        if passage := self._session.get(flow):
+        if open_flow := self._observer.get(flow):
             if flow.websocket:
-                self._session.upgrade(passage)
+                self._observer.upgrade(open_flow)
             else:
-                await self._session.finish(passage)
+                await self._observer.finish(open_flow)
 
     async def error(self, flow: http.HTTPFlow) -> None:
         guarded(flow).forget_request_credentials()
-        if passage := self._session.get(flow):
-            await self._session.finish(passage)
+        if open_flow := self._observer.get(flow):
+            await self._observer.finish(open_flow)
 
     async def websocket_message(self, flow: http.HTTPFlow) -> None:
-        if passage := self._session.get(flow):
-            await self._session.relay(passage)
+        if open_flow := self._observer.get(flow):
+            await self._observer.relay(open_flow)
 
     async def websocket_end(self, flow: http.HTTPFlow) -> None:
-        if passage := self._session.get(flow):
-            await self._session.finish(passage)
+        if open_flow := self._observer.get(flow):
+            await self._observer.finish(open_flow)
 
     def done(self) -> None:
-        self._session.stop()
+        self._observer.stop()

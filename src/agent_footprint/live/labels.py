@@ -11,7 +11,7 @@ from ..model import Request
 from ..session.tracker import Tracker, Turn
 from ..sources.parser import Reader
 from ..wire.exchange import Exchange
-from .reading import Reading
+from .parse_job import ParseJob
 
 _CONVERSATIONS_KEPT = 256
 _NAMED_IN_LOG = 3
@@ -31,8 +31,8 @@ class Labeller:
         self._tracker = Tracker(keep=_CONVERSATIONS_KEPT)
         self._queue = asyncio.Lock()
 
-    def read(self, exchange: Exchange) -> Reading:
-        return Reading(self._reader.request_in_steps(exchange), self._queue)
+    def read(self, exchange: Exchange) -> ParseJob:
+        return ParseJob(self._reader.request_in_steps(exchange), self._queue)
 
     def label(self, exchange: Exchange, request: Request) -> Label:
         turn = self._tracker.add(request, self._reader.reply(exchange, request))

@@ -12,31 +12,34 @@ from typing import Any
 from mitmproxy import ctx, http, tls
 from mitmproxy.io import tnetstring
 
+from ..wire import mitmproxy_internals
+from .config import MESSAGE_MARK, ProxyConfig
+from .observer import FlowObserver
 from .routing import Router
-from .session import Session
-from .settings import MESSAGE_MARK, Settings
 from .writer import CaptureWriter
 
 _GRACE_SECONDS = 3
 
 
-class Managed:
+class ManagedHooks:
+    """The last addon in the chain of a mitmdump that we started."""
+
     name = "footprint-managed"
 
-    def __init__(self, session: Session, settings: Settings) -> None:
-        self._session = session
-        self._settings = settings
-        self._router = Router(settings.proxies)
+    def __init__(self, observer: FlowObserver, config: ProxyConfig) -> None:
+        self._observer = observer
+        self._config = config
+        self._router = Router(config.proxies)
 
     def running(self) -> None:
         # Not before: a start that fails, on a busy port say, must leave an old capture as it was.
-        self._writer = CaptureWriter(self._settings.capture)
-        self._session.on_finish = self._save
+        self._writer = CaptureWriter(self._config.capture)
+        self._observer.on_finish = self._save
         threading.Thread(target=self._await_parent, args=[asyncio.get_running_loop()], daemon=True).start()
-        _tell("ready", ctx.master.addons.get("proxyserver").listen_addrs()[0][1])
+        _tell("ready", mitmproxy_internals.listening_port(ctx.master))
 
     def request(self, flow: http.HTTPFlow) -> None:
-        if self._settings.proxies and not flow.response:
+        if self._config.proxies and not flow.response:
             self._router.route(flow)
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
@@ -50,7 +53,7 @@ class Managed:
 
     def _save(self, flow: http.HTTPFlow, is_model: bool) -> None:
         self._router.restore(flow)
-        if is_model or not self._settings.model_only:
+        if is_model or not self._config.model_only:
             try:
                 self._writer.append(tnetstring.dumps(flow.get_state()))
             except OSError as error:
@@ -65,7 +68,7 @@ class Managed:
 
     async def _drain_and_stop(self) -> None:
         deadline = time.monotonic() + _GRACE_SECONDS
-        while self._session.busy and time.monotonic() < deadline:
+        while self._observer.busy and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
         ctx.master.shutdown()
 

@@ -34,6 +34,8 @@ def _in_network(host: str, network: str) -> bool:
 
 
 class Router:
+    """Chooses, for each request, between the user's proxy and a direct connection."""
+
     def __init__(self, proxies: dict[str, str]) -> None:
         self._exempt = proxies.get("no", "")
         self._proxies = {scheme: urlsplit(url) for scheme, url in proxies.items() if scheme != "no"}

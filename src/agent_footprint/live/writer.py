@@ -16,6 +16,8 @@ _LONG_RANGE: dict[int, int] = {
 
 
 class CaptureWriter:
+    """Writes one capture, compressed if its name ends in `.zst`."""
+
     def __init__(self, path: str) -> None:
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)  # for the life of the process
         self._compressed = path.lower().endswith(".zst")

@@ -18,6 +18,8 @@ from . import foreground, network
 
 
 class Recorder:
+    """Runs `footprint record` once. `say` takes the messages for the user."""
+
     def __init__(
         self, capture: Path, upstream: Upstream | None, argv: Sequence[str], say: Callable[[str], None]
     ) -> None:

@@ -69,7 +69,7 @@ def exchanges(entry: Json, flow_id: str) -> Iterator[Exchange]:
     )
     _add_times(exchange, entry)
     if "_webSocketMessages" in entry:
-        yield from flows.turns(exchange, map(_message, as_objects(entry["_webSocketMessages"])))
+        yield from flows.socket_exchanges(exchange, map(_message, as_objects(entry["_webSocketMessages"])))
     else:
         yield exchange
 

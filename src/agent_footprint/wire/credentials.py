@@ -38,6 +38,8 @@ _SHORTEST_SEARCHED = 8
 
 @dataclass(slots=True, frozen=True)
 class Credential:
+    """A value that is plainly a credential, by its carrier's name or by its own form."""
+
     carrier: str  # a header's name, or `?` and a query parameter's
     value: str
 

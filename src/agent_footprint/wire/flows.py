@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from . import mitmproxy_internals
 from .events import parse
 from .exchange import Exchange
 from .limits import Unreadable
@@ -12,13 +13,15 @@ from .values import Json, as_count, as_name, as_object, as_text, as_time
 
 
 class Message(NamedTuple):
+    """One message on a WebSocket."""
+
     from_client: bool
     content: bytes
     at: float | None
 
 
 def exchanges(state: Json) -> Iterator[Exchange]:
-    """One exchange for an HTTP flow, one per turn for a WebSocket, and none for other kinds."""
+    """One exchange for an HTTP flow, one for each request on a WebSocket, and none for other kinds."""
     if state.get("type") != "http":
         return
     request, response, error = state["request"], state.get("response") or {}, state.get("error") or {}
@@ -40,7 +43,7 @@ def exchanges(state: Json) -> Iterator[Exchange]:
         tag=tag if isinstance(tag, dict) else None,
     )
     if not (socket := state.get("websocket")):
-        exchange.client_left = _client_left(exchange.error or "", state)
+        exchange.client_left = mitmproxy_internals.client_left(exchange.error or "", state)
         yield exchange
         return
     exchange.client_left = socket["closed_by_client"] is True
@@ -48,26 +51,26 @@ def exchanges(state: Json) -> Iterator[Exchange]:
         exchange.error = exchange.error or f"the upstream closed the WebSocket with code {socket['close_code']}"
     # A message is (type, from_client, content, timestamp, dropped, injected).
     messages = (Message(bool(m[1]), bytes(_body(m[2]) or b""), as_time(m[3])) for m in socket["messages"] if not m[4])
-    yield from turns(exchange, messages)
+    yield from socket_exchanges(exchange, messages)
 
 
-def turns(handshake: Exchange, messages: Iterable[Message]) -> Iterator[Exchange]:
+def socket_exchanges(handshake: Exchange, messages: Iterable[Message]) -> Iterator[Exchange]:
     """Each request on a WebSocket, with the server's messages that answer it."""
     queue = TurnQueue[Exchange]()
     for message in messages:
         if message.from_client and is_request(message.content):
-            turn = replace(handshake, request_body=message.content, response_body=None, wire_size=None, events=[])
-            turn.started_at, turn.first_byte_at, turn.ended_at = message.at, None, None
-            queue.open.append(turn)
+            exchange = replace(handshake, request_body=message.content, response_body=None, wire_size=None, events=[])
+            exchange.started_at, exchange.first_byte_at, exchange.ended_at = message.at, None, None
+            queue.open.append(exchange)
         elif queue.open and not message.from_client:
-            abandoned, turn, ends = queue.route(message.content)
+            abandoned, exchange, is_last = queue.route(message.content)
             if abandoned:
                 yield replace(abandoned, client_left=True, error=None)
-            assert turn.events is not None
-            turn.events.append(message.content)
-            turn.first_byte_at, turn.ended_at = turn.first_byte_at or message.at, message.at
-            if ends:
-                yield turn
+            assert exchange.events is not None
+            exchange.events.append(message.content)
+            exchange.first_byte_at, exchange.ended_at = exchange.first_byte_at or message.at, message.at
+            if is_last:
+                yield exchange
     yield from queue.open
 
 
@@ -95,13 +98,3 @@ def _text(value: Any) -> str:
 
 def _body(value: Any) -> bytes | memoryview | None:
     return value if isinstance(value, bytes | memoryview) else None
-
-
-def _client_left(error: str, state: Json) -> bool:
-    if error.startswith(("Client disconnected", "stream reset by client (CANCEL")):
-        return True
-    if not error.startswith(("peer closed connection", "HTTP/2 connection closed")) or "message body" in error:
-        return False
-    # Over HTTP/2 the words are the same for both sides, so see which connection ended first.
-    client_end, server_end = (as_time(state[side].get("timestamp_end")) for side in ("client_conn", "server_conn"))
-    return server_end is None or (client_end is not None and client_end <= server_end)

@@ -16,6 +16,8 @@ _VARIABLES_BY_HOST = {
 
 
 class Recording:
+    """How one client is pointed at the proxy: its command line, and the variables that we change."""
+
     base_url_variables: ClassVar[tuple[str, ...]] = ()  # none: those of the upstream's provider, or else all
     # Why its requests may have missed the HTTPS proxy.
     proxy_hint: ClassVar[str] = (

@@ -9,6 +9,8 @@ from ...errors import FootprintError
 
 @dataclass(frozen=True)
 class Upstream:
+    """An endpoint's URL, in the parts that a reverse proxy and a base URL need."""
+
     origin: str
     host: str
     path: str

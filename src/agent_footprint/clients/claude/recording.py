@@ -12,6 +12,8 @@ from ..base.upstream import Upstream
 
 
 class ClaudeRecording(Recording):
+    """Points Claude Code at the proxy, over what its settings files say."""
+
     base_url_variables = ("ANTHROPIC_BASE_URL",)
     proxy_hint = "managed settings set its HTTPS_PROXY or NO_PROXY, which nothing can override"
 

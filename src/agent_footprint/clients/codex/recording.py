@@ -11,6 +11,8 @@ from ..base.upstream import Upstream
 
 
 class CodexRecording(Recording):
+    """Points the provider that Codex will use at the proxy."""
+
     proxy_hint = "the .env file in its home sets HTTPS_PROXY or NO_PROXY, which beats the environment"
 
     def aim(self, url: str, upstream: Upstream) -> None:

@@ -17,6 +17,8 @@ _DEFAULT_PROVIDER = re.compile(r'^(?!\s*//).*?"model"\s*:\s*"([^"/]+)/', re.MULT
 
 
 class OpencodeRecording(Recording):
+    """Points the provider that opencode will use at the proxy."""
+
     proxy_hint = "it was attached to an opencode server that runs outside this recording"
 
     def aim(self, url: str, upstream: Upstream) -> None:

@@ -12,7 +12,9 @@ MESSAGE_MARK = "\x1efootprint "
 
 
 @dataclass(frozen=True)
-class Settings:
+class ProxyConfig:
+    """What the parent asks of the addon, beyond mitmdump's options."""
+
     capture: str
     model_only: bool = False  # forward other traffic, and leave it out of the capture
     flag_loopback: bool = False  # whatever footprint_auth allows, a loopback upstream should need no credential

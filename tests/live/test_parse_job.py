@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from agent_footprint.live import reading
-from agent_footprint.live.reading import Reading
+from agent_footprint.live import parse_job
+from agent_footprint.live.parse_job import ParseJob
 from agent_footprint.sources.parser import Reader
 from agent_footprint.wire.exchange import Exchange
 from tests.support.synthetic import ask, user
@@ -17,11 +17,11 @@ def exchange(items):
 
 def test_a_short_request_is_not_held_up_by_a_long_one_and_both_come_out_right(monkeypatch):
     ticks = iter(range(10**6))
-    monkeypatch.setattr(reading, "monotonic", lambda: next(ticks) * reading._SLICE_SECONDS / 10)
+    monkeypatch.setattr(parse_job, "monotonic", lambda: next(ticks) * parse_job._SLICE_SECONDS / 10)
 
     async def read_both():
         reader, queue = Reader(), asyncio.Lock()
-        long, short = (Reading(reader.request_in_steps(exchange(items)), queue) for items in (500, 3))
+        long, short = (ParseJob(reader.request_in_steps(exchange(items)), queue) for items in (500, 3))
         task = long.start()
         await short.wait()
         assert not task.done()
@@ -38,7 +38,7 @@ def test_a_fault_is_kept_for_whoever_asks_for_the_result():
         yield
         raise KeyError("ours")
 
-    failing = Reading(steps(), asyncio.Lock())
+    failing = ParseJob(steps(), asyncio.Lock())
     asyncio.run(failing.wait())
     with pytest.raises(KeyError):
         failing.result()

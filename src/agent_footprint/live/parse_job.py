@@ -1,4 +1,4 @@
-"""Reads a request in slices between the event loop's other work.
+"""Parses a request in slices between the event loop's other work.
 
 A history that is new takes long enough to stall every stream. A thread stalls them too, because the loop has to win
 the interpreter back from it after each system call.
@@ -13,19 +13,21 @@ from ..model import Request
 from ..sources.parser import Steps
 
 _SLICE_SECONDS = 0.002
-_ROUNDS = 3  # ours, and those two
+_LOOP_ROUNDS = 3  # the one that we are in, one for a chunk to be received, and one for it to be forwarded
 
 
 async def let_streams_pass() -> None:
-    """A chunk takes two rounds of the loop: one to be received, and one to be forwarded."""
-    for _ in range(_ROUNDS):
+    """Yields to the event loop for long enough that a chunk which has arrived is forwarded."""
+    for _ in range(_LOOP_ROUNDS):
         await asyncio.sleep(0)
 
 
-class Reading:
+class ParseJob:
+    """The parsing of one request, which can run in the background or be finished at once."""
+
     def __init__(self, steps: Steps[Request | None], queue: asyncio.Lock) -> None:
         self._steps = steps
-        self._queue = queue  # long readings take turns, so that a stream waits for one slice and not for one of each
+        self._queue = queue  # long jobs alternate, so that a stream waits for one slice and not for one of each
         self._outcome = Future[Request | None]()
         self._task: asyncio.Task[None] | None = None
 

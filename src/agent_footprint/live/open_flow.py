@@ -8,8 +8,8 @@ from typing import Any
 from ..formats import tags
 from ..wire.credentials import Credential
 from .guard import GuardedFlow
-from .reading import Reading
-from .turns import Turns
+from .parse_job import ParseJob
+from .sockets import SocketSplitter
 
 Transform = Callable[[bytes], bytes | Iterable[bytes]]
 
@@ -38,7 +38,9 @@ class Tee:
 
 
 @dataclass(slots=True)
-class Passage:
+class OpenFlow:
+    """A flow that has begun and not ended, with what the head and the tail have seen of it."""
+
     flow: GuardedFlow
     auth_mode: str
     credentials: set[Credential] = field(default_factory=set)
@@ -47,10 +49,10 @@ class Passage:
     request_forwarded: bytes | None = None
     response_received: bytes | None = None
     message_received: bytes = b""  # the WebSocket message now in the hook chain
-    read: Reading | None = None
+    parse_job: ParseJob | None = None
     request_seal: dict[str, Any] | None = None
     tee: Tee | None = None
-    turns: Turns | None = None
+    splitter: SocketSplitter | None = None
 
     @property
     def has_real_credential(self) -> bool:

@@ -1,4 +1,4 @@
-"""Splits a Responses WebSocket into turns as its messages pass."""
+"""Splits a Responses WebSocket into exchanges as its messages pass."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +12,7 @@ from ..wire.turn_queue import TurnQueue
 
 
 @dataclass(slots=True)
-class Turn:
+class SocketExchange:
     """One `response.create` and what followed it."""
 
     create: WebSocketMessage
@@ -29,19 +29,21 @@ class Turn:
         }
 
 
-class Turns:
+class SocketSplitter:
+    """Gives each message of one WebSocket to the exchange that it belongs to."""
+
     def __init__(self, path: str) -> None:
         self._on_model_path = dialects.by_path(path) is not None
-        self._queue = TurnQueue[Turn]()
+        self._queue = TurnQueue[SocketExchange]()
         self.open = self._queue.open
-        self.strays: list[WebSocketMessage] = []  # outside any turn; saved in front of the next one
+        self.strays: list[WebSocketMessage] = []  # outside any exchange; saved in front of the next one
         self.seen_any = False
 
-    def add(self, message: WebSocketMessage, received: bytes) -> list[Turn]:
-        """Takes a message as it will be forwarded, with what it held on arrival. Returns the turns that it ends."""
+    def add(self, message: WebSocketMessage, received: bytes) -> list[SocketExchange]:
+        """Takes a message as it will be forwarded, with what it held on arrival. Returns the exchanges that it ends."""
         content = received or message.content
         if message.from_client and self._is_request(content):
-            self.open.append(Turn(message, received, [*self.strays, message]))
+            self.open.append(SocketExchange(message, received, [*self.strays, message]))
             self.strays, self.seen_any = [], True
         elif not self.open:
             self.strays.append(message)
@@ -55,14 +57,18 @@ class Turns:
         # On any other socket, a message that cannot be read is none of our business.
         return (self._on_model_path or self.seen_any or b'"response.create"' in content) and flows.is_request(content)
 
-    def _add_event(self, message: WebSocketMessage, received: bytes) -> list[Turn]:
-        abandoned, turn, ends = self._queue.route(received or message.content)
+    def _add_event(self, message: WebSocketMessage, received: bytes) -> list[SocketExchange]:
+        abandoned, exchange, is_last = self._queue.route(received or message.content)
+        exchange.messages.append(message)
+        exchange.events_received.append(received)
+        exchange.events_forwarded += _as_forwarded(message)
+        finished = []
         if abandoned:
             abandoned.abandoned = True
-        turn.messages.append(message)
-        turn.events_received.append(received)
-        turn.events_forwarded += _as_forwarded(message)
-        return [*filter(None, [abandoned]), *[turn] * ends]
+            finished.append(abandoned)
+        if is_last:
+            finished.append(exchange)
+        return finished
 
 
 def _as_forwarded(message: WebSocketMessage) -> list[bytes]:

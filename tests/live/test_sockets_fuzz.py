@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mitmproxy.websocket import WebSocketMessage
 
-from agent_footprint.live.turns import Turns
+from agent_footprint.live.sockets import SocketSplitter
 from agent_footprint.wire import flows
 from agent_footprint.wire.exchange import Exchange
 
@@ -21,9 +21,9 @@ CONTENTS = (
 
 
 def split(messages, path="/v1/responses"):
-    turns = Turns(path)
-    ended = [turn for message in messages for turn in turns.add(message, message.content)]
-    return ended, turns
+    splitter = SocketSplitter(path)
+    ended = [exchange for message in messages for exchange in splitter.add(message, message.content)]
+    return ended, splitter
 
 
 def script(*steps):
@@ -32,33 +32,35 @@ def script(*steps):
 
 
 @given(st.lists(st.builds(WebSocketMessage, st.just(1), st.booleans(), CONTENTS), max_size=25))
-def test_each_message_is_saved_once_and_each_turn_reads_back_as_it_was_sealed(messages):
-    ended, turns = split(messages)
-    every = [*ended, *turns.open]
-    saved = [message for turn in every for message in turn.messages] + turns.strays
+def test_each_message_is_saved_once_and_each_exchange_reads_back_as_it_was_sealed(messages):
+    ended, splitter = split(messages)
+    every = [*ended, *splitter.open]
+    saved = [message for exchange in every for message in exchange.messages] + splitter.strays
     assert sorted(map(id, saved)) == sorted(map(id, messages))
-    for turn in every:
-        [read] = flows.turns(HANDSHAKE, (flows.Message(m.from_client, m.content, 0) for m in turn.messages))
-        assert (read.request_body, read.events) == (turn.create_received, turn.events_forwarded)
+    for exchange in every:
+        [read] = flows.socket_exchanges(
+            HANDSHAKE, (flows.Message(m.from_client, m.content, 0) for m in exchange.messages)
+        )
+        assert (read.request_body, read.events) == (exchange.create_received, exchange.events_forwarded)
 
 
-def test_strays_go_in_front_of_the_next_turn():
+def test_strays_go_in_front_of_the_next_exchange():
     messages = script("<rate_limits", ">response.create", ">response.cancel", "<response.failed", "<rate_limits")
-    [turn], turns = split(messages)
-    assert (turn.messages, turns.strays) == (messages[:4], messages[4:])
+    [exchange], splitter = split(messages)
+    assert (exchange.messages, splitter.strays) == (messages[:4], messages[4:])
 
 
 def test_requests_sent_without_waiting_get_their_own_answers():
     messages = script(*[">response.create"] * 2, *["<response.created", "<response.completed"] * 2)
     ended, _ = split(messages)
-    assert [turn.messages for turn in ended] == [[messages[0], *messages[2:4]], [messages[1], *messages[4:]]]
+    assert [exchange.messages for exchange in ended] == [[messages[0], *messages[2:4]], [messages[1], *messages[4:]]]
 
 
-def test_a_turn_without_an_end_is_closed_by_the_next_answer():
+def test_an_exchange_without_an_end_is_closed_by_the_next_answer():
     ended, _ = split(script(*[">response.create", "<response.created"] * 2, "<response.completed"))
-    assert [(len(turn.messages), turn.abandoned) for turn in ended] == [(2, True), (3, False)]
+    assert [(len(exchange.messages), exchange.abandoned) for exchange in ended] == [(2, True), (3, False)]
 
 
-def test_another_kind_of_socket_has_no_turns():
-    ended, turns = split([WebSocketMessage(1, True, b"ping"), *script("<error")], "/chat-room")
-    assert (ended, turns.seen_any) == ([], False)
+def test_another_kind_of_socket_has_no_exchanges():
+    ended, splitter = split([WebSocketMessage(1, True, b"ping"), *script("<error")], "/chat-room")
+    assert (ended, splitter.seen_any) == ([], False)
