@@ -77,18 +77,29 @@ _DECODERS: dict[str, Callable[[bytes], Iterator[bytes]]] = {
 def decode(body: Body, content_encoding: str | None) -> Body:
     """`body` without its content encoding. A stream that ends early gives what it holds."""
     check_size(len(body))
-    names = [
-        name for name in (content_encoding or "").lower().replace(",", " ").split() if name not in ("identity", "none")
-    ]
-    if len(names) > MAX_CONTENT_ENCODINGS:
-        raise Unreadable(f"encoded more than {MAX_CONTENT_ENCODINGS} times")
-    for name in reversed(names):
+    for name in _encodings(content_encoding):
         if body:
             body = _decode_once(bytes(body), name)
     return body
 
 
-def _decode_once(data: bytes, name: str) -> bytes:
+def decode_start(body: Body, content_encoding: str | None, size: int) -> bytes:
+    """The first `size` bytes of `body` without its content encoding, at a cost that does not grow with the rest."""
+    for name in _encodings(content_encoding):
+        if body:
+            body = _decode_once(bytes(body), name, enough=size)
+    return bytes(body[:size])
+
+
+def _encodings(header: str | None) -> list[str]:
+    """In the order in which they are undone."""
+    names = [name for name in (header or "").lower().replace(",", " ").split() if name not in ("identity", "none")]
+    if len(names) > MAX_CONTENT_ENCODINGS:
+        raise Unreadable(f"encoded more than {MAX_CONTENT_ENCODINGS} times")
+    return names[::-1]
+
+
+def _decode_once(data: bytes, name: str, enough: int = sys.maxsize) -> bytes:
     if name not in _DECODERS:
         raise Unreadable(f"in the unknown content encoding {name[:40]!r}")
     chunks, size = [], 0
@@ -97,6 +108,8 @@ def _decode_once(data: bytes, name: str) -> bytes:
             size += len(chunk)
             check_size(size)
             chunks.append(chunk)
+            if size >= enough:
+                break
     except (zlib.error, zstd.ZstdError, brotli.error):
         raise Unreadable(f"not valid {name} data") from None
     return b"".join(chunks)
