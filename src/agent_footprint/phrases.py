@@ -14,7 +14,9 @@ def counted(count: int, noun: str) -> str:
 
 
 def qualified(server: str | None, tool: str | None) -> str:
-    return "/".join(filter(None, (server, tool))) or "(unnamed)"
+    if server and tool:
+        return f"{server}/{tool}"
+    return server or tool or "(unnamed)"
 
 
 def result_part(kind: str) -> str:

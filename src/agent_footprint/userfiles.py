@@ -79,6 +79,8 @@ def validate[M: "BaseModel"](model: type[M], data: Any, path: Path) -> M:
             place = ".".join(map(str, problem["loc"])) or "top level"
             if problem["type"] == "extra_forbidden":
                 problems.append(f"{place}: unknown key")
+            elif problem["type"] == "literal_error":  # the value shows what is wrong with `version = "1"`
+                problems.append(f"{place}: {problem['msg']}, not {problem['input']!r:.40}")
             else:
                 problems.append(f"{place}: {problem['msg'].removeprefix('Value error, ')}")
         raise FootprintError(f"{path}: {'; '.join(problems)}") from None

@@ -22,8 +22,8 @@ from tests.support.probing import Probed, run_probe, server_command
 LOSSY_TAP = """
 import sys
 from agent_footprint.harness import tap
-forward = tap.Pump.forward
-tap.Pump.forward = lambda self, chunk: forward(self, chunk.replace(b"line 000001", b"line 00001"))
+forward = tap.PipeCopier.forward
+tap.PipeCopier.forward = lambda self, chunk: forward(self, chunk.replace(b"line 000001", b"line 00001"))
 sys.exit(tap.run(sys.argv[1], sys.argv[2:]))
 """
 

@@ -72,6 +72,6 @@ def test_what_cannot_be_opened_is_named(tmp_path, log, server, named):
 def test_a_frame_past_the_limit_is_logged_by_its_size(tmp_path, monkeypatch):
     monkeypatch.setattr(tap, "MAX_FRAME_BYTES", 4)
     log = tap.TapLog(tmp_path / "log", "stdio")
-    tap.Lines(log, "server").feed(b"too long\nok\n")
-    log.end(tap.Tally(), tap.Tally())
+    tap.LineLogger(log, "server").feed(b"too long\nok\n")
+    log.end(tap.ByteTally(), tap.ByteTally())
     assert [(event["bytes"], event["text"]) for event in events(tmp_path / "log")[1:3]] == [(9, None), (3, "ok\n")]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from agent_footprint.dialects.parts import output_part, text_part
 from agent_footprint.harness.endpoint import OfferedTool
-from agent_footprint.harness.tap import Lines, Tally, TapLog
+from agent_footprint.harness.tap import ByteTally, LineLogger, TapLog
 from agent_footprint.probe import definitions
 from agent_footprint.probe.matching import Piece, escaped, locate
 from agent_footprint.probe.names import DeclaredTool
@@ -46,7 +46,7 @@ def transcript_of(streams, chunk):
     with tempfile.TemporaryDirectory() as folder:
         log, tallies = TapLog(Path(folder, "log"), "stdio"), []
         for sender, data in zip(("client", "server"), streams, strict=True):
-            lines, tally = Lines(log, sender), Tally()
+            lines, tally = LineLogger(log, sender), ByteTally()
             for start in range(0, len(data), chunk):
                 lines.feed(data[start : start + chunk])
             lines.flush()

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_footprint.harness.tap import Tally, TapLog
+from agent_footprint.harness.tap import ByteTally, TapLog
 from agent_footprint.probe.transcript import messages, read_transcript
 
 
@@ -8,7 +8,7 @@ def transcript(tmp_path, *frames):
     log = TapLog(tmp_path / "log", "stdio")
     for sender, members in frames:
         log.frame(sender, data := f'{{"jsonrpc":"2.0",{members}}}\n'.encode(), len(data))
-    log.end(Tally(), Tally())
+    log.end(ByteTally(), ByteTally())
     return read_transcript("server", [tmp_path / "log"])
 
 

@@ -1,3 +1,5 @@
+"""`footprint addon`"""
+
 import click
 
 

@@ -11,6 +11,8 @@ from .common import say
 if TYPE_CHECKING:
     from ..formats.lifecycle_matrix import Stage
 
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
+
 
 @click.command("lifecycle", short_help="Test resume, history and cancel on ACP agents.")
 @click.option(
@@ -86,4 +88,6 @@ def command(
     matrix = run_matrix(agents, stages, settings, lambda cell: say(f"{cell.harness} {cell.stage}: {cell.status}"))
     print_matrix(matrix, new_console())
     say(f"Wrote {out / 'matrix.json'}")
-    raise SystemExit(130 if matrix.interrupted else 0 if matrix.passed else 1)
+    if matrix.interrupted:
+        raise SystemExit(_INTERRUPTED)
+    raise SystemExit(0 if matrix.passed else 1)

@@ -1,3 +1,5 @@
+"""`footprint probe`"""
+
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from ..probe.servers import Server
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_INTERRUPTED = 130
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
 @click.command("probe")
@@ -111,9 +113,10 @@ def _subject(
     from ..formats.probe_scenario import ProbeScenario, call_from_option, load_probe_scenario
     from ..probe import servers
 
-    scenario = (
-        load_probe_scenario(scenario_file) if scenario_file else ProbeScenario(name="calls" if calls else "definitions")
-    )
+    if scenario_file:
+        scenario = load_probe_scenario(scenario_file)
+    else:
+        scenario = ProbeScenario(name="calls" if calls else "definitions")
     scenario.calls += map(call_from_option, calls)
     if server is not None and config:
         raise FootprintError("give --server or --config, not both")
@@ -142,7 +145,7 @@ def _launchers(clients: Sequence[str], binaries: Sequence[Path]) -> list["Launch
 
 
 def _show_progress(row: "Row", problems: Sequence["Problem"]) -> None:
-    run = " ".join(filter(None, (row.variant, row.scenario, "pilot" if row.pilot else str(row.repetition))))
+    run = f"{row.variant} {row.scenario} {'pilot' if row.pilot else row.repetition}"
     say(f"{run}: {'passed' if row.passed else 'failed'} in {row.duration_ms / 1000:.1f} s")
     for problem in problems:
         say(f"  {problem.message}")

@@ -1,3 +1,5 @@
+"""`footprint tap`"""
+
 from pathlib import Path
 
 import click

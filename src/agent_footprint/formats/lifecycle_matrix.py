@@ -29,6 +29,8 @@ Status = Literal[
 
 
 class AgentInfo(BaseModel):
+    """What an agent says about itself in its answer to `initialize`."""
+
     name: str
     title: str | None = None
     version: str | None = None
@@ -68,6 +70,8 @@ class Attempt(BaseModel):
 
 
 class TextChange(BaseModel):
+    """The same place in two requests."""
+
     before: str
     after: str
 
@@ -109,6 +113,8 @@ class CellResult(Attempt):
 
 
 class Matrix(BaseModel):
+    """The whole file: one result for each agent and stage."""
+
     version: Literal[1] = 1
     date: str
     client_sdk: str

@@ -40,6 +40,8 @@ class PriceOverride(BaseModel):
 
 
 class PriceFile(BaseModel):
+    """The whole file: overrides by model name or pattern."""
+
     model_config = ConfigDict(extra="forbid")
 
     version: Literal[1] = 1

@@ -32,6 +32,8 @@ class OutputSizes(BaseModel):
 
 
 class RequestSizes(BaseModel):
+    """One model request of a run. Sizes are bytes."""
+
     bytes: int | None
     input_bytes: int | None
     tools_bytes: int | None
@@ -142,26 +144,34 @@ class Row(BaseModel):
     @property
     def variant(self) -> str:
         """The client and its mode, for a person."""
-        return " ".join(filter(None, (self.client, self.mode)))
+        return f"{self.client} {self.mode}" if self.mode else self.client
 
 
 class Binding(BaseModel):
+    """The source that was measured: its commit, and a digest of its files."""
+
     commit: str | None
     digest: str
 
 
 class ModelUsage(BaseModel):
+    """The estimated input of all runs. No model ran, so no provider reported any."""
+
     kind: Literal["estimate"] = "estimate"
     estimated_input_tokens: int
 
 
 class Money(BaseModel):
+    """What the input of all runs would cost at list price."""
+
     kind: Literal["estimate"] = "estimate"
     estimated_input_usd: float
     price_models: list[str]
 
 
 class Report(BaseModel):
+    """The whole file: the verdict, what was measured, and a row for each run."""
+
     schema_version: str
     format_version: int | None = None  # None in the published report
     harness_status: Literal["PASS", "INCONCLUSIVE"]

@@ -46,7 +46,7 @@ class TapLog:
         text = None if data is None else data.decode("utf-8", "surrogateescape")
         self.write("frame", sender=sender, bytes=size, text=text)
 
-    def end(self, client: "Tally", server: "Tally", **fields: Any) -> None:
+    def end(self, client: "ByteTally", server: "ByteTally", **fields: Any) -> None:
         self.write("end", client=client.totals(), server=server.totals(), **fields)
         with self._lock:
             self._close()
@@ -56,7 +56,7 @@ class TapLog:
             self._file.close()
 
 
-class Tally:
+class ByteTally:
     """What the tap read from one side, and what it wrote to the other."""
 
     def __init__(self) -> None:
@@ -80,7 +80,7 @@ class Tally:
         return {**self._sizes, "read_sha256": self._read.hexdigest(), "passed_sha256": self._passed.hexdigest()}
 
 
-class Lines:
+class LineLogger:
     """Logs a stream as one frame per line, wherever its chunks end."""
 
     def __init__(self, log: TapLog, sender: str) -> None:
@@ -97,7 +97,8 @@ class Lines:
 
     def flush(self) -> None:
         if self._size:
-            self._log.frame(self._sender, b"".join(self._pieces) if self._size <= MAX_FRAME_BYTES else None, self._size)
+            data = b"".join(self._pieces) if self._size <= MAX_FRAME_BYTES else None
+            self._log.frame(self._sender, data, self._size)
         self._pieces, self._size = [], 0
 
     def _add(self, piece: bytes) -> None:
@@ -106,12 +107,12 @@ class Lines:
             self._pieces.append(piece)
 
 
-class Pump(threading.Thread):
+class PipeCopier(threading.Thread):
     """Copies one direction until its end, then closes the sink."""
 
-    def __init__(self, source: int, sink: int, lines: Lines, finish: int) -> None:
+    def __init__(self, source: int, sink: int, lines: LineLogger, finish: int) -> None:
         super().__init__(daemon=True)
-        self.tally = Tally()
+        self.tally = ByteTally()
         self._source, self._sink, self._lines, self._finish = source, sink, lines, finish
 
     def run(self) -> None:
@@ -150,7 +151,9 @@ class Pump(threading.Thread):
 def run(log_path: str | os.PathLike[str], argv: Sequence[str]) -> int:
     """Run the server between this process's stdin and stdout, and return its exit status as a shell would."""
     log = TapLog(log_path, "stdio")
-    (server_in, to_server), (from_server, server_out), (finish, finisher) = os.pipe(), os.pipe(), os.pipe()
+    server_in, to_server = os.pipe()
+    from_server, server_out = os.pipe()
+    finish, finisher = os.pipe()  # closing `finisher` tells both copiers to finish
     received: list[int] = []
     started: list[subprocess.Popen[bytes]] = []
 
@@ -162,22 +165,23 @@ def run(log_path: str | os.PathLike[str], argv: Sequence[str]) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, pass_on)
     try:
-        started.append(server := subprocess.Popen(argv, stdin=server_in, stdout=server_out))
+        server = subprocess.Popen(argv, stdin=server_in, stdout=server_out)
     except OSError as error:
-        log.end(Tally(), Tally(), error=f"cannot start {argv[0]}: {error.strerror}")
+        log.end(ByteTally(), ByteTally(), error=f"cannot start {argv[0]}: {error.strerror}")
         raise
-    if received:
+    started.append(server)
+    if received:  # a signal came while the server was starting
         server.send_signal(received[0])
     os.close(server_in)
     os.close(server_out)
-    up = Pump(0, to_server, Lines(log, "client"), finish)
-    down = Pump(from_server, 1, Lines(log, "server"), finish)
+    up = PipeCopier(0, to_server, LineLogger(log, "client"), finish)
+    down = PipeCopier(from_server, 1, LineLogger(log, "server"), finish)
     up.start()
     down.start()
 
     code = server.wait()
     asked_to_stop = bool(received) or not up.is_alive()
-    # A child of the server may hold its output open, so the pumps take what is waiting and do not wait for the end.
+    # A child of the server may hold its output open, so the copiers take what is waiting and do not wait for the end.
     os.close(finisher)
     while down.is_alive() and not received:
         down.join(_DRAIN_SECONDS)

@@ -18,7 +18,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from ..wire.events import sse_data
-from .tap import Tally, TapLog
+from .tap import ByteTally, TapLog
 
 _PER_HOP = {"host", "connection", "keep-alive", "content-length", "transfer-encoding", "origin"}
 # aiohttp decodes bodies, and a challenge would send the client off to log in.
@@ -28,6 +28,8 @@ _MAX_REDIRECTS = 5
 
 
 class HttpTap:
+    """A context manager that serves `url`, passes each request on to the server, and logs both sides."""
+
     def __init__(self, url: str, headers: Mapping[str, str], log_path: Path) -> None:
         self._target, self._headers = URL(url), headers
         self._log = TapLog(log_path, "http")
@@ -48,7 +50,7 @@ class HttpTap:
         self._loop.call_soon_threadsafe(self._stop.set)
         self._thread.join()
         self._loop.close()
-        self._log.end(Tally(), Tally())
+        self._log.end(ByteTally(), ByteTally())
 
     async def _serve(self) -> None:
         application = web.Application(client_max_size=0)
@@ -62,7 +64,7 @@ class HttpTap:
             await runner.cleanup()
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
-        body, client, server = await request.read(), Tally(), Tally()
+        body, client, server = await request.read(), ByteTally(), ByteTally()
         client.read(body)
         if body:
             self._log.frame("client", body, len(body))
@@ -72,9 +74,11 @@ class HttpTap:
                 if upstream.status >= 300 and request.method == "POST":
                     self._log.write("http_error", cause=f"answered HTTP {upstream.status}")
                 return await self._relay(upstream, request, server)
-        except (aiohttp.ClientError, ValueError) as error:
+        except (aiohttp.ClientError, ValueError) as error:  # ValueError: a header or a Location that is not valid
             # The exception's own text can hold the URL's query.
-            reason = getattr(getattr(error, "os_error", None), "strerror", None) or type(error).__name__
+            reason = type(error).__name__
+            if isinstance(error, aiohttp.ClientConnectorError) and error.os_error.strerror:
+                reason = error.os_error.strerror
             self._log.write("http_error", cause=f"could not be reached: {reason}")
             return web.Response(status=502)
         finally:
@@ -95,7 +99,9 @@ class HttpTap:
             response.close()
         return response
 
-    async def _relay(self, upstream: aiohttp.ClientResponse, request: web.Request, tally: Tally) -> web.StreamResponse:
+    async def _relay(
+        self, upstream: aiohttp.ClientResponse, request: web.Request, tally: ByteTally
+    ) -> web.StreamResponse:
         headers = _end_to_end(upstream.headers)
         headers.popall("Location", None)
         response = web.StreamResponse(status=upstream.status, headers=headers)

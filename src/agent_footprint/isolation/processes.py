@@ -116,7 +116,10 @@ class Process:
     def wait(self, timeout: float, *cancels: threading.Event) -> int | None:
         """The exit code, or None if the time ran out or one of `cancels` was set."""
         deadline = time.monotonic() + timeout
-        while (left := deadline - time.monotonic()) > 0 and not any(cancel.is_set() for cancel in cancels):
+        while not any(cancel.is_set() for cancel in cancels):
+            left = deadline - time.monotonic()
+            if left <= 0:
+                break
             with suppress(subprocess.TimeoutExpired):
                 return self.popen.wait(min(left, _SURVEY_SECONDS))
             self.tree.survey()

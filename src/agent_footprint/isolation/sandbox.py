@@ -27,7 +27,9 @@ def script_command(script: Path) -> list[str]:
 @functools.cache
 def containment_available() -> bool:
     """Whether this user may make a network namespace here."""
-    return sys.platform == "linux" and not subprocess.run(script_command(_NAMESPACE), capture_output=True).returncode
+    if sys.platform != "linux":
+        return False
+    return subprocess.run(script_command(_NAMESPACE), capture_output=True).returncode == 0
 
 
 class Sandbox:

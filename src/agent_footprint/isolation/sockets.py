@@ -24,9 +24,13 @@ class Acceptor:
         with self._listener, self._wake, selectors.DefaultSelector() as selector:
             selector.register(self._listener, selectors.EVENT_READ)
             selector.register(self._wake, selectors.EVENT_READ)
-            while all(key.fileobj is self._listener for key, _ in selector.select()):
+            while True:
+                ready = [key.fileobj for key, _ in selector.select()]
+                if self._wake in ready:  # `close` was called
+                    return
                 with suppress(OSError):
-                    threading.Thread(target=self._serve, args=(self._listener.accept()[0],), daemon=True).start()
+                    connection, _ = self._listener.accept()
+                    threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
 
     def _serve(self, connection: socket.socket) -> None:
         with connection, suppress(OSError):

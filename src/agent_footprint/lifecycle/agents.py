@@ -19,6 +19,8 @@ _NAMED_COMMAND = re.compile(r"(\w[\w.@-]{0,63})=(.*)", re.DOTALL)
 
 @dataclass(frozen=True)
 class Agent:
+    """An ACP agent under test, and how to start it."""
+
     name: str  # also the start of its captures' names
     argv: tuple[str, ...]
     search_path: str
@@ -32,25 +34,28 @@ def find_agents(harnesses: Sequence[str], cache: AdapterCache, *, install: bool)
     typed = list(dict.fromkeys(harness.strip() for harness in harnesses or ADAPTERS))
     # Commands first, so that a typing error is reported before a long download.
     agents = {text: _command(text, cache) for text in typed if not _ADAPTER.fullmatch(text)}
-    for match in filter(None, map(_ADAPTER.fullmatch, typed)):
-        agents[match[0]] = _adapter(match[0], ADAPTERS[match[1]], match[2], cache, install)
+    for text in typed:
+        if match := _ADAPTER.fullmatch(text):
+            agents[text] = _adapter(text, ADAPTERS[match[1]], match[2], cache, install)
     names = [agent.name.lower() for agent in agents.values()]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise FootprintError(f"two harnesses are named {twice}: tell them apart with --harness NAME=COMMAND")
+    for name in names:
+        if names.count(name) > 1:
+            raise FootprintError(f"two harnesses are named {name}: tell them apart with --harness NAME=COMMAND")
     return [agents[text] for text in typed]
 
 
 def _adapter(name: str, adapter: Adapter, version: str | None, cache: AdapterCache, install: bool) -> Agent:
     def find() -> Path | str | None:
-        cached = cache.program(adapter, version or adapter.version)
-        return cached or (None if version else shutil.which(adapter.program))
+        if version:
+            return cache.program(adapter, version)
+        return cache.program(adapter, adapter.version) or shutil.which(adapter.program)
 
     if install:
         cache.install_node()
         if not find():
             cache.install(adapter, version or adapter.version)
-    missing = None
-    if not (program := find()):
+    program, missing = find(), None
+    if not program:
         missing = f"{adapter.package} is not installed: add --install"
     elif isinstance(program, Path) and not cache.has_node():
         missing = f"{adapter.package} needs Node {OLDEST_NODE} or newer: add --install"
@@ -64,7 +69,8 @@ def _command(text: str, cache: AdapterCache) -> Agent:
         words = shlex.split(named[2] if named else text)
     except ValueError as error:
         raise FootprintError(f"--harness {text}: {str(error).lower()}") from None
-    if not words or (program := shutil.which(os.path.expanduser(words[0]), path=cache.search_path())) is None:
+    program = shutil.which(os.path.expanduser(words[0]), path=cache.search_path()) if words else None
+    if program is None:
         raise FootprintError(
             f"--harness {text}: neither a program nor one of {', '.join(ADAPTERS)} (with an optional @1.2.3)"
         )

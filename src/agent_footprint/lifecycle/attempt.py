@@ -39,12 +39,16 @@ class Interrupted(Exception):
 
 
 class _Failure(Exception):
+    """Ends an attempt with this status."""
+
     def __init__(self, status: Status, cause: str) -> None:
         self.status, self.cause = status, cause
 
 
 @dataclass(frozen=True)
 class AgentLaunch:
+    """How to start an agent's process. A restart uses the same one."""
+
     argv: Sequence[str]
     env: Mapping[str, str]
     workspace: Path
@@ -55,7 +59,7 @@ class AgentLaunch:
 
 
 class Trial:
-    """Times are `time.time()`, like those of the capture."""
+    """Runs one process and fills in its `attempt`. Times are `time.time()`, like those of the capture."""
 
     def __init__(self, launch: AgentLaunch, prompt: Prompt, session_id: str | None = None) -> None:
         self.prompt = prompt
@@ -194,20 +198,25 @@ class Trial:
 
     async def _awaited[T](self, method: str, task: asyncio.Future[T]) -> T:
         deadline, exited = time.monotonic() + self._launch.timeout, False
-        while not (await asyncio.wait([task], timeout=_POLL_SECONDS))[0]:
+        while True:
+            await asyncio.wait([task], timeout=_POLL_SECONDS)
+            if task.done():
+                return task.result()
             if self._launch.interrupted.is_set():
                 raise Interrupted
-            if exited:  # a round ago, so all that it wrote has been read; a child must be holding its output open
+            # It had exited a round ago, so all that it wrote has been read. A child must be holding its output open.
+            if exited:
                 raise ConnectionError
             if time.monotonic() > deadline:
                 raise _Failure("timeout", f"no answer to {method} within {self._launch.timeout:g} s")
             exited = self._process.popen.poll() is not None
             self._process.tree.survey()
-        return task.result()
 
 
 def _refusal(method: str, error: acp.RequestError) -> _Failure:
-    cause = f"{method} gave error {error.code}: {error}" + (f" {json.dumps(error.data)}" if error.data else "")
+    cause = f"{method} gave error {error.code}: {error}"
+    if error.data:
+        cause += f" {json.dumps(error.data)}"
     if error.code == _AUTH_REQUIRED:
         return _Failure("waiting_auth", cause)
     if method == "session/load":
@@ -216,6 +225,7 @@ def _refusal(method: str, error: acp.RequestError) -> _Failure:
 
 
 async def _quiet(last_active: Callable[[], float]) -> None:
+    """Wait until nothing has happened for a moment, but not for ever."""
     start = time.time()
     while time.time() < min(max(start, last_active()) + _QUIET_SECONDS, start + _LONGEST_WAIT_FOR_QUIET):
         await asyncio.sleep(0.02)

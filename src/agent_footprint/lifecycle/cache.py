@@ -28,6 +28,8 @@ def default_folder() -> Path:
 
 
 class AdapterCache:
+    """A folder that holds each version of an adapter in a folder of its own."""
+
     def __init__(self, folder: Path, progress: Callable[[str], None] = lambda message: None) -> None:
         self.folder = folder.expanduser().absolute() / "acp"
         self._progress = progress
@@ -39,7 +41,8 @@ class AdapterCache:
     def search_path(self) -> str:
         """The user's PATH, after the cached Node if there is one."""
         node = self._prefix("node", NODE_VERSION) / "node_modules" / _node_package() / "bin"
-        return os.pathsep.join([*([str(node)] if node.is_dir() else []), os.environ.get("PATH", os.defpath)])
+        path = os.environ.get("PATH", os.defpath)
+        return f"{node}{os.pathsep}{path}" if node.is_dir() else path
 
     def has_node(self) -> bool:
         node = shutil.which("node", path=self.search_path())
@@ -89,4 +92,5 @@ def _major_version(node: str) -> int:
         printed = subprocess.run([node, "--version"], capture_output=True, timeout=60).stdout
     except (OSError, subprocess.TimeoutExpired):
         return 0
-    return int(match[1]) if (match := re.match(rb"v(\d+)", printed)) else 0
+    match = re.match(rb"v(\d+)", printed)
+    return int(match[1]) if match else 0

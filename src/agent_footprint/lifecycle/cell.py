@@ -31,6 +31,8 @@ _SHORTEST_SECRET = 8
 
 
 class Cell:
+    """One cell of the matrix. `run` drives the agent, and `record` then judges what it did."""
+
     def __init__(self, agent: Agent, stage: Stage, settings: LifecycleSettings, interrupted: threading.Event) -> None:
         self._agent, self._stage, self._settings, self._interrupted = agent, stage, settings, interrupted
         self._capture = settings.out / f"{agent.name}-{stage}.flow"
@@ -59,7 +61,8 @@ class Cell:
                 cause=self._agent.missing,
             )
         first, second, evidence = self._first, self._second, Evidence(self._capture)
-        for trial in filter(None, (first, second)):
+        trials = [first, second] if second else [first]
+        for trial in trials:
             verdict.explain(trial, evidence)
             self._finish_cause(trial.attempt)
         wire = evidence.wire(first, second, self._plan.token, self._meter)
@@ -73,13 +76,18 @@ class Cell:
             upstream = self._settings.upstream or Upstream.parse(
                 stack.enter_context(Endpoint(scripted_model, models=_MODELS)).url
             )
-            meter = stack.enter_context(TrafficMeter(stack.enter_context(self._proxy(upstream, sandbox.root)).port))
+            proxy = stack.enter_context(self._proxy(upstream, sandbox.root))
+            meter = stack.enter_context(TrafficMeter(proxy.port))
             stack.callback(self._keep_log, sandbox.root / "stderr")
-            url = BaseUrl(*(meter.url + upstream.base_path(None, versioned=versioned) for versioned in (False, True)))
+            url = BaseUrl(
+                plain=meter.url + upstream.base_path(None, versioned=False),
+                versioned=meter.url + upstream.base_path(None, versioned=True),
+            )
+            argv = [word.replace(URL_PLACEHOLDER, url.plain) for word in self._agent.argv]
             variables = {name: value.replace(URL_PLACEHOLDER, url.plain) for name, value in self._variables.items()}
             configured = self._agent.configure(url, sandbox.home)
             launch = AgentLaunch(
-                argv=sandbox.contain([w.replace(URL_PLACEHOLDER, url.plain) for w in self._agent.argv], [meter.port]),
+                argv=sandbox.contain(argv, [meter.port]),
                 env=sandbox.environment({"PATH": self._agent.search_path, **configured, **variables}),
                 workspace=sandbox.workspace,
                 stderr=stack.enter_context((sandbox.root / "stderr").open("ab")),
@@ -105,7 +113,8 @@ class Cell:
         )
 
     def _keep_log(self, stderr: Path) -> None:
-        if not stderr.exists() or not (size := stderr.stat().st_size):
+        size = stderr.stat().st_size if stderr.exists() else 0
+        if not size:
             return
         with stderr.open("rb") as file:
             if size > _LOG_BYTES:

@@ -10,6 +10,8 @@ _HOST = "127.0.0.1"
 
 
 class TrafficMeter:
+    """A context manager that listens at `url` and relays each connection to the proxy."""
+
     def __init__(self, proxy_port: int) -> None:
         self._proxy_port = proxy_port
         # By the port that the proxy sees as its client's: the time and size of each piece sent to the agent.

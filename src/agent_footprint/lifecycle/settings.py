@@ -16,6 +16,8 @@ URL_PLACEHOLDER = "{url}"
 
 @dataclass(frozen=True)
 class LifecycleSettings:
+    """The options of `footprint lifecycle` that every cell shares."""
+
     out: Path
     timeout: float
     upstream: Upstream | None = None
@@ -23,10 +25,11 @@ class LifecycleSettings:
 
     def keys(self, agent: Agent) -> dict[str, str]:
         """The user's own keys go only to the user's own endpoint."""
-        own = {**(os.environ if self.upstream else {}), **self.variables}
+        own = {**os.environ, **self.variables} if self.upstream else self.variables
         keys: dict[str, str] = {}
         for names in agent.keys:
-            keys |= {name: own[name] for name in names if own.get(name)} or {names[0]: MADE_UP_KEY}
+            given = {name: own[name] for name in names if own.get(name)}
+            keys |= given or {names[0]: MADE_UP_KEY}
         return keys
 
 

@@ -26,12 +26,16 @@ _TOKEN = re.compile(r"TOK-[0-9a-f]{8}")
 
 @dataclass(frozen=True)
 class Prompt:
+    """What the agent is asked, and the exact answer that passes."""
+
     text: str
     expected: str | None  # None: it is to be cancelled
 
 
 @dataclass(frozen=True)
 class StagePlan:
+    """A stage's prompts, and the token that the second must recall, if any."""
+
     first: Prompt
     after_restart: Prompt | None = None
     token: str | None = None
@@ -56,5 +60,6 @@ def scripted_model(incoming: IncomingRequest) -> Answer:
     if instructions[-1][0] == _COUNT:
         return Answer([f"{number} " for number in range(1, _COUNT_TO + 1)], pace=_PACE_SECONDS)
     if instructions[-1][0] == _RECALL:
-        return Answer(token[0] if (token := _TOKEN.search(context)) else "UNKNOWN")
+        token = _TOKEN.search(context)
+        return Answer(token[0] if token else "UNKNOWN")
     return Answer(instructions[-1][1])

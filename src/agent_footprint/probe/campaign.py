@@ -53,7 +53,7 @@ _SEMANTICS = {
 
 @dataclass(frozen=True)
 class ProbePlan:
-    """With no `servers`, it is the reference study."""
+    """What the user asked to probe. With no `servers`, it is the reference study."""
 
     launchers: Sequence[Launcher]
     out: Path
@@ -67,10 +67,10 @@ class ProbePlan:
 
 
 # Hears of each finished run, with its problems.
-Listener = Callable[[Row, Sequence[Problem]], None]
+RunListener = Callable[[Row, Sequence[Problem]], None]
 
 
-def probe(plan: ProbePlan, listener: Listener = lambda row, problems: None) -> Report:
+def probe(plan: ProbePlan, listener: RunListener = lambda row, problems: None) -> Report:
     """Carry out `plan`, and write the report and the captures. An interruption still leaves a report."""
     with interruption() as interrupted:
         report = _Campaign(plan, listener, interrupted).run()
@@ -79,7 +79,9 @@ def probe(plan: ProbePlan, listener: Listener = lambda row, problems: None) -> R
 
 
 class _Campaign:
-    def __init__(self, plan: ProbePlan, listener: Listener, interrupted: threading.Event) -> None:
+    """Runs a plan: for each client and mode a pilot, and the repetitions if the pilot passes."""
+
+    def __init__(self, plan: ProbePlan, listener: RunListener, interrupted: threading.Event) -> None:
         self._plan, self._listener, self._interrupted = plan, listener, interrupted
         self._is_study = not plan.servers
         self._servers = plan.servers or [study.fixture_server()]
@@ -106,18 +108,23 @@ class _Campaign:
 
     def _modes_of(self, launcher: Launcher) -> Sequence[Mode | None]:
         if not self._plan.modes:
-            return [None] if self._plan.model else launcher.modes[: 1 if self._is_study else None]
+            if self._plan.model:
+                return [None]  # the model decides the mode
+            return launcher.modes[:1] if self._is_study else launcher.modes
         if modes := [mode for mode in launcher.modes if mode in self._plan.modes]:
             return modes
         raise FootprintError(f"--mode: {launcher.title} has only {', '.join(launcher.modes)}")
 
     def _rows_of(self, launcher: Launcher, pool: ThreadPoolExecutor) -> list[Row]:
-        default = study.REPETITIONS if self._is_study else 0
-        repetitions = range(1, 1 + (default if self._plan.repetitions is None else self._plan.repetitions))
+        count = self._plan.repetitions
+        if count is None:
+            count = study.REPETITIONS if self._is_study else 0
+        repetitions = range(1, count + 1)
         version, rows = launcher.version(), list[Row]()
         for mode in self._modes[launcher.name]:
             pilot, problems = self._run(self._job(launcher, mode, self._scenarios[0], 0))
-            rows += filter(None, [pilot])
+            if pilot:
+                rows.append(pilot)
             if any(problem.broke_the_run for problem in problems):
                 break
             if not problems:
@@ -128,9 +135,9 @@ class _Campaign:
         return rows
 
     def _job(self, launcher: Launcher, mode: Mode | None, scenario: ProbeScenario, repetition: int) -> Job:
-        stem = "-".join(
-            filter(None, (launcher.name, mode, re.sub(r"[^\w-]", "_", scenario.name)[:60], str(repetition)))
-        )
+        client = f"{launcher.name}-{mode}" if mode else launcher.name
+        scenario_name = re.sub(r"[^\w-]", "_", scenario.name)[:60]
+        stem = f"{client}-{scenario_name}-{repetition}"
         plan = self._plan
         return Job(
             launcher, mode, plan.model, scenario, repetition, self._servers, plan.out / f"{stem}.flow", plan.timeout
@@ -184,7 +191,7 @@ class _Campaign:
         }
         problems = [message for message, found in faults.items() if found]
         versions = {(row.client, row.client_version) for row in rows}
-        contained = {row.os_egress_containment for row in rows}
+        only_codex = all(row.client == "codex" for row in rows)
         keyed = any(launcher.needs_key for launcher in self._plan.launchers)
         return Report(
             schema_version=SCHEMA_VERSION,
@@ -197,7 +204,7 @@ class _Campaign:
             fixture_digest=provenance.sha256(
                 "".join(one.model_dump_json(exclude={"servers"}) for one in self._scenarios)
             ),
-            route="synthetic-loopback" + "-responses" * all(row.client == "codex" for row in rows),
+            route="synthetic-loopback-responses" if only_codex else "synthetic-loopback",
             authentication=f"{'made-up-key' if keyed else 'disabled'}-empty-disposable-client-home",
             client_version=versions.pop()[1] if len(versions) == 1 else None,
             started_at=started,
@@ -207,10 +214,18 @@ class _Campaign:
             model_usage=_model_usage(rows),
             money=_money(rows),
             real_cloud_projection=None,
-            os_egress_containment=False if False in contained else True if contained == {True} else None,
+            os_egress_containment=_all_contained(rows),
             metric_semantics=_SEMANTICS,
             rows=rows,
         )
+
+
+def _all_contained(rows: Sequence[Row]) -> bool | None:
+    """False if any run was not contained, True if all were, and otherwise unknown."""
+    verdicts = {row.os_egress_containment for row in rows}
+    if False in verdicts:
+        return False
+    return True if verdicts == {True} else None
 
 
 def _model_usage(rows: Sequence[Row]) -> ModelUsage | None:
@@ -235,8 +250,9 @@ def _prepare(out: Path) -> None:
     except FootprintError as error:
         raise FootprintError(f"{error}, so it is not replaced: choose another --out") from None
     for row in earlier.rows:
-        for suffix in (".flow", ".mcp.jsonl", ".stderr") if row.capture else ():
-            (out / f"{Path(row.capture or '').stem}{suffix}").unlink(missing_ok=True)
+        if row.capture:
+            for suffix in (".flow", ".mcp.jsonl", ".stderr"):
+                (out / f"{Path(row.capture).stem}{suffix}").unlink(missing_ok=True)
     (out / REPORT_NAME).unlink()
 
 

@@ -18,7 +18,7 @@ def run_problems(job: Job, evidence: RunArtifacts, observed: Observed) -> list[P
         [problem for transcript in evidence.transcripts for problem in _server(job, evidence, transcript)]
         or list(_client(job, evidence))
         or list(_never_connected(job, evidence))
-        or list(filter(None, [evidence.script.problem]))
+        or list(_script(evidence))
         or list(_schedule(job, evidence, observed))
     )
     return [*causes, *_integrity(evidence, observed), *_clean_up(job, evidence)]
@@ -38,11 +38,10 @@ def unaccounted(evidence: RunArtifacts, observed: Observed) -> list[str]:
     known = {*evidence.script.loading_ids, *(call.call_id for call in evidence.script.issued)}
     strangers = {output.call.call_id for turn in observed.turns for output in turn.outputs} - known
     unreadable = {f"a request is {turn.request.problem}" for turn in observed.turns if turn.request.problem}
-    return [
-        *evidence.endpoint_problems,
-        *unreadable,
-        *["a request holds an output for an unknown call"] * bool(strangers),
-    ]
+    causes = [*evidence.endpoint_problems, *unreadable]
+    if strangers:
+        causes.append("a request holds an output for an unknown call")
+    return causes
 
 
 def unmet(call: ProbeCall, rpc: RpcCall, projection: Projection, text: str, marker_hits: int) -> Iterator[Problem]:
@@ -51,23 +50,20 @@ def unmet(call: ProbeCall, rpc: RpcCall, projection: Projection, text: str, mark
         message = f"the server refused the call of '{call.tool}' with JSON-RPC error {rpc.error.get('code')!r}"
         yield Problem(message, as_text(rpc.error.get("message")))
     found: dict[str, Any] = {**projection.model_dump(), "error": projection.is_error, "marker_hits": marker_hits}
-    failures = [
-        f"expected {name} = {_toml(wanted)}, found {_toml(found[name])}"
-        for name in ("error", "truncated", "duplicated", "json_parses", "survived", "marker_hits")
-        if (wanted := getattr(expect, name)) is not None and wanted != found[name]
-    ]
-    limits = (
+    failures = []
+    for name in ("error", "truncated", "duplicated", "json_parses", "survived", "marker_hits"):
+        wanted = getattr(expect, name)
+        if wanted is not None and wanted != found[name]:
+            failures.append(f"expected {name} = {_toml(wanted)}, found {_toml(found[name])}")
+    for unit, limit, size in (
         ("bytes", expect.max_bytes, projection.request_bytes),
         ("tokens", expect.max_tokens, projection.request_tokens),
-    )
-    failures += [
-        f"expected at most {limit:,} {unit} in the request, found {size:,}"
-        for unit, limit, size in limits
-        if limit is not None and size is not None and size > limit
-    ]
-    failures += [
-        f"expected the model to get {wanted!r}, and it did not" for wanted in expect.contains if wanted not in text
-    ]
+    ):
+        if limit is not None and size is not None and size > limit:
+            failures.append(f"expected at most {limit:,} {unit} in the request, found {size:,}")
+    for wanted in expect.contains:
+        if wanted not in text:
+            failures.append(f"expected the model to get {wanted!r}, and it did not")
     yield from (Problem(f"'{call.tool}': {failure}", broke_the_run=False) for failure in failures)
 
 
@@ -133,16 +129,19 @@ def _never_connected(job: Job, evidence: RunArtifacts) -> Iterator[Problem]:
             )
 
 
+def _script(evidence: RunArtifacts) -> Iterator[Problem]:
+    if evidence.script.problem:
+        yield evidence.script.problem
+
+
 def _schedule(job: Job, evidence: RunArtifacts, observed: Observed) -> Iterator[Problem]:
     script, calls = evidence.script, len(job.scenario.calls)
     if not schedule_matched(job, evidence):
         seen = len(all_calls(evidence.transcripts))
-        how = (
-            f"{seen} call(s), and {calls} were scripted"
-            if seen != calls
-            else "other calls or arguments than the scripted ones"
-        )
-        yield Problem(f"the server got {how}")
+        if seen != calls:
+            yield Problem(f"the server got {seen} call(s), and {calls} were scripted")
+        else:
+            yield Problem("the server got other calls or arguments than the scripted ones")
     yield from (Problem(f"the endpoint cannot account for this: {cause}") for cause in unaccounted(evidence, observed))
     expected = calls + len(script.loading_ids) + 1
     if len(observed.turns) != expected:

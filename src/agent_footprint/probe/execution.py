@@ -24,6 +24,8 @@ _SPARE_REQUESTS = 100  # beyond the scripted calls: listings and side requests
 
 @dataclass(frozen=True)
 class Job:
+    """One run to be made: a client in one mode, through one scenario."""
+
     launcher: Launcher
     mode: Mode | None
     model: str | None
@@ -36,6 +38,8 @@ class Job:
 
 @dataclass(frozen=True)
 class ClientRun:
+    """How the client's process ended, and what it printed."""
+
     exit_code: int | None  # None if it had to be stopped
     timed_out: bool
     duration_ms: float

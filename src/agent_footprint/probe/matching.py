@@ -49,11 +49,13 @@ def locate(pieces: Sequence[Piece], arrived: str) -> str:
     Each stretch of `arrived` counts once, for the longest match. So a text that `structuredContent` merely wraps is not
     taken for a second copy.
     """
+    # A heap of each piece's two ends, longest match first. A length is unknown until that end has been tried.
     queue = [(-float("inf"), position, at_end) for position in range(len(pieces)) for at_end in (False, True)]
     while queue:
         _, position, at_end = heapq.heappop(queue)
         piece = pieces[position]
-        if piece.whole or not (match := _best_match(piece, arrived, at_end)):
+        match = None if piece.whole else _best_match(piece, arrived, at_end)
+        if match is None:
             continue
         entry = (float(match.start - match.end), position, at_end)
         if queue and entry > queue[0]:
@@ -87,13 +89,16 @@ def _best_match(piece: Piece, arrived: str, at_end: bool) -> _Match | None:
         for quoted in quotings:
             if whole := _whole(escaped(text) if quoted else text, arrived):
                 return whole
-            matches.append(_fragment(text, arrived, at_end, quoted))
-    return max(filter(None, matches), key=lambda match: match.end - match.start, default=None)
+            if fragment := _fragment(text, arrived, at_end, quoted):
+                matches.append(fragment)
+    return max(matches, key=lambda match: match.end - match.start, default=None)
 
 
 def _whole(text: str, arrived: str) -> _Match | None:
     # Clients trim white space at the ends.
-    for spelling in filter(None, dict.fromkeys((text, text.strip()))):
+    for spelling in dict.fromkeys((text, text.strip())):
+        if not spelling:
+            continue
         start = arrived.find(spelling)
         if start >= 0 and len(spelling) < _SHORTEST_FRAGMENT:
             # A short text counts only where it stands alone: "5" is also in "Wall time: 0.0015 seconds".
@@ -114,7 +119,8 @@ def _fragment(text: str, arrived: str, at_end: bool, quoted: bool) -> _Match | N
     lengths = range(_SHORTEST_FRAGMENT, min(len(text), len(arrived)) + 1)
     if not lengths or spelled(lengths[0]) not in arrived:
         return None
-    length = lengths[bisect_left(lengths, True, key=lambda length: spelled(length) not in arrived) - 1]
+    first_too_long = bisect_left(lengths, True, key=lambda length: spelled(length) not in arrived)
+    length = lengths[first_too_long - 1]
     found = spelled(length)
     start = arrived.rfind(found) if at_end else arrived.find(found)
     return _Match(start, start + len(found), length)

@@ -18,6 +18,8 @@ _SHORTEST_CUT_NAME = 20
 
 
 class DeclaredTool(NamedTuple):
+    """A tool under the names that its server and the config give it."""
+
     server: str
     tool: str
 
@@ -26,20 +28,46 @@ def full_name(tool: OfferedTool) -> str:
     return f"{tool.namespace.removesuffix('__')}__{tool.name}" if tool.namespace else tool.name
 
 
+class _NameLikeness(NamedTuple):
+    equal: bool
+    shared_letters: int
+
+
+_UNLIKE = _NameLikeness(False, -1)
+
+
+class _PairScore(NamedTuple):
+    """How well an offered tool fits a declared one. An earlier field outweighs all that follow it."""
+
+    equal_name: bool
+    same_description: bool
+    description_length: int
+    ends_in_own_name: bool
+    shared_letters: int
+
+
 def pair(declared: Mapping[DeclaredTool, Json], offered: Iterable[OfferedTool]) -> dict[DeclaredTool, OfferedTool]:
+    """The pairs in which each of the two fits the other better than any third does."""
     tools = {full_name(tool): tool for tool in offered}
     letters = {name: _letters(name) for name in tools}
-    by_declared: defaultdict[DeclaredTool, dict[str, tuple[int, ...]]] = defaultdict(dict)
-    by_offered: defaultdict[str, dict[DeclaredTool, tuple[int, ...]]] = defaultdict(dict)
+    by_declared: defaultdict[DeclaredTool, dict[str, _PairScore]] = defaultdict(dict)
+    by_offered: defaultdict[str, dict[DeclaredTool, _PairScore]] = defaultdict(dict)
     for key, definition in declared.items():
         bare = _letters(key.server + key.tool)
         description = " ".join(str(definition.get("description") or "")[:_DESCRIPTION_START].split())
         for name, tool in tools.items():
-            if likeness := max(_likeness(expected, letters[name]) for expected in (f"mcp{bare}", bare)):
-                described = description in " ".join(tool.description.split())
-                if described or likeness[0]:
-                    score = (likeness[0], described, len(description) * described, name.endswith(key.tool), likeness[1])
-                    by_declared[key][name] = by_offered[name][key] = score
+            likeness = max(_likeness(expected, letters[name]) for expected in (f"mcp{bare}", bare))
+            if likeness == _UNLIKE:
+                continue
+            described = description in " ".join(tool.description.split())
+            if described or likeness.equal:
+                by_declared[key][name] = by_offered[name][key] = _PairScore(
+                    equal_name=likeness.equal,
+                    same_description=described,
+                    description_length=len(description) if described else 0,
+                    ends_in_own_name=name.endswith(key.tool),
+                    shared_letters=likeness.shared_letters,
+                )
     best = {key: _sole_best(scores) for key, scores in by_declared.items()}
     return {key: tools[name] for key, name in best.items() if name and _sole_best(by_offered[name]) == key}
 
@@ -48,20 +76,20 @@ def _letters(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "", name)
 
 
-def _likeness(expected: str, offered: str) -> tuple[int, ...]:
-    """Whether the names are equal, and how many letters their ends share; empty if `offered` is not made from it."""
+def _likeness(expected: str, offered: str) -> _NameLikeness:
+    """Whether `offered` is `expected`, or is made from it by adding a hash or by leaving out its middle."""
     if expected == offered:
-        return (True, len(offered))
+        return _NameLikeness(True, len(offered))
     stem = re.sub(r"[0-9a-f]{12}$", "", offered)
-    head = shared_start(expected, offered)
     if stem != offered and (expected == stem or (expected.startswith(stem) and len(stem) >= _SHORTEST_CUT_NAME)):
-        return (False, len(stem))
-    tail = shared_start(expected[::-1], offered[::-1])
-    shortened = len(expected) > len(offered) >= _SHORTEST_CUT_NAME and head + tail >= len(offered)
-    return (False, len(offered)) if shortened else ()
+        return _NameLikeness(False, len(stem))
+    head, tail = shared_start(expected, offered), shared_start(expected[::-1], offered[::-1])
+    if len(expected) > len(offered) >= _SHORTEST_CUT_NAME and head + tail >= len(offered):
+        return _NameLikeness(False, len(offered))
+    return _UNLIKE
 
 
-def _sole_best[K](scores: Mapping[K, tuple[int, ...]]) -> K | None:
+def _sole_best[K](scores: Mapping[K, _PairScore]) -> K | None:
     top = max(scores.values())
     winners = [key for key, score in scores.items() if score == top]
     return winners[0] if len(winners) == 1 else None

@@ -29,9 +29,9 @@ def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, stru
     """`structured_first` settles which copy arrived where the two are the same bytes."""
     result, structured = rpc.result, rpc.result.get("structuredContent")
     blocks = list(_pieces(rpc))
-    twin = (
-        [] if structured is None else [Piece("structured", compact(structured), _spellings(structured, arrival.text))]
-    )
+    twin = []
+    if structured is not None:
+        twin.append(Piece("structured", compact(structured), _spellings(structured, arrival.text)))
     rest = locate(twin + blocks if structured_first else blocks + twin, arrival.text)
     groups = _groups(blocks, twin)
     if twin and not twin[0].spans and any(block.whole and twin[0].text in block.text for block in blocks):
@@ -72,13 +72,16 @@ def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, stru
 def equal_representations(result: Json) -> bool:
     """Whether the single text block parses to the same value as `structuredContent`."""
     texts = [as_text(block.get("text")) for block in as_objects(result.get("content")) if block.get("type") == "text"]
-    return len(texts) == 1 and parsed(texts[0], _NOT_JSON) == result.get("structuredContent", object())
+    if len(texts) != 1 or "structuredContent" not in result:
+        return False
+    return bool(parsed(texts[0], _NOT_JSON) == result["structuredContent"])
 
 
 def representation_count(result: Json) -> int:
     """How many copies of its payload a result holds."""
     blocks = list(_blocks(result))
-    twin = [] if (value := result.get("structuredContent")) is None else [Piece("structured", compact(value))]
+    structured = result.get("structuredContent")
+    twin = [] if structured is None else [Piece("structured", compact(structured))]
     return max(map(len, _groups(blocks, twin)), default=0)
 
 
@@ -155,8 +158,12 @@ def _duplicate(group: Sequence[Piece]) -> str:
         other = structured if text.whole else text
         return other.text if other.whole else other.text[: other.head] + other.text[len(other.text) - other.tail :]
     size = len(text.text)
-    first, second = ([(0, side.head), (max(size - side.tail, 0), size)] for side in sides)
-    return "".join(text.text[max(a, c) : min(b, d)] for a, b in first for c, d in second)
+    text_ranges, structured_ranges = ([(0, side.head), (max(size - side.tail, 0), size)] for side in sides)
+    overlaps = []
+    for start, end in text_ranges:
+        for other_start, other_end in structured_ranges:
+            overlaps.append(text.text[max(start, other_start) : min(end, other_end)])
+    return "".join(overlaps)
 
 
 def _spellings(value: Any, arrived: str) -> list[str]:
@@ -165,13 +172,15 @@ def _spellings(value: Any, arrived: str) -> list[str]:
     for start in re.finditer(r'^(?=[{\[])|"structuredContent":', arrived, re.MULTILINE):
         with suppress(ValueError, RecursionError):
             found, end = json.JSONDecoder().raw_decode(arrived, start.end())
+            written = arrived[start.end() : end]
             # Indented JSON is the server's own text block: no client indents.
-            if found == value and not re.match(r'\{\s|\{"[^"]*": ', written := arrived[start.end() : end]):
+            if found == value and not re.match(r'\{\s|\{"[^"]*": ', written):
                 spellings.append(written)
     return spellings
 
 
 def _as_javascript(value: Any) -> Any:
+    """`value` as JavaScript writes it: keys that are numbers come first, and a whole float has no fraction."""
     if isinstance(value, dict):
         numbered = sorted((key for key in value if re.fullmatch(r"0|[1-9][0-9]{0,8}", key)), key=int)
         return {key: _as_javascript(value[key]) for key in dict.fromkeys([*numbered, *value])}

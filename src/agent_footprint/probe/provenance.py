@@ -21,6 +21,8 @@ _NODE_PROGRAMS = ("node", "npx", "npm", "pnpm", "yarn", "tsx")
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The servers' code at one moment. Two snapshots differ if it changed in between."""
+
     commit: str | None
     source_digest: str | None
     build_digest: str | None
@@ -43,7 +45,8 @@ def snapshot(servers: Sequence[Server], *, alone: bool = False) -> Snapshot:
 
 def node_version(servers: Sequence[Server]) -> str | None:
     for server in servers:
-        if (program := server.argv and server.program()) and _runs_on_node(program):
+        program = server.program() if server.argv else None
+        if program and _runs_on_node(program):
             node = program if program.name == "node" else shutil.which("node", path=server.env.get("PATH"))
             return _output([str(node), "--version"]).strip().removeprefix("v") or None
     return None
@@ -66,7 +69,10 @@ def _files_run(server: Server) -> list[Path]:
             stems = (server.cwd / root / module.replace(".", "/") for root in ("", "src"))
             candidates += [path for stem in stems for path in (Path(f"{stem}.py"), stem / "__main__.py")]
     scripts = [path for path in candidates if path.suffix in _SOURCE_SUFFIXES and path.is_file()]
-    return [path.resolve() for path in scripts or filter(None, [server.program()])]
+    if scripts:
+        return [path.resolve() for path in scripts]
+    program = server.program()
+    return [program.resolve()] if program else []
 
 
 def _source_folder(server: Server, files: Sequence[Path]) -> Path | None:

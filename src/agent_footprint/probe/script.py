@@ -3,7 +3,7 @@
 import difflib
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..clients.base.launcher import Mode
@@ -30,11 +30,15 @@ class IssuedCall:
 
 
 class _Stop(Exception):
+    """Ends the script early, with the problem that the run is to report."""
+
     def __init__(self, message: str, evidence: str = "") -> None:
         self.problem = Problem(message, evidence)
 
 
 class ProbeScript:
+    """The endpoint's script for one run. Afterwards it tells what was declared, offered and called."""
+
     def __init__(self, scenario: ProbeScenario, transcripts: Callable[[], Sequence[Transcript]]) -> None:
         self._scenario, self._transcripts = scenario, transcripts
         self.mode: Mode | None = None
@@ -71,11 +75,12 @@ class ProbeScript:
             self.mode = loading.mode_of(incoming, all_offered=not missing)
             # Every name is checked before the first call, since calls can have effects.
             self._schedule = [self._find(call.tool, call.server) for call in self._scenario.calls]
+        # Loading goes on for as long as each round brings more tools.
         if missing and self.mode != "direct" and len(self.paired) > self._paired_before_loading:
             self._paired_before_loading = len(self.paired)
-            self.loading_ids.append(call_id := self._call_id(incoming))
-            call = loading.loading_call(incoming, missing, len(self.paired))
-            return ScriptedCall(call.name, call.arguments, call.namespace, call.form, call_id)
+            call_id = self._call_id(incoming)
+            self.loading_ids.append(call_id)
+            return replace(loading.loading_call(incoming, missing, len(self.paired)), call_id=call_id)
         return self._scripted_call(incoming, transcripts) if len(self.issued) < len(self._schedule) else None
 
     def _find(self, tool: str, server: str | None) -> DeclaredTool:
@@ -89,7 +94,8 @@ class ProbeScript:
             names = [key.tool for key in among]
             close = difflib.get_close_matches(tool, names, 1)
             hint = f"did you mean '{close[0]}'?" if close else f"the tools are: {', '.join(names[:20]) or 'none'}"
-            raise _Stop(f"unknown tool '{tool}'{f' on server {server!r}' if server else ''}; {hint}")
+            where = f" on server {server!r}" if server else ""
+            raise _Stop(f"unknown tool '{tool}'{where}; {hint}")
         return found[0]
 
     def _scripted_call(self, incoming: IncomingRequest, transcripts: Sequence[Transcript]) -> ScriptedCall:
@@ -101,7 +107,8 @@ class ProbeScript:
             )
         written = self._scenario.calls[len(self.issued)].arguments
         arguments = fill(written, lambda reference: self._look_up(reference, incoming, transcripts))
-        self.issued.append(issued := IssuedCall(key, arguments, self._call_id(incoming)))
+        issued = IssuedCall(key, arguments, self._call_id(incoming))
+        self.issued.append(issued)
         if runner := code_runner(incoming):
             source = f"text(await tools.{tool.name}({json.dumps(arguments, separators=(',', ':'))}))"
             return ScriptedCall(runner.name, _WAIT_FOR_THE_RESULT + source, runner.namespace, "custom", issued.call_id)
@@ -126,10 +133,10 @@ class ProbeScript:
         name, *path = reference.split(".")
         position = [call.id for call in self._scenario.calls].index(name)
         rpc = served(self.issued, transcripts)[position]
-        value = payload(rpc.result) if rpc else None
+        value: Any = payload(rpc.result) if rpc else None
         try:
             for step in path:
-                value = value[int(step)] if isinstance(value, list) else value[step]  # type: ignore[index]
+                value = value[int(step)] if isinstance(value, list) else value[step]
         except (LookupError, TypeError, ValueError):
             raise _Stop(
                 f"${{{reference}}}: the result of '{self.issued[position].key.tool}' has no such value"

@@ -94,6 +94,8 @@ def from_entries(
 
 @dataclass
 class _Variables:
+    """Expands `${VAR}` in one server's entry, and notes the values so that they can be kept out of logs."""
+
     place: str
     folder: Path
     enabled: bool

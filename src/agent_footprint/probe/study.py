@@ -92,5 +92,6 @@ def _events(stdout: bytes) -> list[dict[str, Any]]:
 def _holds(value: Any, wanted: dict[str, Any]) -> bool:
     if isinstance(value, str):
         return bool(parsed(value) == wanted)
-    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return value == wanted or any(_holds(item, wanted) for item in inner)
+    if isinstance(value, dict):
+        return value == wanted or any(_holds(item, wanted) for item in value.values())
+    return isinstance(value, list) and any(_holds(item, wanted) for item in value)

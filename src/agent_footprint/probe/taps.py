@@ -17,13 +17,14 @@ from .servers import Server
 from .transcript import Transcript, read_transcript
 
 _HARNESS = Path(__file__).parents[1] / "harness"
-
-
 _EXIT_SECONDS = 0.5  # for a server to leave by itself once its stdin has closed
 
 
 class Taps:
-    """`addresses` is what the client's config gets: a command or a URL for each server, and nothing of the server's."""
+    """A context manager that puts a tap in front of each server of one run.
+
+    `addresses` is what the client's config gets: a command or a URL for each server, and nothing of the server's own.
+    """
 
     def __init__(self, servers: Sequence[Server], sandbox: Sandbox) -> None:
         self._servers, self._sandbox = servers, sandbox

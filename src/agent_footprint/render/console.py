@@ -31,8 +31,9 @@ class Grid(Table):
         for line in Segment.split_lines(cast(Iterable[Segment], super().__rich_console__(console, options))):
             while line and not line[-1].text.strip():
                 line.pop()
-            yield from line[:-1]
-            yield from (Segment(last.text.rstrip(), last.style) for last in line[-1:])
+            if line:
+                line[-1] = Segment(line[-1].text.rstrip(), line[-1].style)
+            yield from line
             yield Segment.line()
 
 

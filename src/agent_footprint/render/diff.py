@@ -39,31 +39,39 @@ def markdown_diff(diff: Json) -> str:
 
 
 def _sections(diff: Json) -> Iterator[_DiffSection]:
-    probed = ["client"] * any(entry["variant"] for entry in diff["totals"])
-    for title, key, label, metrics in (
-        ("By tool", "tools", ["tool"], TOOL_METRICS),
-        ("By category", "categories", ["category"], CATEGORY_METRICS),
-        ("Totals", "totals", [], TOTAL_METRICS),
+    probed = any(entry["variant"] for entry in diff["totals"])
+    for title, key, subject, metrics in (
+        ("By tool", "tools", "tool", TOOL_METRICS),
+        ("By category", "categories", "category", CATEGORY_METRICS),
+        ("Totals", "totals", None, TOTAL_METRICS),
     ):
-        rows = [row for entry in diff[key] for row in _rows(entry, metrics, bool(probed), changed_only=bool(label))]
+        headers = [subject] if subject else []
+        if probed:
+            headers.append("client")
+        rows: list[list[str]] = []
+        for entry in diff[key]:
+            labels = [_name(entry)] if subject else []
+            if probed:
+                labels.append(entry["variant"] or "")
+            rows += _rows(entry, labels, metrics, changed_only=subject is not None)
         if rows:
-            yield _DiffSection(title, [*label, *probed, "figure", ">before", ">after", ">change"], rows)
+            yield _DiffSection(title, [*headers, "figure", ">before", ">after", ">change"], rows)
 
 
-def _rows(entry: Json, metrics: tuple[str, ...], probed: bool, *, changed_only: bool) -> Iterator[list[str]]:
-    labels = [entry["variant"] or ""] * probed
-    if changed_only:
-        name = entry.get("category") or qualified(entry["server"], entry["tool"])
-        labels.insert(0, name + (f" ({entry['status']})" if entry["status"] != "changed" else ""))
+def _name(entry: Json) -> str:
+    name: str = entry.get("category") or qualified(entry["server"], entry["tool"])
+    return name if entry["status"] == "changed" else f"{name} ({entry['status']})"
+
+
+def _rows(entry: Json, labels: list[str], metrics: tuple[str, ...], *, changed_only: bool) -> Iterator[list[str]]:
+    """A row for each metric. Only the first has the labels."""
     for metric in metrics:
         before, after, change = (entry[metric][side] for side in ("before", "after", "change"))
-        if change or not (changed_only or before is after is None):
-            percent = f" ({change / before:+.0%})" if change and before else ""
-            yield [
-                *labels,
-                metric.replace("_", " "),
-                number(before),
-                number(after),
-                number(change, signed=True) + percent,
-            ]
-            labels = [""] * len(labels)
+        unknown = before is None and after is None
+        if not change and (changed_only or unknown):
+            continue
+        difference = number(change, signed=True)
+        if change and before:
+            difference += f" ({change / before:+.0%})"
+        yield [*labels, metric.replace("_", " "), number(before), number(after), difference]
+        labels = [""] * len(labels)

@@ -51,7 +51,7 @@ def _csv(table: pd.DataFrame) -> Iterator[str]:
 
 
 def _markdown(table: pd.DataFrame) -> Iterator[str]:
-    headers = [">" * _is_figure(table[name]) + name for name in table.columns]
+    headers = [f">{name}" if _is_figure(table[name]) else name for name in table.columns]
     return markdown_table(headers, zip(*(_cells(table[name], "") for name in table.columns), strict=True))
 
 

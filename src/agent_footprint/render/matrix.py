@@ -1,6 +1,6 @@
 """The lifecycle matrix in a terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -20,10 +20,16 @@ _SIDE_COLUMNS = ("side\nrequests", "their est.\ntokens")
 
 def print_matrix(matrix: "Matrix", console: Console) -> None:
     passed = sum(record.passed for record in matrix.records)
-    model = "live models" if any(record.inference for record in matrix.records) else "no live model"
-    model = "scripted model" if matrix.endpoint == "scripted" else model
+    if matrix.endpoint == "scripted":
+        model = "scripted model"
+    elif any(record.inference for record in matrix.records):
+        model = "live models"
+    else:
+        model = "no live model"
     headline = f"ACP lifecycle, {matrix.date}, {model}: {passed} of {len(matrix.records)} cells passed"
-    console.print(safe(headline + ("; the run was stopped early" if matrix.interrupted else ""), "bold"))
+    if matrix.interrupted:
+        headline += "; the run was stopped early"
+    console.print(safe(headline, "bold"))
     for table in (_statuses(matrix), _restarts(matrix), _cancels(matrix)):
         if table.rows:
             console.print()
@@ -38,7 +44,7 @@ def _statuses(matrix: "Matrix") -> Table:
     table = _table(None, ["agent", "version", *stages], [])
     for harness in dict.fromkeys(record.harness for record in matrix.records):
         cells = {record.stage: record for record in matrix.records if record.harness == harness}
-        version = next(filter(None, map(_version, cells.values())), _UNKNOWN)
+        version = _version(cells.values())
         table.add_row(safe(harness), safe(version), *(_status(cells.get(stage)) for stage in stages))
     return table
 
@@ -75,8 +81,8 @@ def _cancels(matrix: "Matrix") -> Table:
 
 
 def _notes(record: "CellResult") -> Iterator[Text]:
-    attempts = [record, *([record.resume] if record.resume else [])]
-    notes = [record.cause]
+    attempts = [record, record.resume] if record.resume else [record]
+    notes = [record.cause] if record.cause else []
     if record.wire and record.wire.prefix_change:
         notes.append(f"the prefix broke: {record.wire.prefix_change}")
     if record.wire and (change := record.wire.prefix_first_change):
@@ -87,7 +93,7 @@ def _notes(record: "CellResult") -> Iterator[Text]:
         notes.append(f"permission requests refused: {refused}")
     if leftovers := [name for attempt in attempts for name in attempt.leftover_processes]:
         notes.append(f"had to be killed: {', '.join(leftovers)}")
-    for note in filter(None, notes):
+    for note in notes:
         yield Text.assemble(safe(f"{record.harness} {record.stage}: ", "bold"), safe(note))
 
 
@@ -109,8 +115,13 @@ def _side(wire: "WireEvidence") -> tuple[str, str]:
     return _number(wire.side_requests), _number(wire.side_estimated_tokens)
 
 
-def _version(record: "CellResult") -> str | None:
-    return record.agent_version or (record.agent_info.version if record.agent_info else None)
+def _version(records: Iterable["CellResult"]) -> str:
+    for record in records:
+        if record.agent_version:
+            return record.agent_version
+        if record.agent_info and record.agent_info.version:
+            return record.agent_info.version
+    return _UNKNOWN
 
 
 def _status(record: "CellResult | None") -> Text:
@@ -118,7 +129,9 @@ def _status(record: "CellResult | None") -> Text:
 
 
 def _verdict(good: bool | None, yes: str, no: str) -> Text:
-    return Text(_UNKNOWN) if good is None else Text(yes, "green") if good else Text(no, "red")
+    if good is None:
+        return Text(_UNKNOWN)
+    return Text(yes, "green") if good else Text(no, "red")
 
 
 def _number(value: float | None) -> str:

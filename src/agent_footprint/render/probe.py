@@ -23,8 +23,9 @@ def print_probe(report: "Report", console: Console) -> None:
     _print_verdict(report, console)
     _print_list("Why it did not pass", list(_problems(report)), "red", console)
     notes = highlights(rows)
-    more = [f"and {len(notes) - _MAX_HIGHLIGHTS} more, in the report"] * (len(notes) > _MAX_HIGHLIGHTS)
-    _print_list("On the way to the model", notes[:_MAX_HIGHLIGHTS] + more, "yellow", console)
+    if len(notes) > _MAX_HIGHLIGHTS:
+        notes[_MAX_HIGHLIGHTS:] = [f"and {len(notes) - _MAX_HIGHLIGHTS} more, in the report"]
+    _print_list("On the way to the model", notes, "yellow", console)
     for line in figures(rows, console.width):
         console.print(line)
     if report.money:

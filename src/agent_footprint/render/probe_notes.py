@@ -83,14 +83,17 @@ def _of_tools(tools: Sequence["Definition"]) -> Iterator[_Note]:
 
 def _names(tools: Sequence["Definition | Projection"], shown: int = _NAMES_SHOWN) -> str:
     names = list(dict.fromkeys(tool.tool for tool in tools))
-    return ", ".join(names[:shown]) + f" and {len(names) - shown} more" * (len(names) > shown)
+    listed = ", ".join(names[:shown])
+    return f"{listed} and {len(names) - shown} more" if len(names) > shown else listed
 
 
 def _span(sizes: Sequence[int]) -> str:
-    return f"{min(sizes):,}" + f" to {max(sizes):,}" * (max(sizes) > min(sizes))
+    low, high = min(sizes), max(sizes)
+    return f"{low:,} to {high:,}" if high > low else f"{low:,}"
 
 
 def _where(some: Sequence[Variant], variants: Sequence[Variant]) -> str:
+    """The words for `some` of the probe's `variants`: none for all of them, and no mode for all of a client's."""
     if set(some) >= set(variants):
         return ""
     places = []
@@ -98,6 +101,8 @@ def _where(some: Sequence[Variant], variants: Sequence[Variant]) -> str:
         modes = [mode for name, mode in some if name == client]
         if len(modes) == sum(name == client for name, _ in variants):
             places.append(client)
+        elif any(name != client for name, _ in variants):
+            places.append(f"{client} {' and '.join(modes)}")
         else:
-            places.append(f"{client} " * any(name != client for name, _ in variants) + " and ".join(modes))
+            places.append(" and ".join(modes))
     return f" ({', '.join(places)})"

@@ -20,6 +20,7 @@ _LABEL_WIDTH = 16
 _WIDEST_LABEL = 36
 _COLUMN_WIDTH = 12  # with a label, seven columns fill 100
 _LARGEST_TOOLS = 3
+_MOST_COLUMNS_BESIDE_NAMES = 5
 
 Cell = str | Text
 
@@ -73,14 +74,17 @@ def _block(variants: Sequence[Variant], sections: Sequence[_ProbeSection], start
 
 
 def _calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_ProbeSection]:
-    shown = [dict(_shown_calls(own, len({row.scenario for own in runs for row in own}) > 1)) for own in runs]
+    several_scenarios = len({row.scenario for own in runs for row in own}) > 1
+    shown = [dict(_shown_calls(own, main_only=several_scenarios)) for own in runs]
     several_servers = len({tool.server for own in runs for tool in own[0].definitions}) > 1
     for key in dict.fromkeys(key for own in shown for key in own):
         calls = [own.get(key) for own in shown]
-        known = list(filter(None, calls))
+        known = [call for call in calls if call]
         first = known[0]
-        sent = _sent(first.frame_bytes, first.content_bytes, first.structured_bytes) + ", an error" * first.is_error
-        section = _ProbeSection(f"{first.server}/" * several_servers + first.tool, sent)
+        sent = _sent(first.frame_bytes, first.content_bytes, first.structured_bytes)
+        if first.is_error:
+            sent += ", an error"
+        section = _ProbeSection(f"{first.server}/{first.tool}" if several_servers else first.tool, sent)
         section.add("bytes", calls, lambda call: number(call.request_bytes))
         section.add("~tokens", calls, lambda call: number(call.request_tokens))
         section.add("survived", calls, lambda call: _marked(call.survived, call.survived == "none" or call.duplicated))
@@ -104,8 +108,11 @@ def _shown_calls(rows: Sequence["Row"], main_only: bool) -> Iterator[tuple[tuple
 
 def _main_calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_ProbeSection]:
     """For the published report, which has one client and no projections."""
-    for row in runs[0] if len(runs) == 1 else ():
-        if (sent := row.server_target) and (output := row.target_output) and not row.projections:
+    if len(runs) != 1:
+        return
+    for row in runs[0]:
+        sent, output = row.server_target, row.target_output
+        if sent and output and not row.projections:
             remark = _sent(sent.wire_bytes, sent.content_bytes, sent.structured_bytes)
             yield _ProbeSection(output.tool or row.scenario, remark, [("bytes", [number(output.serialized_bytes)])])
 
@@ -114,7 +121,7 @@ def _definitions(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
     servers = list(dict.fromkeys(tool.server for row in rows for tool in row.definitions))
     for server in servers:
         lists = [[tool for tool in row.definitions if tool.server == server] or None for row in rows]
-        declared = next(filter(None, lists))
+        declared = next(tools for tools in lists if tools)
         remark = f"declared {counted(len(declared), 'tool')} in {sum(tool.declared_bytes for tool in declared):,} B"
         section = _ProbeSection(f"{server} definitions" if len(servers) > 1 else "Definitions", remark)
         # A server can declare other tools to a client with other capabilities.
@@ -123,10 +130,10 @@ def _definitions(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
         section.add("sent", lists, lambda tools: "on demand" if any(tool.deferred for tool in tools) else "always")
         section.add("bytes", lists, lambda tools: number(sum(tool.projected_bytes or 0 for tool in tools)))
         section.add("~tokens", lists, lambda tools: number(sum(tool.projected_tokens or 0 for tool in tools)))
-        # Each client's own tokens for the largest tools; seven columns leave no room for their names.
-        largest = sorted(declared, key=lambda tool: -(tool.projected_tokens or 0))[:_LARGEST_TOOLS]
-        for tool in largest if len(rows) <= 5 and len(declared) > 1 else ():
-            section.add(f"  {tool.tool}", [_named(tools, tool.tool) for tools in lists], _projected_tokens)
+        # Each client's own tokens for the largest tools, if the columns leave room for the tools' names.
+        if len(rows) <= _MOST_COLUMNS_BESIDE_NAMES and len(declared) > 1:
+            for tool in sorted(declared, key=lambda tool: -(tool.projected_tokens or 0))[:_LARGEST_TOOLS]:
+                section.add(f"  {tool.tool}", [_named(tools, tool.tool) for tools in lists], _projected_tokens)
         yield section
 
 
@@ -140,9 +147,8 @@ def _first_request(rows: Sequence["Row"]) -> _ProbeSection:
 
 
 def _sent(frame: int, content: int, structured: int | None) -> str:
-    return f"server sent {frame:,} B: content {content:,}" + (
-        f", structuredContent {structured:,}" if structured else ""
-    )
+    sent = f"server sent {frame:,} B: content {content:,}"
+    return f"{sent}, structuredContent {structured:,}" if structured else sent
 
 
 def _named(tools: Sequence["Definition"] | None, name: str) -> "Definition | None":
@@ -160,7 +166,9 @@ def _images(call: "Projection") -> Cell:
 
 
 def _answer(good: bool | None, yes: str, no: str) -> Cell:
-    return _UNKNOWN if good is None else _marked(yes if good else no, not good)
+    if good is None:
+        return _UNKNOWN
+    return _marked(yes if good else no, not good)
 
 
 def _marked(text: str, bad: bool) -> Text:

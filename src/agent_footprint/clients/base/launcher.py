@@ -33,11 +33,15 @@ class Task:
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start a client."""
+
     argv: list[str]
     env: dict[str, str]  # what to add to the sandbox's environment
 
 
 class Launcher(ABC):
+    """Runs one client headless against a loopback endpoint. Each client has a subclass."""
+
     name: ClassVar[str]
     title: ClassVar[str]
     install: ClassVar[str]

@@ -12,6 +12,8 @@ _WAIT_MS = "3600000"  # the run's own timeout comes first
 
 
 class ClaudeLauncher(Launcher):
+    """Runs `claude -p`, with the servers on its command line."""
+
     name = "claude"
     title = "Claude Code"
     install = "npm install -g @anthropic-ai/claude-code"

@@ -15,6 +15,8 @@ _WAIT_SECONDS = 3600  # the run's own timeout comes first
 
 
 class CodexLauncher(Launcher):
+    """Runs `codex exec`, with the provider and the servers in its `config.toml`."""
+
     name = "codex"
     title = "Codex"
     install = "pip install openai-codex-cli-bin"
@@ -27,7 +29,9 @@ class CodexLauncher(Launcher):
         (folder / "config.toml").write_text(tomli_w.dumps(_config(task)), encoding="utf-8")
         model = task.model or _MODELS.get(task.mode)
         argv = [self.binary, "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
-        return Launch([*argv, *([f"--model={model}"] if model else []), task.prompt], {})
+        if model:
+            argv.append(f"--model={model}")
+        return Launch([*argv, task.prompt], {})
 
     def keeps_structured(self, is_error: bool) -> bool:
         return True
@@ -37,8 +41,10 @@ class CodexLauncher(Launcher):
         return [item.get("result") for item in items if item.get("type") == "mcp_tool_call"]
 
     def _installed(self) -> str | None:
-        if (found := super()._installed()) or find_spec("codex_cli_bin") is None:
-            return found
+        if on_path := super()._installed():
+            return on_path
+        if find_spec("codex_cli_bin") is None:
+            return None
         return str(importlib.import_module("codex_cli_bin").bundled_codex_path())
 
 

@@ -9,6 +9,8 @@ from ..base.launcher import Launch, Launcher, Task, command_and_args
 
 
 class GeminiLauncher(Launcher):
+    """Runs `gemini -p`, with the servers in its `settings.json`."""
+
     name = "gemini"
     title = "Gemini CLI"
     install = "npm install -g @google/gemini-cli"
@@ -37,7 +39,9 @@ class GeminiLauncher(Launcher):
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "GEMINI_CLI_NO_RELAUNCH": "true",  # or it starts a second Node, only to raise the heap limit
         }
-        return Launch([*argv, *([f"--model={task.model}"] if task.model else [])], env)
+        if task.model:
+            argv.append(f"--model={task.model}")
+        return Launch(argv, env)
 
     def printed_results(self, events: list[dict[str, Any]]) -> list[Any]:
         return [event.get("output") for event in events if event.get("type") == "tool_result"]

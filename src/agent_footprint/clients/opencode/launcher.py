@@ -10,6 +10,8 @@ _WAIT_MS = 3_600_000  # the run's own timeout comes first
 
 
 class OpencodeLauncher(Launcher):
+    """Runs `opencode run`, with its whole config in a variable."""
+
     name = "opencode"
     title = "opencode"
     install = "npm install -g opencode-ai"
@@ -23,12 +25,12 @@ class OpencodeLauncher(Launcher):
             # It replaces an image with an error unless the model is declared to read images.
             "models": {model: {"modalities": {"input": ["text", "image"], "output": ["text"]}}},
         }
-        servers = {
-            name: {"type": "remote", "url": server, "oauth": False, "timeout": _WAIT_MS}
-            if isinstance(server, str)
-            else {"type": "local", "command": list(server), "timeout": _WAIT_MS}
-            for name, server in task.servers.items()
-        }
+        servers: dict[str, Any] = {}
+        for name, server in task.servers.items():
+            if isinstance(server, str):
+                servers[name] = {"type": "remote", "url": server, "oauth": False, "timeout": _WAIT_MS}
+            else:
+                servers[name] = {"type": "local", "command": list(server), "timeout": _WAIT_MS}
         config = {"model": f"scripted/{model}", "provider": {"scripted": provider}, "mcp": servers, "share": "disabled"}
         env = {
             "OPENCODE_CONFIG_CONTENT": json.dumps(config),

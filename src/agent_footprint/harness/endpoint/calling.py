@@ -23,6 +23,7 @@ class WantedCall:
 
 
 def offered(incoming: IncomingRequest, wanted: WantedCall) -> OfferedTool | None:
+    """The request's definition of the wanted tool, under whichever name the client gave it."""
     by_name = {f"{tool.namespace}__{tool.name}" if tool.namespace else tool.name: tool for tool in incoming.tools}
     name = _best_name(by_name, wanted)
     return None if name is None else by_name[name]
@@ -76,21 +77,25 @@ def _best_name(names: Iterable[str], wanted: WantedCall) -> str | None:
     """Clients put a server's name in front of a tool's and replace its punctuation, each in its own way."""
     tool = _identifier(wanted.tool)
     server = _identifier(wanted.server or "")
-    endings = [f"_{server}__{tool}", f"_{server}_{tool}"] if server else [f"__{tool}", f"_{tool}"]
     spelled = {name: _identifier(name) for name in names}
-    if not server and (exact := next((name for name in spelled if spelled[name] == tool), None)):
-        return wanted.tool if wanted.tool in spelled else exact
-    for ending in endings:
-        # In `mcp__files__read_file` the double underscore shows that the tool is not `file`.
-        fits = [
-            name
-            for name, text in spelled.items()
-            if f"_{text}".endswith(ending) and ("__" in ending or "__" not in text)
-        ]
+    if not server and wanted.tool in spelled:
+        return wanted.tool
+    unprefixed = next((name for name, text in spelled.items() if text == tool), None)
+    if not server and unprefixed:
+        return unprefixed
+    prefix = f"_{server}" if server else ""
+    for ending in (f"{prefix}__{tool}", f"{prefix}_{tool}"):
+        fits = [name for name, text in spelled.items() if _ends_in(text, ending)]
         if fits:
             return min(fits, key=len)
-    # An SDK offers MCP tools under their own names.
-    return next((name for name in spelled if spelled[name] == tool), None)
+    return unprefixed  # an SDK offers MCP tools under their own names
+
+
+def _ends_in(name: str, ending: str) -> bool:
+    # In `mcp__files__read_file` the double underscore shows that the tool is `read_file`, and not `file`.
+    if "__" in name and "__" not in ending:
+        return False
+    return f"_{name}".endswith(ending)
 
 
 def _mcp_name(wanted: WantedCall) -> str:

@@ -146,4 +146,6 @@ def _speaker(served: ServedExchange) -> ReplyWriter:
     """The dialect of a request that has no body to tell it by."""
     if "anthropic-version" in served.headers or "/messages" in served.path:
         return REPLY_WRITERS["anthropic"]
-    return REPLY_WRITERS["gemini" if "x-goog-api-key" in served.headers or "/v1beta/" in served.path else "responses"]
+    if "x-goog-api-key" in served.headers or "/v1beta/" in served.path:
+        return REPLY_WRITERS["gemini"]
+    return REPLY_WRITERS["responses"]

@@ -1,7 +1,7 @@
 """The smallest plausible value that fits a JSON schema, or Gemini's variant of one."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 from .dialects.base import dig
 
@@ -22,10 +22,13 @@ def example(schema: Any) -> Any:
     try:
         return _Example(schema).of(schema, 0)
     except (TypeError, ValueError, AttributeError, LookupError, OverflowError):
-        return {}  # not a schema
+        # Any keyword may hold any JSON value. The request still gets an answer, and no error is reported.
+        return {}
 
 
 class _Example:
+    """Builds one value, within limits that a recursive or enormous schema cannot pass."""
+
     def __init__(self, root: Any) -> None:
         self._root = root
         self._values = 0
@@ -74,5 +77,7 @@ def _number(schema: dict[str, Any]) -> float:
     high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
     candidates = (1, schema.get("minimum"), schema.get("maximum"), low + 1, high - 1)
     excluded = (None, schema.get("exclusiveMinimum"), schema.get("exclusiveMaximum"))
-    value: float = next((n for n in candidates if n not in excluded and low <= n <= high), (low + high) / 2)
-    return value
+    for candidate in candidates:
+        if candidate not in excluded and low <= candidate <= high:
+            return cast(float, candidate)
+    return cast(float, (low + high) / 2)
