@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import FootprintError
 
 if TYPE_CHECKING:
-    from .analysis.run import Run, load
+    from .run import Run, load
 
 __all__ = ["FootprintError", "Run", "load"]
 
@@ -13,7 +13,7 @@ __all__ = ["FootprintError", "Run", "load"]
 def __getattr__(name: str) -> Any:
     # Lazy, so that the addon and `footprint --help` never import pandas.
     if name in ("Run", "load"):
-        from .analysis import run
+        from . import run
 
         return getattr(run, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

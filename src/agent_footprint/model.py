@@ -1,29 +1,41 @@
-"""The neutral vocabulary. Dialects produce it, and tables are made from it alone."""
+"""The neutral vocabulary. Every source produces it, and everything else is made from it alone."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
-from .wire.values import Json
+from .formats.tags import Audit
 
 Category = Literal[
     "instructions", "tool_definitions", "user", "assistant", "reasoning", "tool_calls", "tool_outputs", "media", "other"
 ]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
+CATEGORY_INDEX: dict[Category, int] = {category: index for index, category in enumerate(CATEGORIES)}
+# One figure for each category, in that order.
+ByCategory = tuple[int, ...]
+NOTHING: ByCategory = (0,) * len(CATEGORIES)
+
 Kind = Literal["turn", "warmup", "compaction", "side"]
 Origin = Literal["mcp", "client", "provider", "application"]
+Outcome = Literal["completed", "cancelled", "cut", "error", "blocked"]
+
+# The two forms of part that mean something to the server that holds a conversation.
+SUMMARY = "compaction"  # stands for the history that a compaction replaced
+REFERENCE = "item_reference"  # stands for an item of an earlier reply
+
+STREAM_CUT = "the upstream cut the stream before its terminal event"
 
 
-@dataclass(slots=True, frozen=True)
-class Media:
+class Media(NamedTuple):
+    """An image, a recording or a document."""
+
     kind: str  # image, audio, video or document
     mime: str | None = None
     data: str | None = None  # base64; None for a URL or a file id
     detail: str | None = None
 
 
-@dataclass(slots=True)
-class Content:
-    """What a part says. It is dropped once the part has been measured, so that no body stays in memory."""
+class Content(NamedTuple):
+    """What a part says."""
 
     text: str = ""  # prose, a call's arguments, an output's text, or a definition's description
     value: Any = None  # the wire value: of a call's arguments, of an output, or of a whole definition
@@ -32,17 +44,25 @@ class Content:
     opaque_bytes: int = 0  # encrypted reasoning and signatures, which are never tokenised as text
 
 
-@dataclass(slots=True, eq=False)
-class Part:
-    """The smallest piece of a context: one text block, call, output, image or tool definition."""
+class Part(NamedTuple):
+    """The smallest piece of a context: one text block, tool call, output, image or tool definition.
+
+    It has two identities. Parts with one `key` are the same to a prompt cache, whatever their cache marks. Parts with
+    one `content_id` say exactly the same, and that id finds their text and their size in tokens.
+    """
 
     category: Category
-    content: Content | None
-    key: bytes = b""  # equal for parts that the model sees as equal, whatever their cache marks or ids
+    key: bytes
+    # A dialect sets the content. The parser takes it out and sets its id, so that a session holds no text.
+    content: Content | None = None
+    content_id: bytes = b""
     size: int = 0  # its share of the body; nested parts hold their own
     role: str = ""
     opens_message: bool = False
     form: str = ""  # the wire's own type name, such as `custom_tool_call` or `web_search_20250305`
+    item_id: str | None = None  # the server's name for the reply item that it belongs or refers to
+    implies: Kind | None = None  # the text is a client's known prompt for this kind of request
+    is_nonce: bool = False  # the text changes with each request, and so is left out of `key`
 
     # Calls, outputs and definitions. A namespace's own description is a definition with no name.
     name: str | None = None
@@ -52,44 +72,68 @@ class Part:
     origin: Origin | None = None
     call_id: str | None = None
     value_size: int = 0  # of the arguments, the output's value or the definition
-    detail: str | None = None
+    detail: str | None = None  # the program that a call ran, or the file that it read
     deferred: bool = False  # a definition that the model sees only after a search has loaded it
     loads: tuple[str, ...] = ()  # the deferred definitions that this part loads
     nested: tuple["Part", ...] = ()  # media and definitions inside an output; they follow it in the history
     is_error: bool = False
     truncated: bool = False
     structured_key_present: bool = False
-    implies: Kind | None = None  # the text is a client's known prompt for this kind of request
-    nonce: str | None = None  # text that changes on each request, and so is left out of `key`
-
-    # Filled offline only.
-    tokens: int = 0
-    traits: Any = None
 
 
-@dataclass(slots=True)
+class Options(NamedTuple):
+    """The settings of a request that change what the model reads."""
+
+    forces_call: bool = False
+    thinking: str | None = None  # the kind of extended thinking
+    pro_mode: bool = False
+    response_schema: Any = None
+    keeps_reasoning: bool = False  # of earlier turns too, where the model would by default drop it
+    cache_key: str | None = None
+    reads_from_summary: bool = False  # the server ignores the history before the last summary
+    compact_at: int | None = None  # from this many tokens, the server summarises before it answers
+    spared_tools: tuple[str, ...] = ()  # the server never clears their outputs
+    clears_arguments: bool | tuple[str, ...] = False  # with an output: of every tool, or of those named
+
+
+@dataclass(slots=True, eq=False)
 class Request:
+    """What a client asked of a model. Parsing fills it in, and nothing changes it afterwards."""
+
     dialect: str | None
+    platform: str | None = None  # the service whose way of counting tokens applies
     model: str | None = None
-    platform: str | None = None  # a service that counts this dialect's tokens in its own way
     client: str | None = None
     kind: Kind = "turn"
     thread: str | None = None  # the client's own name for the conversation
     parent_thread: str | None = None
-    previous_response_id: str | None = None
-    stateful: bool = False  # it continues state that the server holds
     streamed: bool = False
-    preamble: tuple[Part, ...] = ()  # definitions and instructions outside the history field
+    options: Options = field(default_factory=Options)
+    problem: str | None = None  # why the body could not be read
+
+    tools: tuple[Part, ...] = ()
+    instructions: tuple[Part, ...] = ()  # those outside the history
     history: list[Part] = field(default_factory=list)
-    settings: Json = field(default_factory=dict)  # the body's other fields, as sent
+
+    # State on the server.
+    continues: str | None = None  # the id of the reply after which the history goes on
+    stored: str | None = None  # the name of a stored conversation or prefix that comes before the history
+    inherits_preamble: bool = False  # tools and instructions that it leaves out stay as they were
+    is_kept: bool = False  # the server keeps the context, so that a later request can continue it
+
+    # Sizes on the wire.
     size: int | None = None
     input_bytes: int | None = None
     tools_bytes: int | None = None
-    problem: str | None = None  # why the body could not be read
+    part_bytes: ByCategory = NOTHING
+
+    @property
+    def preamble(self) -> tuple[Part, ...]:
+        """What comes before the history, in the order that a prompt cache sees."""
+        return self.tools + self.instructions
 
 
-@dataclass(slots=True, frozen=True)
-class Usage:
+class Usage(NamedTuple):
     """The provider's figures, or None for each one that it did not give."""
 
     input_tokens: int | None = None  # cache reads and writes included
@@ -102,8 +146,10 @@ class Usage:
     web_searches: int | None = None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Reply:
+    """What the model answered. Parsing fills it in, and nothing changes it afterwards."""
+
     id: str | None = None
     model: str | None = None
     parts: list[Part] = field(default_factory=list)
@@ -115,4 +161,47 @@ class Reply:
     passes: tuple[Usage, ...] = ()  # what was billed, where that is not `usage` alone
     context_tokens: int | None = None  # the request's reported size; None where usage sums several passes
     cache_miss_reason: str | None = None  # the provider's own diagnosis
+    cleared_outputs: int = 0  # how many of the oldest outputs the server hid from the model
+    cleared_reasoning_turns: int = 0  # and the reasoning of how many of the oldest turns
     problem: str | None = None  # why the body could not be read
+
+
+class Http(NamedTuple):
+    """What is known of a model call only where it was seen on the wire."""
+
+    flow_id: str
+    transport: str  # http, sse or websocket
+    status: int | None
+    error: str | None  # in the proxy's own words
+    first_byte_at: float | None
+    wire_bytes: int | None
+    client_port: int | None
+    scripted: bool
+    audit: Audit
+
+
+@dataclass(slots=True, frozen=True, eq=False)
+class ModelCall:
+    """One request to a model and its reply. Whatever its source cannot tell is None."""
+
+    request: Request
+    reply: Reply
+    capture: str = ""  # the file that holds it, as the user named that file
+    host: str | None = None
+    started_at: float | None = None
+    ended_at: float | None = None
+    outcome: Outcome | None = None
+    http: Http | None = None
+
+    @property
+    def model(self) -> str | None:
+        return self.request.model or self.reply.model
+
+    @property
+    def integrity(self) -> tuple[bool | None, str | None]:
+        """Whether the exchange passed the proxy unchanged and whole, and if not, why."""
+        if self.http is None:
+            return None, None
+        if self.http.audit.fault is None and self.outcome == "cut":
+            return False, STREAM_CUT
+        return self.http.audit.unchanged, self.http.audit.fault

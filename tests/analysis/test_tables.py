@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_footprint.analysis.schema import TABLES
+from agent_footprint.analysis.tables.schema import TABLES
 from tests.support.synthetic import (
     answer,
     ask,

@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.text import Text
 
 from agent_footprint import load
-from agent_footprint.analysis.schema import TABLES
+from agent_footprint.analysis.tables.schema import TABLES
 from agent_footprint.analysis.watch import Watch
 from agent_footprint.render import follow
 from tests.support.invoke import footprint

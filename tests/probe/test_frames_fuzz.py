@@ -14,6 +14,7 @@ from agent_footprint.probe.names import DeclaredTool
 from agent_footprint.probe.observed import Arrival, Observed
 from agent_footprint.probe.projection import equal_representations, project, representation_count
 from agent_footprint.probe.transcript import RpcCall, read_transcript
+from agent_footprint.session.session import Session
 
 WORDS = "jsonrpc id method params result error name tools content type text data resource blob uri properties items"
 KEYS = st.sampled_from([*WORDS.split(), "structuredContent", "isError", "description", "inputSchema", "message", "1"])
@@ -82,7 +83,7 @@ def test_any_result_can_be_projected(result, noise, printed):
 @given(st.dictionaries(KEYS, VALUES), VALUES)
 def test_any_definition_can_be_compared(declared, schema):
     key = DeclaredTool("s", "t")
-    (row,) = definitions.compare({key: declared}, {key: OfferedTool("s_t", schema=schema)}, Observed())
+    (row,) = definitions.compare({key: declared}, {key: OfferedTool("s_t", schema=schema)}, Observed(Session([])))
     assert row.lost_description_bytes <= row.declared_bytes
     assert row.model_dump_json()
 

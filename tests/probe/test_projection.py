@@ -28,7 +28,7 @@ def cut(words, head, tail):
 
 def projected(sent, arrived, *, media=(), structured_first=True):
     part = output_part("output", "call", arrived, [text_part("tool", arrived)])
-    part.truncated = "truncated…" in arrived
+    part = part._replace(truncated="truncated…" in arrived)
     rpc = RpcCall("server", "tools/call", {"name": "tool"}, 0, {"result": sent}, 1)
     return project(rpc, Arrival(1, [part], list(media)), len, structured_first=structured_first)
 

@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from agent_footprint.model import Reply, Request
+from agent_footprint.model import ModelCall, Reply, Request
 from agent_footprint.session.tracker import Tracker
 from tests.support.synthetic import (
     PATHS,
@@ -186,5 +186,7 @@ def test_a_side_request_leaves_the_main_ordinals_alone(tmp_path):
 
 def test_a_live_tracker_forgets_the_oldest_conversations():
     tracker = Tracker(keep=2)
-    turns = [tracker.add(Request("responses", thread=name), Reply(id=name)) for name in "abacab"]
+    turns = [
+        tracker.add(ModelCall(Request("responses", thread=name, is_kept=True), Reply(id=name))) for name in "abacab"
+    ]
     assert [turn.ordinal for turn in turns] == [1, 1, 2, 1, 3, 1]

@@ -4,14 +4,14 @@ import json
 import tempfile
 from pathlib import Path
 
+from agent_footprint.sources.tnetstrings import parse_flow
 from hypothesis import given
 from hypothesis import strategies as st
 from mitmproxy.addons.savehar import SaveHar
 from mitmproxy.io import tnetstring
 
 from agent_footprint import FootprintError
-from agent_footprint.analysis.run import read_run
-from agent_footprint.sources.tnetstrings import parse_flow
+from agent_footprint.analysis.profile import read_profile
 from tests.support.synthetic import ask, session, socket_flow, user
 
 FLOWS = [*session([("search", "x")]), socket_flow((True, {"type": "response.create", **ask(user("go"))}), (False, {}))]
@@ -39,7 +39,7 @@ def requests_in(data):
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "fuzzed")).write_bytes(data)
         try:
-            return len(read_run([path]).requests)
+            return len(read_profile([path]).requests)
         except FootprintError as error:
             assert str(error).startswith(f"{path}: ")
             return 0

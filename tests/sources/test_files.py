@@ -9,10 +9,10 @@ from mitmproxy.test import tflow
 from pandas.testing import assert_frame_equal
 
 from agent_footprint import FootprintError, load
-from agent_footprint.analysis import loading
-from agent_footprint.analysis.run import read_run
-from agent_footprint.analysis.schema import TABLES
-from agent_footprint.sources.files import position_past
+from agent_footprint.analysis.profile import read_profile
+from agent_footprint.analysis.tables.schema import TABLES
+from agent_footprint.session import loading
+from agent_footprint.sources.files import open_source
 from agent_footprint.wire.decoding import zstd
 from tests.support.synthetic import column, prose, session, write
 
@@ -133,12 +133,12 @@ def test_a_large_folder_is_read_by_workers(capture, rotated, monkeypatch):
     ids=["whole", "cut", "damaged late", "damaged early", "compressed"],
 )
 def test_a_large_file_is_shared_with_a_worker(capture, damage, monkeypatch):
-    assert 0 < position_past(capture, 0.5).flows < len(FLOWS)
+    assert 0 < open_source(capture).position_past(0.5).records < len(FLOWS)
     capture.write_bytes(damage(capture.read_bytes()))
-    serial = read_run([capture])
+    serial = read_profile([capture])
     monkeypatch.setattr(loading, "_PARALLEL_FROM_BYTES", 0)
     monkeypatch.setattr(loading, "_cores", lambda: 2)
-    shared = read_run([capture])
+    shared = read_profile([capture])
     assert_same_tables(shared, serial)
     assert shared.warnings == serial.warnings
 

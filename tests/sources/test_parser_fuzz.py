@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from agent_footprint.analysis.summary import summarise
 from agent_footprint.wire.events import read_events
 from agent_footprint.wire.limits import Unreadable
-from tests.support.synthetic import PATHS, flow, run_of, socket_flow, sse
+from tests.support.synthetic import PATHS, flow, profile_of, socket_flow, sse
 
 KEYS = """
 type role content text input messages contents tools parts output call_id name arguments id usage response item
@@ -50,7 +50,7 @@ AGENTS = ["", "codex", "claude-cli/", "geminicli", "opencode/"]
 
 def assert_sound(flows, rows):
     with tempfile.TemporaryDirectory() as folder:
-        run = run_of(Path(folder), *flows)
+        run = profile_of(Path(folder), *flows)
         assert len(run.requests) == rows
         sums = run.context[["bytes", "tokens"]].sum()
         assert list(sums) == list(run.requests[["bytes", "estimated_input_tokens"]].sum())

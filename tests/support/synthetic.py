@@ -7,7 +7,8 @@ from mitmproxy import connection, http, io, websocket
 from mitmproxy import flow as flow_module
 from wsproto.frame_protocol import Opcode
 
-from agent_footprint.analysis.run import read_run
+from agent_footprint import Run
+from agent_footprint.analysis.profile import read_profile
 
 PATHS = {
     "responses": "/v1/responses",
@@ -80,7 +81,11 @@ def write(path, flows):
 
 
 def run_of(folder, *flows):
-    return read_run([write(folder / f"run-{next(_clock)}.flow", flows)])
+    return Run(profile_of(folder, *flows))
+
+
+def profile_of(folder, *flows):
+    return read_profile([write(folder / f"run-{next(_clock)}.flow", flows)])
 
 
 def user(text):

@@ -1,14 +1,13 @@
-import json
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_footprint.sources.parser import Reader
 from agent_footprint.tokens.families import family_of
-from agent_footprint.tokens.meter import part_tokens, request_overhead
 from agent_footprint.tokens.schemas import typescript
-from agent_footprint.wire.exchange import Exchange
+from tests.support.synthetic import flow, profile_of
 
 CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
 GEMINI = "/v1beta/models/gemini-3-flash:generateContent"
@@ -18,15 +17,9 @@ HELLO = [{"role": "user", "content": "hello"}]
 LONG = "word " * 2000
 
 
-def measure(part, dialect, model):
-    part.tokens = part_tokens(part, dialect, model)
-
-
 def estimate(path, **body):
-    request = Reader(measure).request(Exchange("id", "POST", "host", path, {}, json.dumps(body).encode()))
-    parts = [*request.preamble, *request.history]
-    offered = [part for part in parts if part.category == "tool_definitions"]
-    return sum(part.tokens for part in parts) + sum(request_overhead(request, offered).values())
+    with tempfile.TemporaryDirectory() as folder:
+        return profile_of(Path(folder), flow(body, path=path)).steps[0].estimate
 
 
 def test_a_message_costs_its_text_its_frame_and_the_reply_priming():

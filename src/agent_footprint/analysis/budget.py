@@ -7,28 +7,32 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..errors import FootprintError
+from ..formats.budget_file import Rule, read_budget
 from ..phrases import number
-from .budget_file import Rule, read_budget
 from .figures import Figure, comparable, figures
-from .run import Run, read_run
+from .profile import Profile, read_profile
 
 _Subject = tuple[str | None, str]  # variant and subject
 
 
 @dataclass(slots=True)
 class Verdict:
+    """How many limits were checked, and what to say about them."""
+
     limits: int = 0
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def check_budget(run: Run, path: Path) -> Verdict:
+def check_budget(profile: Profile, path: Path) -> Verdict:
     budget, verdict = read_budget(path), Verdict()
-    current = figures(run)
-    grown, baseline = comparable(run, read_run([path.parent / budget.baseline])) if budget.baseline else ([], [])
+    current = figures(profile)
+    grown, baseline = (
+        comparable(profile, read_profile([path.parent / budget.baseline])) if budget.baseline else ([], [])
+    )
     for rule in budget.rules():
         verdict.limits += 1
-        if rule.metric == "cost_usd" and (unpriced := _unpriced(run)):
+        if rule.metric == "cost_usd" and (unpriced := _unpriced(profile)):
             verdict.failures.append(f"{rule}: cannot be checked, as no price is known for {unpriced}; see --prices")
             continue
         is_growth = rule.limit.kind != "absolute"
@@ -42,9 +46,9 @@ def check_budget(run: Run, path: Path) -> Verdict:
     return verdict
 
 
-def _unpriced(run: Run) -> str:
+def _unpriced(profile: Profile) -> str:
     """The models whose reported usage has no cost. A sum without them would pass any limit."""
-    requests = run.requests
+    requests = profile.requests
     unpriced = requests[requests["reported_input_tokens"].notna() & requests["cost_usd"].isna()]
     return ", ".join(unpriced["model"].fillna("an unnamed model").unique())
 
@@ -62,7 +66,9 @@ def _judge(
         if (figure.value or 0) > (ceiling := rule.limit.ceiling(before)):
             limit = number(ceiling if rule.metric == "cost_usd" else int(ceiling))
             if baseline:
-                limit += f" (baseline {number(before)} +{rule.limit.amount:g}{'%' * (rule.limit.kind == 'percent')})"
+                limit += (
+                    f" (baseline {number(before)} +{rule.limit.amount:g}{'%' if rule.limit.kind == 'percent' else ''})"
+                )
             verdict.failures.append(f"{rule}: {number(figure.value)} is over the limit of {limit}: {subject}")
 
 

@@ -8,25 +8,25 @@ from ..formats.tags import Audit, is_unexpected
 from ..phrases import counted
 
 if TYPE_CHECKING:
-    from .run import Run
+    from .profile import Profile
 
 _NAMED_PLACES = 3
 
 
-def faults(run: "Run") -> list[str]:
+def faults(profile: "Profile") -> list[str]:
     """One line for each cause in each capture."""
     places: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for step in run._steps:
-        record = step.record
-        for cause in _causes(record.integrity[1], record.audit):
-            places[record.capture, cause].append(f"request {step.turn.ordinal} of {step.turn.conversation}")
-    for parsed in run._files:
-        for flow_id, audit in parsed.other_traffic:
+    for step in profile.steps:
+        if step.call.http:
+            for cause in _causes(step.call.integrity[1], step.call.http.audit):
+                places[step.call.capture, cause].append(f"request {step.ordinal} of {step.conversation}")
+    for extract in profile.extracts:
+        for flow_id, audit in extract.other_traffic:
             for cause in _causes(audit.fault, audit):
-                places[parsed.capture, cause].append(f"flow {flow_id}")
-    found = [parsed.warning for parsed in run._files if parsed.damaged and parsed.warning]
+                places[extract.name, cause].append(f"flow {flow_id}")
+    found = [extract.warning for extract in profile.extracts if extract.damaged and extract.warning]
     found += [f"{capture}: {cause} ({_some(where)})" for (capture, cause), where in places.items()]
-    for report in run._probes:
+    for report in profile.probes:
         if report.harness_status != "PASS":
             causes = dict.fromkeys([*report.problems, *(problem for row in report.rows for problem in row.problems)])
             found.append(": ".join([f"the probe's verdict is {report.harness_status}", *causes][: _NAMED_PLACES + 1]))

@@ -7,7 +7,7 @@ from ..wire.values import Json, total
 from .figures import Figure, comparable
 
 if TYPE_CHECKING:
-    from .run import Run
+    from .profile import Profile
 
 FORMAT_VERSION = 1
 TOOL_METRICS = ("definition_bytes", "definition_tokens", "calls", "output_bytes", "output_tokens", "carried_tokens")
@@ -18,7 +18,7 @@ _Key = tuple[str | None, str | None, str | None]  # variant, server and name
 _Sums = dict[_Key, dict[str, float | None]]
 
 
-def diff(before: "Run", after: "Run") -> Json:
+def diff(before: "Profile", after: "Profile") -> Json:
     """Totals, and the tools and categories that changed, the largest change first."""
     old, new = comparable(before, after)
 

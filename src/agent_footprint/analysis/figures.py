@@ -2,23 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
 from ..errors import FootprintError
+from ..formats.budget_file import Scope
 from ..phrases import qualified
 from ..wire.values import total
 from .summary import by_category, known_sum, rows
 
 if TYPE_CHECKING:
     from ..formats.probe_report import Row
-    from .run import Run
-
-Scope = Literal["tool", "server", "request", "conversation", "category"]
+    from .profile import Profile
 
 
 class Figure(NamedTuple):
+    """One measured value, with what it was measured on."""
+
     scope: Scope
     metric: str
     value: float | None
@@ -38,40 +39,40 @@ _TOOL_METRICS = ("definition_bytes", "definition_tokens", "calls", "carried_toke
 PER_CALL = ("output_bytes", "output_tokens")
 
 
-def figures(run: "Run", *, from_probes: bool = True, with_captures: bool = True) -> list[Figure]:
+def figures(profile: "Profile", *, from_probes: bool = True, with_captures: bool = True) -> list[Figure]:
     """A probe's own figures name the MCP tool even where the wire shows only a script, so they come first."""
-    if run._probes and from_probes:
-        context = run.context if with_captures else run.context.head(0)
-        probed = (row for report in run._probes for row in report.distinct_rows())
+    if profile.probes and from_probes:
+        context = profile.context if with_captures else profile.context.head(0)
+        probed = (row for report in profile.probes for row in report.distinct_rows())
         found = _merged([figure for row in probed for figure in _of_probe(row, context)])
     else:
-        found = [*_of_tools(run), *_of_requests(run)]
+        found = [*_of_tools(profile), *_of_requests(profile)]
     return found + _of_servers(found)
 
 
-def _of_tools(run: "Run") -> Iterator[Figure]:
+def _of_tools(profile: "Profile") -> Iterator[Figure]:
     cut: Counter[tuple[Any, Any]] = Counter()
-    for call in rows(run.calls):
+    for call in rows(profile.calls):
         if call["serialized_bytes"] is not None:
             where, tool = f"call {call['call_ordinal']} of {call['conversation']}", (call["server"], call["tool"])
             yield Figure("tool", "output_bytes", call["serialized_bytes"], where, *tool)
             yield Figure("tool", "output_tokens", call["tokens"], where, *tool)
             cut[tool] += call["truncated"]
-    for row in rows(run.tools):
+    for row in rows(profile.tools):
         tool = (row["server"], row["tool"])
         yield from (Figure("tool", metric, row[metric], "", *tool) for metric in _TOOL_METRICS)
         yield Figure("tool", "truncated_outputs", cut[tool], "", *tool)
 
 
-def _of_requests(run: "Run") -> Iterator[Figure]:
-    for request in rows(run.requests[["conversation", "request_ordinal", *_REQUEST_METRICS]]):
+def _of_requests(profile: "Profile") -> Iterator[Figure]:
+    for request in rows(profile.requests[["conversation", "request_ordinal", *_REQUEST_METRICS]]):
         where = f"request {request['request_ordinal']} of {request['conversation']}"
         yield from (Figure("request", metric, request[metric], where) for metric in _REQUEST_METRICS)
-    for conversation, group in run.requests.groupby("conversation", sort=False):
+    for conversation, group in profile.requests.groupby("conversation", sort=False):
         breaks = int((group["cache_break"].dropna() != "compaction").sum())
         values = {"requests": len(group), "cache_breaks": breaks} | {m: known_sum(group[m]) for m in _CONVERSATION_SUMS}
         yield from (Figure("conversation", metric, value, str(conversation)) for metric, value in values.items())
-    for row in rows(by_category(run)):
+    for row in rows(by_category(profile)):
         yield from (Figure("category", metric, row[metric], name=row["category"]) for metric in ("bytes", "tokens"))
 
 
@@ -97,7 +98,7 @@ def _of_probed_tools(row: "Row") -> Iterator[Figure]:
         values = {"output_bytes": size, "output_tokens": tokens, "calls": 1, "truncated_outputs": truncated}
         for metric, value in values.items():
             yield Figure(
-                "tool", metric, None if value is None else int(value), where * (metric in PER_CALL), server, name
+                "tool", metric, None if value is None else int(value), where if metric in PER_CALL else "", server, name
             )
 
 
@@ -148,11 +149,13 @@ def _of_servers(found: list[Figure]) -> list[Figure]:
     return per_call + [key._replace(value=value) for key, value in sums.items()]
 
 
-def comparable(first: "Run", second: "Run") -> tuple[list[Figure], list[Figure]]:
+def comparable(first: "Profile", second: "Profile") -> tuple[list[Figure], list[Figure]]:
     """Figures of the same kind: a probe that is set beside a plain capture is read from its captures."""
-    from_probes = bool(first._probes and second._probes)
-    with_captures = bool(first._files and second._files)
+    from_probes = bool(first.probes and second.probes)
+    with_captures = bool(first.extracts and second.extracts)
     if not (from_probes or with_captures):
         raise FootprintError("a probe report without its captures can be compared only with another probe report")
-    before, after = (figures(run, from_probes=from_probes, with_captures=with_captures) for run in (first, second))
+    before, after = (
+        figures(profile, from_probes=from_probes, with_captures=with_captures) for profile in (first, second)
+    )
     return before, after

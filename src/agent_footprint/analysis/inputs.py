@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import FootprintError
-from ..sources.files import find_captures
+from ..sources.files import find_files
 from ..sources.har import starts_like_json
 from ..userfiles import MAX_FILE_BYTES, read_json
 
@@ -19,6 +19,8 @@ PathLike = str | os.PathLike[str]
 
 @dataclass(slots=True)
 class Inputs:
+    """The files behind the paths that a user gave."""
+
     captures: list[Path] = field(default_factory=list)
     probes: list["Report"] = field(default_factory=list)
 
@@ -36,7 +38,7 @@ def sort_inputs(paths: Iterable[PathLike]) -> Inputs:
         named += filter(Path.is_file, (file.parent / row.capture for row in report.rows if row.capture))
     if not (named or probes):
         raise FootprintError("no capture was given")
-    return Inputs(find_captures(named), list(probes.values()))
+    return Inputs(find_files(named), list(probes.values()))
 
 
 def report_data(path: Path) -> Any:

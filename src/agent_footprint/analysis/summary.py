@@ -9,7 +9,7 @@ from ..wire.values import Json
 from .checks import faults
 
 if TYPE_CHECKING:
-    from .run import Run
+    from .profile import Profile
 
 FORMAT_VERSION = 1
 _LARGEST_CALLS = 20
@@ -42,18 +42,19 @@ def known_sum(column: "pd.Series[Any]") -> Any:
     return plain(column.sum(min_count=1))
 
 
-def summarise(run: "Run") -> Json:
-    requests, findings = run.requests, run.findings
+def summarise(profile: "Profile") -> Json:
+    requests, findings = profile.requests, profile.findings
     main = requests[requests["kind"] != "side"]
+    on_the_wire = (step.call.http for step in profile.steps if step.call.http)
     return {
         "format_version": FORMAT_VERSION,
-        "captures": [parsed.capture for parsed in run._files],
+        "captures": [extract.name for extract in profile.extracts],
         "clients": requests["client"].dropna().unique().tolist(),
         "models": main["model"].dropna().unique().tolist(),
         "scripted": bool(requests["scripted"].any()),
-        "recording": sorted({how for step in run._steps if (how := step.record.audit.recording)}),
+        "recording": sorted({http.audit.recording for http in on_the_wire if http.audit.recording}),
         "conversations": main["conversation"].nunique(),
-        "calls": len(run.calls),
+        "calls": len(profile.calls),
         "totals": _totals(requests),
         "kinds": {str(kind): _totals(group) for kind, group in requests.groupby("kind")},
         "outcomes": _counts(requests["outcome"].fillna("unknown")),
@@ -61,22 +62,22 @@ def summarise(run: "Run") -> Json:
         "cache_breaks": _counts(requests["cache_break"]),
         "integrity": _counts(requests["proxy_integrity"].astype("string").str.lower().fillna("unknown")),
         "requests_with_credential": int(requests["authorization_present"].sum()),
-        "faults": faults(run),
-        "warnings": run.warnings,
+        "faults": faults(profile),
+        "warnings": profile.warnings,
         "wasted_tokens": known_sum(findings["wasted_tokens"]),
         "wasted_usd": known_sum(findings["wasted_usd"]),
         "findings": rows(findings),
-        "categories": rows(by_category(run)),
-        "tools": rows(run.tools),
-        "inside_tools": rows(_inside_tools(run.calls)),
+        "categories": rows(by_category(profile)),
+        "tools": rows(profile.tools),
+        "inside_tools": rows(_inside_tools(profile.calls)),
         "largest_calls": rows(
-            run.calls.sort_values("carried_tokens", ascending=False, kind="stable").head(_LARGEST_CALLS)
+            profile.calls.sort_values("carried_tokens", ascending=False, kind="stable").head(_LARGEST_CALLS)
         ),
     }
 
 
-def by_category(run: "Run") -> pd.DataFrame:
-    sums = run.context.groupby("category")[["bytes", "tokens", "attributed_tokens"]].sum(min_count=1)
+def by_category(profile: "Profile") -> pd.DataFrame:
+    sums = profile.context.groupby("category")[["bytes", "tokens", "attributed_tokens"]].sum(min_count=1)
     return sums.reindex([name for name in CATEGORIES if name in sums.index]).reset_index()
 
 

@@ -1,30 +1,48 @@
-"""Follows captures that are still being written, reading only what each has gained."""
+"""Follows files that are still being written, reading and tracking only what each has gained."""
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from ..pricing.prices import Prices
-from ..sources.files import find_captures
-from .records import Parser
-from .run import Run
+from ..session.extracts import Extractor
+from ..session.session import Session
+from ..sources.files import find_files
+from .profile import Profile
+
+
+class _Stamp(NamedTuple):
+    inode: int
+    size: int
 
 
 class Watch:
+    """The files under some paths. One that is absent or still empty is waited for."""
+
     def __init__(self, paths: Iterable[Path], prices: Path | None) -> None:
         self._paths = list(paths)
         self._prices = Prices(prices)
-        self._parsers: dict[Path, Parser] = {}
-        self._seen: dict[Path, tuple[int, int]] = {}  # inode and size
+        self._extractors: dict[Path, Extractor] = {}
+        self._stamps: dict[Path, _Stamp] = {}
+        self._session = Session([])
 
-    def poll(self) -> Run | None:
-        """The run as it is now, or None if no file has changed. A file that is not there yet is waited for."""
-        files = find_captures(self._paths, must_exist=False)
-        now = {file: ((stat := file.stat()).st_ino, stat.st_size) for file in files}
-        if now == self._seen:
+    def poll(self) -> Profile | None:
+        """The profile as it is now, or None if no file has changed. The one from the last poll is then outdated."""
+        stamps = {}
+        for file in find_files(self._paths, must_exist=False):
+            stat = file.stat()
+            stamps[file] = _Stamp(stat.st_ino, stat.st_size)
+        if stamps == self._stamps:
             return None
-        for file, (inode, size) in now.items():
-            old_inode, old_size = self._seen.get(file, (None, 0))
-            if inode != old_inode or size < old_size:
-                self._parsers[file] = Parser(file)
-        self._seen = now
-        return Run([self._parsers[file].update() for file in files], self._prices)
+        for file, stamp in stamps.items():
+            old = self._stamps.get(file)
+            # An empty file does not yet show what kind of source it is.
+            if old is None or stamp.inode != old.inode or stamp.size < old.size or not old.size:
+                self._extractors[file] = Extractor(file)
+        extracts = [
+            self._extractors[file].extract if stamp == self._stamps.get(file) else self._extractors[file].update()
+            for file, stamp in stamps.items()
+        ]
+        self._stamps = stamps
+        self._session.update(extracts)
+        return Profile(self._session, self._prices)

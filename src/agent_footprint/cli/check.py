@@ -8,7 +8,7 @@ from ..escaping import printable
 from .common import PATH, captures_argument, prices_option, read, say
 
 if TYPE_CHECKING:
-    from ..analysis.run import Run
+    from ..analysis.profile import Profile
 
 
 @click.command("check")
@@ -24,14 +24,14 @@ def command(captures: tuple[Path, ...], budget: Path | None, write_budget: Path 
     from ..analysis.checks import faults
     from ..phrases import counted
 
-    run = read(captures, prices)
-    failures, passed = faults(run), _checked(run)
+    profile = read(captures, prices)
+    failures, passed = faults(profile), _checked(profile)
     if write_budget:
-        _write_budget(run, write_budget)
+        _write_budget(profile, write_budget)
     if budget:
         from ..analysis.budget import check_budget
 
-        verdict = check_budget(run, budget)
+        verdict = check_budget(profile, budget)
         failures += verdict.failures
         passed.append(f"{counted(verdict.limits, 'limit')} met")
         for note in verdict.notes:
@@ -43,12 +43,12 @@ def command(captures: tuple[Path, ...], budget: Path | None, write_budget: Path 
     click.echo(f"ok: {'; '.join(passed)}")
 
 
-def _checked(run: "Run") -> list[str]:
+def _checked(profile: "Profile") -> list[str]:
     from ..phrases import counted
 
-    if not run._files:
+    if not profile.extracts:
         return ["the probe's verdict is PASS", "its captures are not beside it"]
-    requests = run.requests
+    requests = profile.requests
     counts = {
         "unchanged": requests["proxy_integrity"].sum(),
         "not verifiable": requests["proxy_integrity"].isna().sum(),
@@ -58,10 +58,10 @@ def _checked(run: "Run") -> list[str]:
     return [counted(len(requests), "request") + (f" ({details})" if details else ""), "no unexpected credential"]
 
 
-def _write_budget(run: "Run", path: Path) -> None:
-    from ..analysis.budget_file import starting_budget
+def _write_budget(profile: "Profile", path: Path) -> None:
+    from ..analysis.starting_budget import starting_budget
 
-    text = starting_budget(run)
+    text = starting_budget(profile)
     try:
         with path.open("x", encoding="utf-8", errors="backslashreplace") as file:
             file.write(text)

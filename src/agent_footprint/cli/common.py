@@ -11,8 +11,8 @@ from ..errors import FootprintError
 from ..escaping import printable
 
 if TYPE_CHECKING:
-    from ..analysis.loading import Progress
-    from ..analysis.run import Run
+    from ..analysis.profile import Profile
+    from ..session.extracts import Progress
 
 PATH = click.Path(path_type=Path)
 captures_argument = click.argument("captures", metavar="CAPTURE...", nargs=-1, required=True, type=PATH)
@@ -25,17 +25,17 @@ def say(message: str) -> None:
     click.echo(printable(message), err=True)
 
 
-def read(captures: Sequence[Path], prices: Path | None = None) -> "Run":
-    from ..analysis.run import read_run
+def read(captures: Sequence[Path], prices: Path | None = None) -> "Profile":
+    from ..analysis.profile import read_profile
 
-    run = read_run(captures, prices=prices, progress=_progress)
-    for warning in run.warnings:
+    profile = read_profile(captures, prices=prices, progress=_progress)
+    for warning in profile.warnings:
         say(f"warning: {warning}")
-    return run
+    return profile
 
 
-def refuse_to_overwrite(output: Path | None, run: "Run") -> None:
-    if output and output.exists() and any(output.samefile(parsed.path) for parsed in run._files):
+def refuse_to_overwrite(output: Path | None, profile: "Profile") -> None:
+    if output and output.exists() and any(output.samefile(extract.path) for extract in profile.extracts):
         raise FootprintError(f"{output}: this is one of the captures; choose another file to write")
 
 

@@ -6,7 +6,7 @@ import click
 from .common import PATH, captures_argument, prices_option, read, refuse_to_overwrite, say
 
 if TYPE_CHECKING:
-    from ..analysis.run import Run
+    from ..analysis.profile import Profile
 
 
 @click.command("report")
@@ -35,34 +35,36 @@ def command(
         return
     if len(captures) == 1 and not html and _print_matrix(captures[0], as_json):
         return
-    run = read(captures, prices)
+    profile = read(captures, prices)
     if html:
         from ..render.html import write_html
 
-        refuse_to_overwrite(html, run)
-        write_html(run, html, include_text=include_text)
+        refuse_to_overwrite(html, profile)
+        write_html(profile, html, include_text=include_text)
         say(f"wrote {html}")
-    _print_run(run, as_json)
+    _print_profile(profile, as_json)
 
 
-def _print_run(run: "Run", as_json: bool) -> None:
+def _print_profile(profile: "Profile", as_json: bool) -> None:
     from ..analysis.summary import summarise
     from ..render.console import new_console
     from ..render.exports import json_text
     from ..render.terminal import print_findings, print_report
 
     if as_json:
-        click.echo(json_text(summarise(run) | {"probes": [report.model_dump(mode="json") for report in run._probes]}))
-    elif run._probes:
+        click.echo(
+            json_text(summarise(profile) | {"probes": [report.model_dump(mode="json") for report in profile.probes]})
+        )
+    elif profile.probes:
         from ..render.probe import print_probe
 
         console = new_console()
-        for report in run._probes:
+        for report in profile.probes:
             print_probe(report, console)
-        if run._files or len(run.findings):
-            print_findings(summarise(run), console)
+        if profile.extracts or len(profile.findings):
+            print_findings(summarise(profile), console)
     else:
-        print_report(run, new_console())
+        print_report(profile, new_console())
 
 
 def _print_matrix(path: Path, as_json: bool) -> bool:

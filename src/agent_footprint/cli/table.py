@@ -38,11 +38,11 @@ def command(
         require_extra("parquet", "pyarrow", "the parquet format")
         if not output and sys.stdout.isatty():
             raise FootprintError("parquet is a binary format: give -o FILE")
-    run = read(captures, prices)
-    if not run._files and name != "findings":
+    profile = read(captures, prices)
+    if not profile.extracts and name != "findings":
         say("warning: the probe's captures are not beside its report, so this table is empty")
-    refuse_to_overwrite(output, run)
-    table = getattr(run, name)
+    refuse_to_overwrite(output, profile)
+    table = getattr(profile, name)
     if columns:
         chosen = list(dict.fromkeys(column.strip() for column in columns.split(",")))
         if unknown := [column for column in chosen if column not in table.columns]:

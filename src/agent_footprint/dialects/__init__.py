@@ -27,6 +27,10 @@ def generates_nothing(path: str) -> bool:
     return bool(_NOT_GENERATION.search(route(path)))
 
 
+def by_name(name: str | None) -> Dialect:
+    return next(dialect for dialect in DIALECTS if dialect.name == name)
+
+
 def by_path(path: str) -> Dialect | None:
     """The dialect that a URL path names. A gateway's own path gives None, and is known by its body."""
     return next((dialect for dialect in DIALECTS if dialect.path.search(route(path))), None)

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
-from ..model import Content, Part, Reply, Request, Usage
+from ..model import SUMMARY, Content, Options, Origin, Part, Reply, Request, Usage
 from ..wire.events import Events, parse
 from ..wire.limits import Unreadable
 from ..wire.sizes import digest, utf8
-from ..wire.values import Json, as_count, as_name, as_object, as_objects, as_text, total
+from ..wire.values import Json, as_count, as_list, as_name, as_object, as_objects, as_text, dig, total
 from . import parts
 from .base import Dialect, error_text
 
@@ -19,9 +18,13 @@ _OWN_BLOCKS = ("tool_use", "tool_result", "redacted_thinking", "image", "documen
 _NONCE_PREFIX = "x-anthropic-billing-header:"
 _ENCRYPTED = re.compile(r'"encrypted_\w+":"[^"\\]*"')
 _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json", "content")
+# Docs: the default trigger for compaction on the server.
+_DEFAULT_COMPACTION_TOKENS = 150_000
 
 
 class Anthropic(Dialect):
+    """The Messages API."""
+
     name = "anthropic"
     path = re.compile(r"/v1/messages$|/anthropic/models/[^/]+$|anthropic\.[^/]+/invoke[\w-]*$")
     history_field = "messages"
@@ -47,34 +50,67 @@ class Anthropic(Dialect):
         return [parts.definition_part("function", tool, tool, tool.get("input_schema"))]
 
     def instructions(self, value: Any) -> list[Part]:
-        found = parts.message("system", parts.blocks("system", value, _block))
-        for part in found:
-            if part.content and part.content.text.startswith(_NONCE_PREFIX) and "\n" not in part.content.text.strip():
-                part.nonce, part.key = part.content.text, digest(_NONCE_PREFIX)
-        return found
+        return [_with_nonce_marked(part) for part in parts.message("system", parts.blocks("system", value, _block))]
 
     def item(self, item: Json) -> list[Part]:
         if not (role := as_text(item.get("role"))):
             return [parts.other_part(item)]
         return parts.message(role, parts.blocks(role, item.get("content"), _block))
 
-    def describe(self, request: Request, path: str) -> None:
-        super().describe(request, path)
+    def describe(self, request: Request, settings: Json, path: str) -> None:
+        super().describe(request, settings, path)
         if not request.model and (match := _MODEL_IN_PATH.search(path)):
             request.model = as_name(unquote(match[1]))
-        if request.settings.get("max_tokens") == 0:
+        if settings.get("max_tokens") == 0:
             request.kind = "warmup"
+        thread = as_object(settings.get("thread"))
+        request.is_kept = bool(thread)
+        if thread.get("type") == "continue":
+            request.continues, request.inherits_preamble = as_name(thread.get("previous_message_id")), True
+        request.options = _with_edits(request.options, as_objects(dig(settings, "context_management", "edits")))
+
+    def response_schema(self, settings: Json) -> Any:
+        return dig(settings, "output_config", "format", "schema") or dig(settings, "output_format", "schema")
 
     def reply(self, events: Events) -> Reply:
         message, finished = _assemble(events) if events.streamed else (events.last(), True)
         reply = Reply(as_name(message.get("id")), as_name(message.get("model")), finished=finished)
         reply.parts = [part for block in as_objects(message.get("content")) for part in _block("assistant", block)]
+        if reply.parts:  # as the next request's history will hold it
+            reply.parts = parts.message("assistant", reply.parts)
         reply.error = error_text(message.get("error"))
+        for edit in as_objects(dig(message, "context_management", "applied_edits")):
+            reply.cleared_outputs += as_count(edit.get("cleared_tool_uses")) or 0
+            reply.cleared_reasoning_turns += as_count(edit.get("cleared_thinking_turns")) or 0
         diagnosis = as_object(message.get("diagnostics")).get("cache_miss_reason")
         reply.cache_miss_reason = as_name(diagnosis) or as_name(as_object(diagnosis).get("type"))
         if usage := as_object(message.get("usage")):
             _add_usage(reply, usage)
         return reply
+
+
+def _with_nonce_marked(part: Part) -> Part:
+    text = parts.text_of(part)
+    if text.startswith(_NONCE_PREFIX) and "\n" not in text.strip():
+        return part._replace(is_nonce=True, key=digest(_NONCE_PREFIX))
+    return part
+
+
+def _with_edits(options: Options, edits: list[Json]) -> Options:
+    """Adds what `context_management` asks the server to do to the history."""
+    options = options._replace(reads_from_summary=True, keeps_reasoning=options.keeps_reasoning or bool(edits))
+    for edit in edits:
+        kind = as_text(edit.get("type"))
+        if kind.startswith("compact"):
+            trigger = as_count(dig(edit, "trigger", "value"))
+            options = options._replace(compact_at=trigger or _DEFAULT_COMPACTION_TOKENS)
+        elif kind.startswith("clear_tool_uses"):
+            inputs = edit.get("clear_tool_inputs")
+            options = options._replace(
+                spared_tools=tuple(map(as_text, as_list(edit.get("exclude_tools")))),
+                clears_arguments=inputs is True or tuple(map(as_text, as_list(inputs))),
+            )
+    return options
 
 
 def _block(role: str, block: Json) -> list[Part]:
@@ -87,20 +123,23 @@ def _block(role: str, block: Json) -> list[Part]:
     if form in ("image", "document"):
         return _source(role, form, as_object(block.get("source")))
     if form.endswith("tool_use"):
-        call = parts.call_part(form, block.get("id"), block.get("name"), block.get("input"), block.get("server_name"))
-        call.origin = None if form == "tool_use" else "provider"
-        return [call]
+        origin: Origin | None = None if form == "tool_use" else "provider"
+        name, server = block.get("name"), block.get("server_name")
+        return [parts.call_part(form, block.get("id"), name, block.get("input"), server, origin=origin)]
     if form.endswith("tool_result"):
         return [_output(form, block)]
     if form in ("tool_reference", "tool_addition"):
         name = as_name(block.get("tool_name") or as_object(block.get("tool")).get("name")) or ""
-        return [Part("other", Content(), digest(form, name), form=form, loads=(name,))]
+        return [Part("other", digest(form, name), Content(), form=form, loads=(name,))]
     if form == "tool_search_tool_search_result":
         return [part for found in as_objects(block.get("tool_references")) for part in _block(role, found)]
+    if form == SUMMARY and not block.get("content"):
+        form = "failed_compaction"  # the server reads on past it
     other = parts.other_part(block, form)
-    if other.content and "encrypted_" in other.content.text:
-        visible = _ENCRYPTED.sub("", other.content.text)
-        other.content = Content(visible, block, opaque_bytes=len(other.content.text) - len(visible))
+    text = parts.text_of(other)
+    if "encrypted_" in text:
+        visible = _ENCRYPTED.sub("", text)
+        other = other._replace(content=Content(visible, block, opaque_bytes=len(text) - len(visible)))
     return [other]
 
 
@@ -116,11 +155,8 @@ def _source(role: str, kind: str, source: Json) -> list[Part]:
 def _output(form: str, block: Json) -> Part:
     content = block.get("content")
     inner = parts.blocks("tool", content, _block)
-    output = parts.output_part(form, block.get("tool_use_id"), content, inner)
-    output.is_error = block.get("is_error") is True
-    if "content" not in block:
-        output.value_size = 0
-    return output
+    output = parts.output_part(form, block.get("tool_use_id"), content, inner, is_error=block.get("is_error") is True)
+    return output if "content" in block else output._replace(value_size=0)
 
 
 def _assemble(events: Events) -> tuple[Json, bool]:
@@ -140,6 +176,8 @@ def _assemble(events: Events) -> tuple[Json, bool]:
         elif kind in ("message_start", "message_delta"):
             news = as_object(event.get("message")) or {**delta, "usage": event.get("usage")}
             message |= news
+            if "context_management" in event:
+                message["context_management"] = event["context_management"]
             usage |= {name: value for name, value in as_object(news.get("usage")).items() if value is not None}
             output_counted = kind == "message_delta"
         elif kind in ("message_stop", "error"):
@@ -183,7 +221,7 @@ def _add_usage(reply: Reply, usage: Json) -> None:
     iterations = as_objects(usage.get("iterations"))
     if len(iterations) > 1:
         first, *rest = map(_usage, iterations)
-        reply.passes = (replace(first, web_searches=reply.usage.web_searches), *rest)
+        reply.passes = (first._replace(web_searches=reply.usage.web_searches), *rest)
         reply.context_tokens = first.input_tokens
     elif not (reply.usage.web_searches or any(part.origin == "provider" for part in reply.parts)):
         reply.context_tokens = reply.usage.input_tokens

@@ -5,12 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from ..model import Part, Reply, Request
+from ..model import Options, Part, Reply, Request
 from ..wire.events import Events
-from ..wire.values import Json, as_name, as_object
+from ..wire.values import Json, as_name, as_object, dig
 
 
 class Dialect(ABC):
+    """One model API: how its JSON becomes parts, settings and usage."""
+
     name: str
     path: re.Pattern[str]
     history_field: str
@@ -32,12 +34,25 @@ class Dialect(ABC):
 
     @abstractmethod
     def item(self, item: Json) -> list[Part]:
-        """The parts of one history item. The reader gives the first part the bytes that the others leave."""
+        """The parts of one history item. The parser gives the first part the bytes that the others leave."""
 
-    def describe(self, request: Request, path: str) -> None:
-        """Fill in what `request.settings` and the path say."""
-        request.model = as_name(request.settings.get("model"))
-        request.streamed = request.settings.get("stream") is True
+    def describe(self, request: Request, settings: Json, path: str) -> None:
+        """Fill in what the path and the body's other fields say. Gateways take these ones in every dialect."""
+        request.model = as_name(settings.get("model"))
+        request.streamed = settings.get("stream") is True
+        choice = settings.get("tool_choice")
+        request.options = Options(
+            forces_call=choice == "required" or dig(choice, "type") in ("any", "tool", "function"),
+            thinking=as_name(dig(settings, "thinking", "type")),
+            pro_mode=dig(settings, "reasoning", "mode") == "pro",
+            response_schema=self.response_schema(settings),
+            keeps_reasoning=dig(settings, "reasoning", "context") == "all_turns",
+            cache_key=as_name(settings.get("prompt_cache_key")),
+        )
+
+    def response_schema(self, settings: Json) -> Any:
+        """The JSON schema that the answer must follow, if the model is shown one."""
+        return None
 
     @abstractmethod
     def reply(self, events: Events) -> Reply: ...

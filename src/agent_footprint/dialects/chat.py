@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..model import Part, Reply, Usage
 from ..wire.events import Events
 from ..wire.sizes import compact, json_size
-from ..wire.values import Json, as_count, as_name, as_object, as_objects, as_text
+from ..wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig
 from . import parts
 from .base import Dialect, error_text
 
@@ -15,6 +16,8 @@ _MEDIA_KINDS = {"image_url": "image", "document_url": "document", "video_url": "
 
 
 class Chat(Dialect):
+    """The Chat Completions API."""
+
     name = "chat"
     path = re.compile(r"/chat/completions$")
     history_field = "messages"
@@ -43,6 +46,9 @@ class Chat(Dialect):
             calls = [{"function": item["function_call"]}]
         said = parts.blocks(role, content or None, _block)
         return parts.message(role, [*_reasoning(item), *said, *map(_call, calls)])
+
+    def response_schema(self, settings: Json) -> Any:
+        return dig(settings, "response_format", "json_schema", "schema")
 
     def reply(self, events: Events) -> Reply:
         reply, message = Reply(finished=not events.streamed or events.says_done()), _Message()
@@ -131,8 +137,7 @@ def _call(call: Json) -> Part:
     form = "custom" if "custom" in call else "function"
     spec = as_object(call.get(form))
     part = parts.call_part(form, call.get("id"), spec.get("name"), spec.get("arguments", spec.get("input")))
-    part.size = json_size(call)
-    return part
+    return part._replace(size=json_size(call))
 
 
 def _usage(usage: Json) -> Usage:

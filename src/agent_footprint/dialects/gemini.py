@@ -16,6 +16,8 @@ _SNAKE = re.compile(r"_([a-z])")
 
 
 class Gemini(Dialect):
+    """The generateContent API."""
+
     name = "gemini"
     path = re.compile(r":(?:streamG|g)enerateContent$")
     history_field = "contents"
@@ -46,13 +48,14 @@ class Gemini(Dialect):
         role = as_text(item.get("role")) or "user"
         return parts.message(role, _with_sibling_media(parts.blocks(role, item["parts"], _part)))
 
-    def describe(self, request: Request, path: str) -> None:
-        super().describe(request, path)
+    def describe(self, request: Request, settings: Json, path: str) -> None:
+        super().describe(request, settings, path)
         if match := _MODEL_IN_PATH.search(path):
             request.model = as_name(match[1])
-        request.platform = "vertex" if "/publishers/google/" in path else None
+        if "/publishers/google/" in path:
+            request.platform = "vertex"
         request.streamed = path.endswith(":streamGenerateContent")
-        request.stateful = bool(_camel(request.settings).get("cachedContent"))
+        request.stored = as_name(_camel(settings).get("cachedContent"))
 
     def reply(self, events: Events) -> Reply:
         reply, said = Reply(finished=not events.streamed), list[Json]()
@@ -83,8 +86,9 @@ def _camel(value: Any) -> Json:
 def _part(role: str, block: Json) -> list[Part]:
     block = _camel(block)
     part = _content(role, block)
-    if part.content and not part.content.opaque_bytes:
-        part.content.opaque_bytes = len(as_text(block.get("thoughtSignature")))
+    signature = as_text(block.get("thoughtSignature"))
+    if signature and part.content:
+        part = part._replace(content=part.content._replace(opaque_bytes=len(signature)))
     return [part]
 
 
@@ -96,9 +100,7 @@ def _content(role: str, block: Json) -> Part:
         return _output(as_object(block["functionResponse"]))
     if "executableCode" in block:
         code = as_object(block["executableCode"])
-        part = parts.call_part("executableCode", code.get("id"), "codeExecution", code.get("code"))
-        part.origin = "provider"
-        return part
+        return parts.call_part("executableCode", code.get("id"), "codeExecution", code.get("code"), origin="provider")
     if "codeExecutionResult" in block:
         result = as_object(block["codeExecutionResult"])
         inner = [parts.text_part("tool", as_text(result.get("output")))]
@@ -120,9 +122,8 @@ def _output(result: Json) -> Part:
     # The usual response wraps one string, and the model reads that string unescaped.
     text = members[0] if len(members) == 1 and isinstance(members[0], str) else compact(value)
     inner = [parts.text_part("tool", text), *parts.blocks("tool", result.get("parts"), _part)]
-    output = parts.output_part("functionResponse", result.get("id"), value, inner, result.get("name"))
-    output.is_error = "error" in as_object(value)
-    return output
+    is_error = "error" in as_object(value)
+    return parts.output_part("functionResponse", result.get("id"), value, inner, result.get("name"), is_error=is_error)
 
 
 def _with_sibling_media(found: list[Part]) -> list[Part]:
@@ -130,7 +131,7 @@ def _with_sibling_media(found: list[Part]) -> list[Part]:
     kept: list[Part] = []
     for part in found:
         if part.category == "media" and kept and kept[-1].category == "tool_outputs":
-            kept[-1].nested += (part,)
+            kept[-1] = kept[-1]._replace(nested=(*kept[-1].nested, part))
         else:
             kept.append(part)
     return kept

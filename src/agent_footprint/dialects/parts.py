@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..model import Category, Content, Media, Part
+from ..model import Category, Content, Media, Origin, Part
 from ..wire.sizes import compact, digest, json_size, text_size
 from ..wire.values import Json, as_name, as_text
 
@@ -25,22 +25,27 @@ def _without_cache_mark(value: Any) -> Any:
     return value
 
 
+def text_of(part: Part) -> str:
+    """The text of a part that still has its content."""
+    return part.content.text if part.content else ""
+
+
 def text_part(role: str, text: str, form: str = "text") -> Part:
-    return Part(_ROLES.get(role, "other"), Content(text), digest(role, text), role=role, form=form)
+    return Part(_ROLES.get(role, "other"), digest(role, text), Content(text), role=role, form=form)
 
 
 def reasoning_part(text: str, opaque: str, form: str) -> Part:
     content = Content(text, opaque_bytes=len(opaque))
-    return Part("reasoning", content, digest("reasoning", text, opaque), role="assistant", form=form)
+    return Part("reasoning", digest("reasoning", text, opaque), content, role="assistant", form=form)
 
 
 def opaque_part(opaque: str, form: str) -> Part:
-    return Part("other", Content(opaque_bytes=len(opaque)), digest(form, opaque), form=form)
+    return Part("other", digest(form, opaque), Content(opaque_bytes=len(opaque)), form=form)
 
 
 def other_part(value: Any, form: str = "") -> Part:
     text = compact(_without_cache_mark(value))
-    return Part("other", Content(text, value), digest("other", text), form=form)
+    return Part("other", digest("other", text), Content(text, value), form=form)
 
 
 def media_part(kind: str, source: Any, mime: Any = None, detail: Any = None, *, inline: bool = False) -> Part:
@@ -51,46 +56,77 @@ def media_part(kind: str, source: Any, mime: Any = None, detail: Any = None, *, 
         header, _, data = source.partition(",")
         mime = header[5:].partition(";")[0]
     media = Media(kind, as_name(mime), data, as_name(detail))
-    return Part("media", Content(media=media), digest("media", source, media.detail), form=kind)
+    return Part("media", digest("media", source, media.detail), Content(media=media), form=kind)
 
 
-def call_part(form: str, call_id: Any, name: Any, arguments: Any, namespace: Any = None) -> Part:
+def call_part(
+    form: str, call_id: Any, name: Any, arguments: Any, namespace: Any = None, *, origin: Origin | None = None
+) -> Part:
     serialized = compact(arguments)
     text = arguments if isinstance(arguments, str) else serialized
-    part = Part("tool_calls", Content(text, arguments), role="assistant", form=form, value_size=text_size(serialized))
-    part.call_id, part.name, part.namespace = as_name(call_id), as_name(name), as_name(namespace)
-    part.key = digest("call", part.call_id, part.namespace, part.name, text)
-    return part
+    call_id, name, namespace = as_name(call_id), as_name(name), as_name(namespace)
+    return Part(
+        "tool_calls",
+        digest("call", call_id, namespace, name, text),
+        Content(text, arguments),
+        role="assistant",
+        form=form,
+        name=name,
+        namespace=namespace,
+        origin=origin,
+        call_id=call_id,
+        value_size=text_size(serialized),
+    )
 
 
-def output_part(form: str, call_id: Any, value: Any, inner: Sequence[Part], name: Any = None) -> Part:
+def output_part(
+    form: str, call_id: Any, value: Any, inner: Sequence[Part], name: Any = None, *, is_error: bool = False
+) -> Part:
     """An output, from its value and the parts that the value holds."""
-    nested = tuple(part for part in inner if part.category in ("media", "tool_definitions"))
-    text = "\n".join(part.content.text for part in inner if part.content and part not in nested and part.content.text)
-    serialized = compact(value)
-    part = Part("tool_outputs", Content(text, value), role="tool", form=form, value_size=text_size(serialized))
-    part.call_id, part.name, part.nested = as_name(call_id), as_name(name), nested
-    part.loads = tuple(name for block in inner for name in block.loads)
-    part.key = digest("output", part.call_id, text, *part.loads)
-    part.structured_key_present = "structured" in serialized and bool(_STRUCTURED_KEY.search(serialized))
-    return part
+    nested, texts = [], []
+    for part in inner:
+        if part.category in ("media", "tool_definitions"):
+            nested.append(part)
+        elif text_of(part):
+            texts.append(text_of(part))
+    text, serialized, call_id = "\n".join(texts), compact(value), as_name(call_id)
+    loads = tuple(loaded for part in inner for loaded in part.loads)
+    return Part(
+        "tool_outputs",
+        digest("output", call_id, text, *loads),
+        Content(text, value),
+        role="tool",
+        form=form,
+        name=as_name(name),
+        call_id=call_id,
+        value_size=text_size(serialized),
+        loads=loads,
+        nested=tuple(nested),
+        is_error=is_error,
+        structured_key_present="structured" in serialized and bool(_STRUCTURED_KEY.search(serialized)),
+    )
 
 
 def definition_part(form: str, value: Json, spec: Json, schema: Any, namespace: str | None = None) -> Part:
     """A tool definition. `spec` is the object within `value` that holds the name and the description."""
-    content = Content(as_text(spec.get("description")), value, schema)
-    key = digest("definition", namespace, compact(_without_cache_mark(value)))
-    part = Part("tool_definitions", content, key, form=form, name=as_name(spec.get("name")), namespace=namespace)
-    part.size = part.value_size = json_size(value)
-    part.deferred = value.get("defer_loading") is True
-    return part
+    size = json_size(value)
+    return Part(
+        "tool_definitions",
+        digest("definition", namespace, compact(_without_cache_mark(value))),
+        Content(as_text(spec.get("description")), value, schema),
+        size=size,
+        form=form,
+        name=as_name(spec.get("name")),
+        namespace=namespace,
+        value_size=size,
+        deferred=value.get("defer_loading") is True,
+    )
 
 
 def hosted_definition(form: str, value: Json) -> Part:
     """A tool that the provider defines, and mostly runs."""
     part = definition_part(form, value, value, value.get("parameters"))
-    part.name, part.origin = part.name or as_name(form) or "unnamed", "provider"
-    return part
+    return part._replace(name=part.name or as_name(form) or "unnamed", origin="provider")
 
 
 def blocks(role: str, content: Any, read: Callable[[str, Json], list[Part]]) -> list[Part]:
@@ -103,22 +139,27 @@ def blocks(role: str, content: Any, read: Callable[[str, Json], list[Part]]) -> 
     for block in content if isinstance(content, list) else [content]:
         if isinstance(block, dict):
             parts = read(role, block)
+        elif isinstance(block, str):
+            parts = [text_part(role, block)]
         else:
-            parts = [text_part(role, block) if isinstance(block, str) else other_part(block)]
+            parts = [other_part(block)]
         found += fit(parts, json_size(block))
     return found
 
 
 def fit(parts: list[Part], size: int) -> list[Part]:
-    """Make `parts`, with what they nest, add up to `size`: the first takes the envelope."""
-    if parts:
-        parts[0].size += size - sum(part.size + sum(inner.size for inner in part.nested) for part in parts)
-    return parts
+    """`parts`, made to add up to `size` with what they nest: the first takes the envelope."""
+    if not parts:
+        return parts
+    for part in parts:
+        size -= part.size
+        for inner in part.nested:
+            size -= inner.size
+    return [parts[0]._replace(size=parts[0].size + size), *parts[1:]]
 
 
 def message(role: str, parts: list[Part]) -> list[Part]:
-    parts = parts or [text_part(role, "")]
-    parts[0].opens_message = True
-    for part in parts:
-        part.role = part.role or role
-    return parts
+    """`parts` as one message, which the first of them opens."""
+    first, *rest = parts or [text_part(role, "")]
+    first = first._replace(opens_message=True, role=first.role or role)
+    return [first, *(part if part.role else part._replace(role=role) for part in rest)]

@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..model import Part, Reply, Request, Usage
+from ..model import REFERENCE, Content, Part, Reply, Request, Usage
 from ..wire.events import Events
+from ..wire.sizes import digest
 from ..wire.turn_queue import TERMINAL
-from ..wire.values import Json, as_count, as_name, as_object, as_objects, as_text
+from ..wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig
 from . import parts
 from .base import Dialect, error_text
 
@@ -34,6 +35,8 @@ _OWN_FIELDS = ("instructions", "previous_response_id", "tools", "max_output_toke
 
 
 class Responses(Dialect):
+    """The Responses API."""
+
     name = "responses"
     path = re.compile(r"/responses(?:/compact)?$")
     history_field = "input"
@@ -49,8 +52,7 @@ class Responses(Dialect):
         form = as_text(tool.get("type"))
         if form == "namespace":
             name = None if tool.get("name") == _DEFAULT_NAMESPACE else as_name(tool.get("name"))
-            header = parts.definition_part(form, {**tool, "tools": []}, tool, None, name)
-            header.name = None
+            header = parts.definition_part(form, {**tool, "tools": []}, tool, None, name)._replace(name=None)
             return [
                 header,
                 *(part for inner in as_objects(tool.get("tools")) for part in self.definitions(inner, name)),
@@ -67,6 +69,9 @@ class Responses(Dialect):
         if form in ("message", "agent_message"):
             role = as_text(item.get("role")) or "user"
             return parts.message(role, parts.blocks(role, item.get("content"), _block))
+        if form == REFERENCE or (not form and "id" in item):
+            item_id = as_name(item.get("id"))
+            return [Part("other", digest(REFERENCE, item_id), Content(value=item), form=REFERENCE, item_id=item_id)]
         if form == "additional_tools":
             return self._loaded(item)
         if form == "reasoning":
@@ -77,9 +82,7 @@ class Responses(Dialect):
         if "encrypted_content" in item:
             return [parts.opaque_part(as_text(item["encrypted_content"]), form)]
         if form == "compaction_trigger":
-            trigger = parts.opaque_part("", form)
-            trigger.implies = "compaction"
-            return [trigger]
+            return [parts.opaque_part("", form)._replace(implies="compaction")]
         if form == "tool_search_output":
             return [parts.output_part(form, item.get("call_id"), item.get("tools"), self._loaded(item), "tool_search")]
         if form.endswith("_call_output"):
@@ -90,21 +93,23 @@ class Responses(Dialect):
 
     def _loaded(self, item: Json) -> list[Part]:
         loaded = [part for tool in as_objects(item.get("tools")) for part in self.definitions(tool)]
-        for part in loaded:
-            part.deferred = False
-        return loaded
+        return [part._replace(deferred=False) for part in loaded]
 
-    def describe(self, request: Request, path: str) -> None:
-        super().describe(request, path)
-        settings = request.settings
-        request.previous_response_id = as_name(settings.get("previous_response_id"))
+    def describe(self, request: Request, settings: Json, path: str) -> None:
+        super().describe(request, settings, path)
+        request.is_kept = True  # a WebSocket keeps it even where `store` is false
+        request.continues = as_name(settings.get("previous_response_id"))
         conversation = settings.get("conversation")
-        request.thread = as_name(conversation) or as_name(as_object(conversation).get("id"))
-        request.stateful = bool(request.previous_response_id or request.thread)
+        request.thread = request.stored = as_name(conversation) or as_name(dig(conversation, "id"))
+        if any(edit.get("type") == "compaction" for edit in as_objects(settings.get("context_management"))):
+            request.options = request.options._replace(reads_from_summary=True)
         if settings.get("generate") is False:
             request.kind = "warmup"
         elif path.endswith("/compact"):
             request.kind = "compaction"
+
+    def response_schema(self, settings: Json) -> Any:
+        return dig(settings, "text", "format", "schema")
 
     def reply(self, events: Events) -> Reply:
         last, items = events.last(), []
@@ -120,7 +125,7 @@ class Responses(Dialect):
         items = items or as_objects(response.get("output"))
         reply = Reply(as_name(response.get("id")), as_name(response.get("model")), finished=finished)
         reply.cancelled = last.get("type") == "response.cancelled" or response.get("status") == "cancelled"
-        reply.parts = [part for item in items for part in self.item(item)]
+        reply.parts = [part._replace(item_id=as_name(item.get("id"))) for item in items for part in self.item(item)]
         if last.get("type") in ("error", "response.failed") or response.get("error"):
             reply.error = error_text(response.get("error") or last.get("error") or last)
         if usage := as_object(response.get("usage")):
@@ -160,9 +165,7 @@ def _block(role: str, block: Json) -> list[Part]:
 
 
 def _output(form: str, call_id: Any, value: Any) -> Part:
-    output = parts.output_part(form, call_id, value, parts.blocks("tool", value, _block))
-    output.opens_message = True
-    return output
+    return parts.output_part(form, call_id, value, parts.blocks("tool", value, _block))._replace(opens_message=True)
 
 
 def _call(form: str, item: Json) -> list[Part]:
@@ -173,10 +176,9 @@ def _call(form: str, item: Json) -> list[Part]:
         None if item.get("namespace") == _DEFAULT_NAMESPACE else item.get("namespace") or item.get("server_label")
     )
     call = parts.call_part(form, call_id, item.get("name") or form.removesuffix("_call"), arguments, namespace)
-    call.opens_message = True
     if form in _CLIENT_CALLS or item.get("execution") == "client":
-        return [call]
-    call.origin = "provider"
+        return [call._replace(opens_message=True)]
+    call = call._replace(opens_message=True, origin="provider")
     # A hosted tool's result travels inside its call.
     results = [_output(form, call_id, item[key]) for key in _HOSTED_RESULT_KEYS if item.get(key)]
     if form == "image_generation_call" and item.get("result"):

@@ -15,10 +15,10 @@ def explain(trial: Trial, evidence: Evidence) -> None:
         attempt.cause += "; no model request reached the proxy"
         return
     last = evidence.turn_of(trial) or requests[-1]
-    if last.row["outcome"] != "error":
+    if last.call.outcome != "error" or last.call.http is None:
         return
-    status = last.row["status"]
-    problem = f"answered {status}" if status else f"could not be reached ({last.exchange.error})"
+    status = last.call.http.status
+    problem = f"answered {status}" if status else f"could not be reached ({last.call.http.error})"
     attempt.cause = f"the endpoint {problem}; {attempt.cause}"
     if status in (401, 403):
         attempt.status = "waiting_auth"

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..escaping import printable
-from ..model import Request
-from ..session.tracker import Tracker, Turn
-from ..sources.parser import Reader
+from ..model import ModelCall, Request
+from ..session.tracker import Step, Tracker
+from ..sources.parser import Parser
 from ..wire.exchange import Exchange
 from .parse_job import ParseJob
 
@@ -20,31 +20,35 @@ _NAME_LENGTH = 64
 
 @dataclass(frozen=True, slots=True)
 class Label:
+    """What the addon says about one model call."""
+
     fields: dict[str, Any]  # for the tag
     headline: str
     lines: list[str]  # one for each output
 
 
 class Labeller:
+    """Places each model call in its conversation, with the same tracker as the tables."""
+
     def __init__(self) -> None:
-        self._reader = Reader()
+        self._parser = Parser()
         self._tracker = Tracker(keep=_CONVERSATIONS_KEPT)
         self._queue = asyncio.Lock()
 
     def read(self, exchange: Exchange) -> ParseJob:
-        return ParseJob(self._reader.request_in_steps(exchange), self._queue)
+        return ParseJob(self._parser.request_with_pauses(exchange), self._queue)
 
     def label(self, exchange: Exchange, request: Request) -> Label:
-        turn = self._tracker.add(request, self._reader.reply(exchange, request))
-        outputs = _sent_outputs(turn)
+        step = self._tracker.add(ModelCall(request, self._parser.reply(exchange, request)))
+        outputs = _sent_outputs(step)
         fields = {
-            "conversation": printable(turn.conversation),
-            "request_ordinal": turn.ordinal,
+            "conversation": printable(step.conversation),
+            "request_ordinal": step.ordinal,
             # One string: mitmproxy would take milliseconds to write, and to read, hundreds of small dicts.
             "outputs": f"[{','.join(output.entry for output in outputs)}]",
         }
-        lines = [output.title + " (new)" * output.is_new for output in outputs]
-        return Label(fields, printable(_headline(turn, exchange, outputs)), lines)
+        lines = [f"{output.title} (new)" if output.is_new else output.title for output in outputs]
+        return Label(fields, printable(_headline(step, exchange, outputs)), lines)
 
 
 class _Output(NamedTuple):
@@ -53,13 +57,14 @@ class _Output(NamedTuple):
     is_new: bool
 
 
-def _sent_outputs(turn: Turn) -> list[_Output]:
-    new, history = {placed.position for placed in turn.new_outputs}, turn.history
-    return [
-        _output(call.call_id, call.tool, call.server, call.ordinal, at in new, history[at].value_size)
-        for call, at in ((placed.call, placed.position) for placed in turn.outputs)
-        if at >= turn.inherited
-    ]
+def _sent_outputs(step: Step) -> list[_Output]:
+    outputs, span = [], step.context.history
+    while span and span.position >= step.context.inherited:
+        if call := span.call:
+            is_new = span.new_in == step.ordinal
+            outputs.append(_output(call.call_id, call.tool, call.server, call.ordinal, is_new, span.part.value_size))
+        span = span.below
+    return outputs[::-1]
 
 
 @lru_cache(maxsize=4096)  # each request repeats nearly all of them, and the end of its reply waits for this
@@ -78,10 +83,10 @@ def _output(
     return _Output(json.dumps(entry, separators=(",", ":")), printable(title), is_new)
 
 
-def _headline(turn: Turn, exchange: Exchange, outputs: list[_Output]) -> str:
-    request = turn.request
+def _headline(step: Step, exchange: Exchange, outputs: list[_Output]) -> str:
+    request = step.request
     kind = "request" if request.kind == "turn" else request.kind
-    parts = [f"{turn.conversation[:_NAME_LENGTH]} {kind} {turn.ordinal}"]
+    parts = [f"{step.conversation[:_NAME_LENGTH]} {kind} {step.ordinal}"]
     if request.size is not None:
         parts.append(f"{request.size:,} B")
     if request.problem:

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from time import monotonic
 
 from ..model import Request
-from ..sources.parser import Steps
+from ..sources.parser import Pausing
 
 _SLICE_SECONDS = 0.002
 _LOOP_ROUNDS = 3  # the one that we are in, one for a chunk to be received, and one for it to be forwarded
@@ -25,8 +25,8 @@ async def let_streams_pass() -> None:
 class ParseJob:
     """The parsing of one request, which can run in the background or be finished at once."""
 
-    def __init__(self, steps: Steps[Request | None], queue: asyncio.Lock) -> None:
-        self._steps = steps
+    def __init__(self, parsing: Pausing[Request | None], queue: asyncio.Lock) -> None:
+        self._parsing = parsing
         self._queue = queue  # long jobs alternate, so that a stream waits for one slice and not for one of each
         self._outcome = Future[Request | None]()
         self._task: asyncio.Task[None] | None = None
@@ -56,7 +56,7 @@ class ParseJob:
         deadline = monotonic() + seconds
         try:
             while not self._outcome.done() and monotonic() < deadline:
-                next(self._steps)
+                next(self._parsing)
         except StopIteration as end:
             self._outcome.set_result(end.value)
         except Exception as error:

@@ -36,10 +36,10 @@ def schedule_matched(job: Job, evidence: RunArtifacts) -> bool:
 def unaccounted(evidence: RunArtifacts, observed: Observed) -> list[str]:
     """What the endpoint met and could not account for."""
     known = {*evidence.script.loading_ids, *(call.call_id for call in evidence.script.issued)}
-    strangers = {output.call.call_id for turn in observed.turns for output in turn.outputs} - known
-    unreadable = {f"a request is {turn.request.problem}" for turn in observed.turns if turn.request.problem}
+    answered = {span.call.call_id for step in observed.steps for span in step.context.entered_history if span.call}
+    unreadable = {f"a request is {step.request.problem}" for step in observed.steps if step.request.problem}
     causes = [*evidence.endpoint_problems, *unreadable]
-    if strangers:
+    if answered - known:
         causes.append("a request holds an output for an unknown call")
     return causes
 
@@ -144,8 +144,8 @@ def _schedule(job: Job, evidence: RunArtifacts, observed: Observed) -> Iterator[
             yield Problem("the server got other calls or arguments than the scripted ones")
     yield from (Problem(f"the endpoint cannot account for this: {cause}") for cause in unaccounted(evidence, observed))
     expected = calls + len(script.loading_ids) + 1
-    if len(observed.turns) != expected:
-        yield Problem(f"{job.launcher.title} made {len(observed.turns)} model request(s), and {expected} were expected")
+    if len(observed.steps) != expected:
+        yield Problem(f"{job.launcher.title} made {len(observed.steps)} model request(s), and {expected} were expected")
     elif script.declared and not script.paired:
         yield Problem(
             f"{job.launcher.title} offered none of the tools to the model: they are not approved, or were rejected"

@@ -10,7 +10,7 @@ from ..wire.sizes import compact, json_size, text_size
 from ..wire.values import Json, as_object, as_text
 from .matching import Piece, locate
 from .names import DeclaredTool, full_name
-from .observed import Observed
+from .observed import Observed, ObservedDefinition
 
 _CARRIED_FIELDS = ("name", "description", "inputSchema")
 _SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
@@ -22,12 +22,7 @@ _IN_TYPESCRIPT = {"type", "required", "enum", "const", "$ref", *_SCHEMAS_BY_NAME
 def compare(
     declared: Mapping[DeclaredTool, Json], paired: Mapping[DeclaredTool, OfferedTool], observed: Observed
 ) -> list[Definition]:
-    parts: dict[tuple[str | None, str | None], Part] = {}
-    upfront = set()
-    for turn, part in observed.definitions():
-        parts.setdefault((part.namespace, part.name), part)
-        if turn is observed.turns[0] and not part.deferred:
-            upfront.add((part.namespace, part.name))
+    sent = observed.definitions()
     rows = []
     for key, tool in declared.items():
         row = Definition(
@@ -37,18 +32,22 @@ def compare(
             declared_tokens=observed.count(compact(tool)),
         )
         if shown := paired.get(key):
-            row.deferred = (shown.namespace, shown.name) not in upfront
-            _project(row, tool, shown, parts.get((shown.namespace, shown.name)), observed)
+            definition = sent.get((shown.namespace, shown.name))
+            row.deferred = not (definition and definition.upfront)
+            _project(row, tool, shown, definition, observed)
         rows.append(row)
     return rows
 
 
-def _project(row: Definition, tool: Json, shown: OfferedTool, part: Part | None, observed: Observed) -> None:
-    """`part` is None for a definition that a script printed."""
+def _project(
+    row: Definition, tool: Json, shown: OfferedTool, definition: ObservedDefinition | None, observed: Observed
+) -> None:
+    """`definition` is None for one that a script printed."""
+    part = definition.part if definition else None
     printed = compact({"name": shown.name, "description": shown.description})
     row.projected_name = full_name(shown)
     row.projected_bytes = part.value_size if part else text_size(printed)
-    row.projected_tokens = part.tokens if part else observed.count(printed)
+    row.projected_tokens = definition.tokens if definition else observed.count(printed)
     row.renamed = not shown.name.endswith(row.tool)
     row.dropped = _dropped_fields(tool, shown, part) + _dropped_keywords(tool.get("inputSchema"), shown)
 

@@ -52,7 +52,7 @@ def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, stru
         structured_bytes=None if structured is None else json_size(structured),
         is_error=is_error,
         request_bytes=arrival.size,
-        request_tokens=sum(part.tokens for part in arrival.parts + arrival.media),
+        request_tokens=arrival.tokens,
         survived=_SURVIVORS[bool(found - {"structured"}) or arrived_as_media > 0, "structured" in found],
         duplicated=bool(second_copies),
         duplicate_bytes=sum(map(text_size, second_copies)),

@@ -10,7 +10,7 @@ from typing import Self
 
 from ..harness.endpoint import Answer, Endpoint, IncomingRequest, Script, fitting_answer
 from ..harness.proxy import Proxy
-from ..sources import tnetstrings
+from ..sources.flow import read_record
 
 _SAVE_SECONDS = 10
 _POLL_SECONDS = 0.01
@@ -77,7 +77,7 @@ class Rig:
 
 def _whole_flows(data: bytes) -> tuple[int, bytes]:
     file, flows, end = io.BytesIO(data), 0, 0
-    with suppress(tnetstrings.Cut):
-        while tnetstrings.read_record(file):
+    with suppress(EOFError):
+        while read_record(file):
             flows, end = flows + 1, file.tell()
     return flows, data[:end]

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from ..formats.probe_report import OutputSizes, RequestSizes, Row, ServerTarget
-from ..session.ledger import Placed
-from ..session.tracker import Turn
+from ..session.spans import Span, spans_up_to
+from ..session.tracker import Step
 from ..wire.sizes import compact, json_size
 from . import checks, definitions
 from .execution import Job, RunArtifacts
 from .matching import escaped, escapings
-from .observed import Observed, input_tokens
+from .observed import Observed, audit_of
 from .problems import Problem
 from .projection import equal_representations, project, representation_count
 from .script import served
@@ -35,16 +35,13 @@ def build_row(job: Job, evidence: RunArtifacts, observed: Observed) -> tuple[Row
         stdout_bytes=len(client.stdout),
         duration_ms=client.duration_ms,
         proxy_integrity=_taps_intact(evidence),
-        capture_integrity=not observed.faults if observed.turns else None,
+        capture_integrity=not observed.faults if observed.steps else None,
         os_egress_containment=evidence.contained,
         call_schedule_matched=checks.schedule_matched(job, evidence),
         invalid=bool(checks.unaccounted(evidence, observed)),
         extra_steps=len(script.loading_ids),
         side_requests=observed.side_requests,
-        requests=[
-            _request(job, evidence, turn, audit.authorization_present)
-            for turn, audit in zip(observed.turns, observed.audits, strict=True)
-        ],
+        requests=[_request(job, evidence, observed, step) for step in observed.steps],
         target_output=None,
         server_target=None,
         server_representation_counts=[],
@@ -85,44 +82,51 @@ def _add_calls(row: Row, job: Job, evidence: RunArtifacts, observed: Observed) -
 
 
 def _server_target(rpc: RpcCall) -> ServerTarget:
-    result = rpc.result
+    result, state = rpc.result, "none"
+    if rpc.error:
+        state = "protocol-error"
+    elif result.get("isError") is True:
+        state = "domain-error"
     return ServerTarget(
         wire_bytes=rpc.reply_bytes,
         content_bytes=json_size(result["content"]) if "content" in result else 0,
         structured_bytes=0 if result.get("structuredContent") is None else json_size(result["structuredContent"]),
         assistant_bytes=None,
-        state="protocol-error" if rpc.error else "domain-error" if result.get("isError") is True else "none",
+        state=state,
         equal_json_representations=equal_representations(result),
     )
 
 
-def _request(job: Job, evidence: RunArtifacts, turn: Turn, authorization_present: bool) -> RequestSizes:
-    outputs = [_output(job, evidence, turn, placed) for placed in turn.outputs]
+def _request(job: Job, evidence: RunArtifacts, observed: Observed, step: Step) -> RequestSizes:
+    spans = [span for span in spans_up_to(step.context.history) if span.call]
+    contents = observed.session.texts.contents([span.part for span in spans])
+    outputs = [
+        _output(job, evidence, step, span, compact(content.value))
+        for span, content in zip(spans, contents, strict=True)
+    ]
     return RequestSizes(
-        bytes=turn.request.size,
-        input_bytes=turn.request.input_bytes,
-        tools_bytes=turn.request.tools_bytes,
+        bytes=step.request.size,
+        input_bytes=step.request.input_bytes,
+        tools_bytes=step.request.tools_bytes,
         outputs=outputs,
         newly_added_output_bytes=sum(output.serialized_bytes for output in outputs if output.new_in_request),
-        previous_response_id=turn.request.stateful,
-        authorization_present=authorization_present,
-        estimated_input_tokens=input_tokens(turn),
+        previous_response_id=step.uses_server_state,
+        authorization_present=audit_of(step).authorization_present,
+        estimated_input_tokens=step.estimate,
     )
 
 
-def _output(job: Job, evidence: RunArtifacts, turn: Turn, placed: Placed) -> OutputSizes:
-    part = turn.history[placed.position]
-    serialized = compact(part.content.value if part.content else None)
+def _output(job: Job, evidence: RunArtifacts, step: Step, span: Span, serialized: str) -> OutputSizes:
     # In code mode the wire names only `exec`, and any client may have renamed the tool.
-    scripted = (call.key.tool for call in evidence.script.issued if call.call_id == placed.call.call_id)
+    scripted = (call.key.tool for call in evidence.script.issued if call.call_id == span.answers.call_id)
     return OutputSizes(
-        serialized_bytes=part.value_size,
+        serialized_bytes=span.part.value_size,
         marker_hits=_hits(serialized, job.scenario.markers),
         error_marker_hits=_hits(serialized, job.scenario.error_markers),
-        structured_key_present=part.structured_key_present,
-        tool=next(scripted, placed.call.tool),
-        call_ordinal=placed.call.ordinal,
-        new_in_request=placed in turn.new_outputs,
+        structured_key_present=span.part.structured_key_present,
+        tool=next(scripted, span.answers.tool),
+        call_ordinal=span.answers.ordinal,
+        new_in_request=span.new_in == step.ordinal,
     )
 
 

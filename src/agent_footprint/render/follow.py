@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from ..analysis.run import Run
+from ..analysis.profile import Profile
 from ..analysis.watch import Watch
 from .console import new_console, safe
 from .terminal import print_report
@@ -25,19 +25,19 @@ def follow_report(paths: Sequence[Path], prices: Path | None, console: Console) 
     with suppress(KeyboardInterrupt):
         while True:
             started = time.monotonic()
-            if run := watch.poll():
-                _draw(run, console)
+            if profile := watch.poll():
+                _draw(profile, console)
             # On a large capture, leave most of the time to the agent that is being recorded.
             time.sleep(max(_POLL_SECONDS, 2 * (time.monotonic() - started)))
 
 
-def _draw(run: Run, console: Console) -> None:
+def _draw(profile: Profile, console: Console) -> None:
     if not console.is_terminal:
-        print_report(run, console)
+        print_report(profile, console)
         console.print()
         return
     with console.capture() as whole:
-        print_report(run, console)
+        print_report(profile, console)
     with console:  # one write, so the screen does not flicker
         console.clear()
         for line in whole.get().splitlines()[: max(console.height - 2, 1)]:  # the top is what matters

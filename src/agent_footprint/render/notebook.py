@@ -9,16 +9,16 @@ from ..analysis.summary import summarise
 from .terminal import headline
 
 if TYPE_CHECKING:
-    from ..analysis.run import Run
+    from ..analysis.profile import Profile
 
 _ROWS = 5
 
 
-def overview(run: "Run") -> str:
-    summary = summarise(run)
+def overview(profile: "Profile") -> str:
+    summary = summarise(profile)
     lines = [*headline(summary), *(("Fault", fault) for fault in summary["faults"])]
-    findings = run.findings[["subject", "wasted_tokens", "wasted_usd", "message"]]
-    tools = run.tools[["server", "tool", "definition_tokens", "calls", "output_bytes", "carried_tokens"]]
+    findings = profile.findings[["subject", "wasted_tokens", "wasted_usd", "message"]]
+    tools = profile.tools[["server", "tool", "definition_tokens", "calls", "output_bytes", "carried_tokens"]]
     with pd.option_context("display.max_colwidth", None):
         tables = [
             f"<h4>{title}</h4>{table.head(_ROWS).to_html(index=False, border=0, na_rep='')}"

@@ -12,14 +12,14 @@ from ..wire.values import Json
 from .console import Grid, grid, heading, safe, shortened
 
 if TYPE_CHECKING:
-    from ..analysis.run import Run
+    from ..analysis.profile import Profile
 
 _FINDINGS, _TOOLS, _DETAILS, _CALLS = 5, 8, 3, 5
 _NAME_WIDTH, _BAR_WIDTH = 40, 30
 
 
-def print_report(run: "Run", console: Console) -> None:
-    summary = summarise(run)
+def print_report(profile: "Profile", console: Console) -> None:
+    summary = summarise(profile)
     _print_headline(summary, console)
     if summary["totals"]["requests"]:
         print_findings(summary, console)

@@ -6,19 +6,21 @@ and a call in the history is the earliest call with its id that is not yet accou
 
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import compress, count
-from operator import attrgetter, ne
+from operator import attrgetter
 
 from ..model import Part
+from .spans import Pile, Span, equal_start
 
 _key = attrgetter("key")
 _position = attrgetter("position")
 
 
 @dataclass(slots=True, eq=False)
-class Call:
+class ToolCall:
+    """One call that the model issued, however many requests hold it."""
+
     conversation: str  # the one that issued it
     ordinal: int | None  # None stands in for a call that was never seen
     call_id: str | None
@@ -39,34 +41,26 @@ class Call:
 
 
 @dataclass(slots=True, eq=False)
-class Placed:
+class _Placed:
     """A call, or one of its outputs, at a position in the context."""
 
-    call: Call
+    call: ToolCall
     position: int
     nth: int = 0  # among the call's outputs
-
-
-def shared_prefix(before: Sequence[Part], after: Sequence[Part]) -> int:
-    """How many leading parts the model sees as equal."""
-    shortest = min(len(before), len(after))
-    if before[:shortest] == after[:shortest]:  # the same objects, as is usual
-        return shortest
-    return next(compress(count(), map(ne, map(_key, before), map(_key, after))), shortest)
 
 
 class _Queues:
     """Calls in order, by id, or by name where they have none."""
 
-    def __init__(self, calls: Iterable[Call] = ()) -> None:
-        self._queues: defaultdict[tuple[str | None, str | None], deque[Call]] = defaultdict(deque)
+    def __init__(self, calls: Iterable[ToolCall] = ()) -> None:
+        self._queues: defaultdict[tuple[str | None, str | None], deque[ToolCall]] = defaultdict(deque)
         for call in calls:
             self.add(call)
 
-    def add(self, call: Call) -> None:
+    def add(self, call: ToolCall) -> None:
         self._queues[(call.call_id, None) if call.call_id else (None, call.name)].append(call)
 
-    def take(self, part: Part) -> Call | None:
+    def take(self, part: Part) -> ToolCall | None:
         for key in ((part.call_id, None), (None, part.name)):
             if queue := self._queues.get(key):
                 call = next((call for call in queue if _same_call(call, part)), queue[0])
@@ -79,64 +73,77 @@ class _Queues:
         return None
 
 
-def _same_call(call: Call, part: Part) -> bool:
+def _same_call(call: ToolCall, part: Part) -> bool:
     return call.part is not None and (call.part.key == part.key or part.category == "tool_outputs")
 
 
 class Ledger:
+    """The tool calls of one conversation."""
+
     def __init__(self, conversation: str) -> None:
         self.conversation = conversation
         self.issued = 0
-        self.parts: list[Part] = []
-        self.outputs: list[Placed] = []
-        self._calls: list[Placed] = []
-        self._pending: list[Call] = []  # issued, and not yet sent back in a history
-        self._by_key: dict[bytes, Call] = {}
-        self._by_id: dict[str | None, Call] = {}
+        self._keys: list[bytes] = []  # of the parts in the context
+        self._is_own = True  # false while that is the parent's context
+        self._outputs: list[_Placed] = []
+        self._calls: list[_Placed] = []
+        self._pending: list[ToolCall] = []  # issued, and not yet sent back in a history
+        self._by_key: dict[bytes, ToolCall] = {}
+        self._by_id: dict[str | None, ToolCall] = {}
         self._open = _Queues()
-        self._answers: dict[Call, int] = {}  # the calls in the context, and how many outputs each has there
+        self._answers: dict[ToolCall, int] = {}  # the calls in the context, and how many outputs each has there
 
     def inherit(self, parent: "Ledger") -> None:
         """Start from the parent's context, so that the calls in it stay the parent's."""
-        self.parts, self._pending = parent.parts, list(parent._pending)
-        self._calls, self.outputs = list(parent._calls), list(parent.outputs)
+        self._keys, self._pending, self._is_own = list(parent._keys), list(parent._pending), False
+        self._calls, self._outputs = list(parent._calls), list(parent._outputs)
         self._replay()
 
-    def advance(self, parts: list[Part]) -> tuple[list[Call], list[Placed]]:
-        """Make `parts` the context. Returns the calls and the outputs that are seen for the first time."""
-        shared = shared_prefix(self.parts, parts)
+    def advance(self, history: Pile, unchanged: int) -> tuple[list[ToolCall], list[Span]]:
+        """Follow the history, whose first `unchanged` spans are as they were, and bind each new output to its call.
+
+        Returns the calls and the outputs that are seen for the first time.
+        """
+        start = unchanged if self._is_own else 0
+        keys = list(map(_key, history.parts[start:]))
+        shared = start + equal_start(self._keys[start:], keys)
         expected = _Queues([*self._rewind(shared), *self._pending])
-        self.parts = parts
-        new_calls: list[Call] = []
-        new_outputs: list[Placed] = []
-        for position in range(shared, len(parts)):
-            part = parts[position]
+        self._keys[start:], self._is_own = keys, True
+        new_calls: list[ToolCall] = []
+        new_outputs: list[Span] = []
+        for span in history.spans[shared:]:
+            part = span.part
             if part.category == "tool_calls":
-                if not (call := self._recognise(part, expected)):
-                    new_calls.append(call := self._issue(part))
-                self._place_call(Placed(call, position))
+                call = self._recognise(part, expected)
+                if call is None:
+                    call = self._issue(part)
+                    new_calls.append(call)
+                self._place_call(_Placed(call, span.position))
             elif part.category == "tool_outputs":
                 call = self._open.take(part) or expected.take(part) or self._last_with_id(part)
-                self._place_output(output := Placed(call, position, self._answers.get(call, 0)))
-                self.outputs.append(output)
+                output = _Placed(call, span.position, self._answers.get(call, 0))
+                self._place_output(output)
+                self._outputs.append(output)
                 if call.conversation == self.conversation and output.nth >= call.outputs_seen:
                     call.outputs_seen = output.nth + 1
-                    new_outputs.append(output)
+                    new_outputs.append(span)
+        for output in self._outputs[bisect_left(self._outputs, unchanged, key=_position) :]:
+            history.spans[output.position].call, history.spans[output.position].nth = output.call, output.nth
         self._pending = [call for call in self._pending if call not in self._answers]
         return new_calls, new_outputs
 
-    def issue(self, reply: Iterable[Part]) -> list[Call]:
+    def issue(self, reply: Iterable[Part]) -> list[ToolCall]:
         """Number the calls in a reply."""
         self._pending = [self._issue(part) for part in reply if part.category == "tool_calls"]
         return list(self._pending)
 
-    def _issue(self, part: Part) -> Call:
+    def _issue(self, part: Part) -> ToolCall:
         self.issued += 1
-        call = Call(self.conversation, self.issued, part.call_id, part)
+        call = ToolCall(self.conversation, self.issued, part.call_id, part)
         self._by_key[part.key] = self._by_id[part.call_id] = call
         return call
 
-    def _recognise(self, part: Part, expected: _Queues) -> Call | None:
+    def _recognise(self, part: Part, expected: _Queues) -> ToolCall | None:
         if call := expected.take(part):
             call.call_id = call.call_id or part.call_id  # Gemini CLI makes up ids afterwards
             self._by_key[part.key] = call
@@ -144,33 +151,33 @@ class Ledger:
         call = self._by_key.get(part.key)  # back after a rewind
         return call if call and call not in self._answers else None
 
-    def _last_with_id(self, part: Part) -> Call:
+    def _last_with_id(self, part: Part) -> ToolCall:
         if part.call_id not in self._by_id or (not part.call_id and self._by_id[None].name not in (None, part.name)):
-            self._by_id[part.call_id] = Call(self.conversation, None, part.call_id, None)
+            self._by_id[part.call_id] = ToolCall(self.conversation, None, part.call_id, None)
         return self._by_id[part.call_id]
 
-    def _place_call(self, placed: Placed) -> None:
+    def _place_call(self, placed: _Placed) -> None:
         self._calls.append(placed)
         self._open.add(placed.call)
         self._answers[placed.call] = 0
         self._by_id[placed.call.call_id] = placed.call
 
-    def _place_output(self, placed: Placed) -> None:
+    def _place_output(self, placed: _Placed) -> None:
         self._answers[placed.call] = placed.nth + 1
 
-    def _rewind(self, position: int) -> list[Call]:
+    def _rewind(self, position: int) -> list[ToolCall]:
         """Forget the context from `position` on, and return the calls that stood there."""
-        if position == len(self.parts):
+        if position == len(self._keys):
             return []
         kept = bisect_left(self._calls, position, key=_position)
         dropped = [placed.call for placed in self._calls[kept:]]
-        del self._calls[kept:], self.outputs[bisect_left(self.outputs, position, key=_position) :]
+        del self._calls[kept:], self._outputs[bisect_left(self._outputs, position, key=_position) :]
         self._replay()
         return dropped
 
     def _replay(self) -> None:
         self._answers = {placed.call: 0 for placed in self._calls}
-        for output in self.outputs:
+        for output in self._outputs:
             self._place_output(output)
         self._open = _Queues(call for call, answers in self._answers.items() if not answers)
         self._by_id |= {placed.call.call_id: placed.call for placed in self._calls}

@@ -1,133 +1,133 @@
-"""The one place that decides conversation, ordinal, first sighting and surviving prefix, live and offline."""
+"""The one place that decides a model call's conversation, ordinal, context and first sightings, live and offline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import chain
-from operator import attrgetter
+from dataclasses import dataclass
 
-from ..model import Part, Reply, Request
+from ..model import ByCategory, ModelCall, Part, Reply, Request
 from .conversations import Conversation, Conversations
-from .ledger import Call, Placed, shared_prefix
+from .ledger import ToolCall
+from .server_state import ServerState, View
+from .spans import Context, Span
 
-# A live tracker keeps only the responses that a client is likely to continue from.
-_LIVE_RESPONSES = 8
-
-
-@dataclass(slots=True)
-class Prefix:
-    """The previous request's context beside this one's, in the order that a prompt cache sees."""
-
-    previous: Request
-    before: list[Part]
-    after: list[Part]
-    survived: int  # the number of leading parts that are equal
-
-    @property
-    def intact(self) -> bool:
-        return self.survived == len(self.before)
+# A live tracker keeps only the replies that a client is likely to continue from.
+_LIVE_REPLIES = 8
 
 
 @dataclass(slots=True, eq=False)
-class Turn:
-    """One request in its conversation."""
+class Step:
+    """A model call at its place in a conversation: one row of the `requests` table."""
 
+    call: ModelCall
     conversation: str
     parent: str | None
     ordinal: int
-    request: Request
-    history: list[Part] = field(default_factory=list)  # the whole context after the preamble
-    inherited: int = 0  # the number of its leading parts that the server holds and that were not sent
-    partial: bool = False  # the server holds state that the capture lacks
-    outputs: list[Placed] = field(default_factory=list)
-    new_outputs: list[Placed] = field(default_factory=list)
-    new_calls: list[Call] = field(default_factory=list)  # first seen in the history or in the reply
-    _baseline: tuple[Request, list[Part]] | None = None
+    context: Context  # empty where the request could not be read
+    uses_server_state: bool = False
+    new_calls: Sequence[ToolCall] = ()  # first seen in the history or in the reply
+    new_outputs: Sequence[Span] = ()
 
-    def visible_preamble(self) -> Sequence[Part]:
-        """Without the deferred definitions that nothing has loaded."""
-        preamble = self.request.preamble
-        if not any(map(attrgetter("deferred"), preamble)):
-            return preamble
-        loaded = set(chain.from_iterable(map(attrgetter("loads"), self.history)))
-        return [part for part in preamble if not part.deferred or part.name in loaded]
+    # A session fills these in.
+    tokens: ByCategory | None = None  # the estimate; None where the request could not be read
+    baseline: "Step | None" = None  # the earlier step whose context a prompt cache should still hold
 
-    def prefix(self) -> Prefix | None:
-        """None where there is no earlier request to compare with."""
-        if not self._baseline:
-            return None
-        previous, history = self._baseline
-        before, after = _cached(previous) + history, _cached(self.request) + self.history
-        return Prefix(previous, before, after, shared_prefix(before, after))
+    @property
+    def request(self) -> Request:
+        return self.call.request
 
+    @property
+    def reply(self) -> Reply:
+        return self.call.reply
 
-@dataclass(slots=True)
-class _State:
-    """What the server holds after a response."""
+    @property
+    def estimate(self) -> int | None:
+        return None if self.tokens is None else sum(self.tokens)
 
-    conversation: Conversation
-    history: list[Part]
-    reply: list[Part]
-    partial: bool
+    @property
+    def problem(self) -> str | None:
+        """Why this step is known only in part."""
+        if self.request.problem:
+            return f"the request body is {self.request.problem}"
+        if self.reply.problem:
+            return f"the response body is {self.reply.problem}"
+        return "it continues server-side state that is not in the capture" if self.context.gap else None
 
 
 class Tracker:
+    """Takes model calls in the order in which they started."""
+
     def __init__(self, keep: int | None = None) -> None:
         """`keep` bounds how many conversations are remembered, for a proxy that runs for days."""
         self._keep = keep
         self._conversations = Conversations()
-        self._states: dict[str, _State] = {}
+        self._server = ServerState()
+        self._replied_in: dict[str, Conversation] = {}  # by the id of each reply that the server holds
 
-    def add(self, request: Request, reply: Reply) -> Turn:
-        state = self._states.get(request.previous_response_id or "")
-        conversation = self._conversations.find(request, state.conversation if state else None)
+    def add(self, call: ModelCall) -> Step:
+        request, reply = call.request, call.reply
+        resolved = self._server.resolved(request.history)
+        history = request.history if resolved is None else resolved
+        conversation = self._conversations.find(request, history, self._replied_in.get(request.continues or ""))
         conversation.requests += 1
         parent = conversation.parent.name if conversation.parent else request.parent_thread
-        turn = Turn(conversation.name, parent, conversation.requests, request)
-        if not request.problem:
-            if request.stateful and not request.previous_response_id and conversation.response_ids:
-                state = self._states.get(conversation.response_ids[-1]) if request.thread else None
-            self._place(turn, conversation, state)
+        step = Step(call, conversation.name, parent, conversation.requests, Context())
+        step.uses_server_state = bool(request.continues or request.stored or resolved)
+
+        continues = request.continues
+        if request.stored and not continues and conversation.reply_ids:
+            continues = conversation.reply_ids[-1]  # a stored conversation goes on from its latest reply
+        view = self._server.view(request, reply, history, continues)
+        if request.problem:
+            view = view._replace(gap=reply.id)  # for a request that continues this one
+        else:
+            _place(step, conversation, view)
         if reply.parts or reply.finished:
-            turn.new_calls += conversation.ledger.issue(reply.parts)
+            step.new_calls = [*step.new_calls, *conversation.ledger.issue(reply.parts)]
         if not request.problem:
             self._conversations.note(conversation, request, reply)
-        if reply.id and request.dialect == "responses":
-            self._hold(reply.id, _State(conversation, turn.history, reply.parts, turn.partial))
-        while self._keep and len(self._conversations.by_name) > self._keep:
+        if reply.id and request.is_kept:
+            self._hold(reply.id, step, conversation, view)
+        while self._keep and len(self._conversations) > self._keep:
             self._release(self._conversations.forget_oldest())
-        return turn
+        return step
 
-    def _place(self, turn: Turn, conversation: Conversation, state: _State | None) -> None:
-        request = turn.request
-        turn.history = state.history + state.reply + request.history if state else request.history
-        turn.inherited = len(turn.history) - len(request.history)
-        turn.partial = state.partial if state else request.stateful
-        turn.new_calls, turn.new_outputs = conversation.ledger.advance(turn.history)
-        turn.outputs = list(conversation.ledger.outputs)
-        if request.kind == "side":
-            return
-        if conversation.baseline and (state or not request.previous_response_id):
-            turn._baseline = (conversation.baseline, conversation.baseline_history)
-        # A request for a summary is a detour: the next turn does not build on it.
-        if request.kind != "compaction":
-            conversation.baseline, conversation.baseline_history = request, turn.history
-
-    def _hold(self, response_id: str, state: _State) -> None:
-        self._states[response_id] = state
-        state.conversation.response_ids.append(response_id)
-        if self._keep and len(state.conversation.response_ids) > _LIVE_RESPONSES:
-            self._drop(state.conversation.response_ids.pop(0), state.conversation)
+    def _hold(self, reply_id: str, step: Step, conversation: Conversation, view: View) -> None:
+        conversation.item_ids += self._server.hold(reply_id, step.request, step.reply, view, step.context.history)
+        conversation.reply_ids.append(reply_id)
+        self._replied_in[reply_id] = conversation
+        if self._keep and len(conversation.reply_ids) > _LIVE_REPLIES:
+            self._forget_reply(conversation.reply_ids.pop(0), conversation)
 
     def _release(self, conversation: Conversation) -> None:
-        for owner in filter(None, (conversation, conversation.side)):
-            for response_id in owner.response_ids:
-                self._drop(response_id, owner)
+        for reply_id in conversation.reply_ids:
+            self._forget_reply(reply_id, conversation)
+        for item_id in conversation.item_ids:
+            self._server.forget_item(item_id)
+        if conversation.side:
+            self._release(conversation.side)
 
-    def _drop(self, response_id: str, owner: Conversation) -> None:
-        if response_id in self._states and self._states[response_id].conversation is owner:
-            del self._states[response_id]
+    def _forget_reply(self, reply_id: str, owner: Conversation) -> None:
+        # Some servers give every reply one id, which then belongs to whoever got it last.
+        if self._replied_in.get(reply_id) is owner:
+            del self._replied_in[reply_id]
+            self._server.forget_reply(reply_id)
 
 
-def _cached(request: Request) -> list[Part]:
-    """Deferred definitions are outside the cached prefix, so loading one breaks nothing."""
-    return [part for part in request.preamble if not part.deferred]
+def _place(step: Step, conversation: Conversation, view: View) -> None:
+    """Make `view` the conversation's context."""
+    preamble, history = conversation.preamble, conversation.history
+    # Another model counts the same parts differently, so they all enter again.
+    anew = conversation.last is not None and conversation.last.model != step.request.model
+    entered_history = history.change_to(view.base, view.parts, step.ordinal, anew=anew)
+    visible = [*_visible(view.tools, conversation), *view.instructions]
+    entered_preamble = preamble.change_to(None, visible, step.ordinal, anew=anew)
+    step.context = Context(
+        view.tools, preamble.top, history.top, entered_preamble, entered_history, view.inherited, view.gap
+    )
+    step.new_calls, step.new_outputs = conversation.ledger.advance(history, len(history.spans) - len(entered_history))
+    for span in step.new_outputs:
+        span.new_in = step.ordinal
+
+
+def _visible(tools: tuple[Part, ...], conversation: Conversation) -> list[Part]:
+    """Without the deferred definitions that nothing has loaded."""
+    return [part for part in tools if not part.deferred or part.name in conversation.history.loaded]

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import IO
 
 from ..errors import FootprintError
@@ -17,6 +16,8 @@ from ..wire.exchange import Exchange
 from ..wire.limits import Unreadable
 from ..wire.sizes import utf8
 from ..wire.values import Json, as_count, as_list, as_name, as_object, as_objects, as_text, as_time, parsed
+from .base import Position
+from .capture import Capture
 
 MAX_HAR_BYTES = 512 << 20
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff|[\s\0])*\{")
@@ -25,11 +26,27 @@ _BINARY_OPCODE = 2
 _ABORTED = re.compile("ERR_ABORTED|NS_BINDING_ABORTED|Client disconnected")
 
 
+class HarCapture(Capture):
+    """A HAR file, from a browser, mitmproxy or another proxy."""
+
+    suffixes = (".har",)
+
+    @staticmethod
+    def claims(start: bytes) -> bool:
+        return starts_like_json(start)
+
+    def records(self, file: IO[bytes], start: Position) -> Iterator[tuple[list[Exchange], Position]]:
+        if file.tell():
+            file.seek(0)
+        for number, entry in enumerate(_entries(file, self.name)[start.records :], start.records + 1):
+            yield list(_exchanges(entry, f"entry-{number}")), Position(0, number)
+
+
 def starts_like_json(start: bytes) -> bool:
     return bool(_JSON_START.match(start))
 
 
-def entries(file: IO[bytes], path: Path) -> list[Json]:
+def _entries(file: IO[bytes], path: str) -> list[Json]:
     data = bytearray()
     while chunk := file.read(16 << 20):
         data += chunk
@@ -47,7 +64,7 @@ def entries(file: IO[bytes], path: Path) -> list[Json]:
     return as_objects(found)
 
 
-def exchanges(entry: Json, flow_id: str) -> Iterator[Exchange]:
+def _exchanges(entry: Json, flow_id: str) -> Iterator[Exchange]:
     request, response = as_object(entry.get("request")), as_object(entry.get("response"))
     url = _URL.match(as_name(request.get("url")) or "")
     request_headers, response_headers = _headers(request), _headers(response)

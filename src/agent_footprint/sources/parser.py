@@ -1,98 +1,89 @@
-"""Turns exchanges into neutral requests and replies, doing the work once per distinct item."""
+"""Turns exchanges into requests and replies, doing the work once for each distinct item."""
 
-from collections import OrderedDict
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, cast
+from operator import add
+from typing import NamedTuple, cast
 
 from .. import dialects
 from ..clients import habits
 from ..clients.base.habits import Habits
-from ..dialects import parts as build
 from ..dialects.base import Dialect
-from ..model import Part, Reply, Request
+from ..model import NOTHING, ByCategory, Content, Part, Reply, Request
 from ..wire.decoding import decode
 from ..wire.events import Events, read_events
 from ..wire.exchange import Body, Exchange
 from ..wire.limits import Unreadable, too_deep
 from ..wire.scanner import Scan, Scanner, Value
-from ..wire.sizes import json_size
 from ..wire.values import Json, as_objects
+from .items import Item, Items, Speaker
 
-# Called once for each new part, with its platform or dialect and its model, while the part still has its content.
-Measure = Callable[[Part, str, str | None], None]
+# A computation that pauses now and then, so that its caller can do other work in between.
+type Pausing[T] = Generator[None, None, T]
 
-type Steps[T] = Generator[None, None, T]
-
-_MEMO_ENTRIES = 4096
 _REPLY_START_BYTES = 400
 
 
-class _Flavour(NamedTuple):
-    """All that decides which parts a value becomes."""
-
-    dialect: Dialect
-    client: Habits
-    model: str | None
-    platform: str | None
-
-
-class _Item(NamedTuple):
-    parts: tuple[Part, ...]
-    size: int
-    tools_size: int
+class _Sums(NamedTuple):
+    parts: int = 0
+    tools_size: int = 0
+    sizes: ByCategory = NOTHING
 
 
 @dataclass(slots=True)
-class _Made:
-    """A history as parts, with running totals after each item so that any prefix can be reused."""
+class _ParsedHistory:
+    """A history as parts, with the sums after each item so that any prefix can be used again."""
 
-    flavour: _Flavour
+    speaker: Speaker
     parts: list[Part] = field(default_factory=list)
-    totals: list[tuple[int, int, int]] = field(default_factory=lambda: [(0, 0, 0)])  # parts, bytes, tool bytes
+    sums: list[_Sums] = field(default_factory=lambda: [_Sums()])
 
-    def prefix(self, items: int) -> "_Made":
-        return _Made(self.flavour, self.parts[: self.totals[items][0]], self.totals[: items + 1])
+    def prefix(self, items: int) -> "_ParsedHistory":
+        return _ParsedHistory(self.speaker, self.parts[: self.sums[items].parts], self.sums[: items + 1])
 
-    def append(self, item: _Item) -> None:
+    def append(self, item: Item) -> None:
         self.parts += item.parts
-        _, size, tools_size = self.totals[-1]
-        self.totals.append((len(self.parts), size + item.size, tools_size + item.tools_size))
+        last = self.sums[-1]
+        sizes = tuple(map(add, last.sizes, item.sizes))
+        self.sums.append(_Sums(len(self.parts), last.tools_size + item.tools_size, sizes))
 
 
-class Reader:
-    def __init__(self, measure: Measure | None = None, *, keep_content: bool = False) -> None:
-        self._measure = measure
-        self._keep_content = keep_content
-        self._memo: OrderedDict[tuple[_Flavour, str, bytes], _Item] = OrderedDict()
-        self._scanner = Scanner[_Made](
+class Parser:
+    """Parses the exchanges of one capture or proxy.
+
+    The parts that it returns hold no text. Given a list as `contents`, it adds to it each part that is new to it, with
+    that part's content.
+    """
+
+    def __init__(self, contents: list[tuple[Part, Content]] | None = None) -> None:
+        self._items = Items(contents)
+        self._scanner = Scanner[_ParsedHistory](
             frozenset(dialect.history_field for dialect in dialects.DIALECTS),
             frozenset(name for dialect in dialects.DIALECTS for name in dialect.envelope_fields),
         )
 
     def request(self, exchange: Exchange) -> Request | None:
         """The model request in `exchange`, or None for other traffic. An unreadable one has a `problem`."""
-        steps = self.request_in_steps(exchange)
+        pausing = self.request_with_pauses(exchange)
         while True:
             try:
-                next(steps)
+                next(pausing)
             except StopIteration as end:
                 return cast(Request | None, end.value)
 
-    def request_in_steps(self, exchange: Exchange) -> Steps[Request | None]:
-        """The same, with a pause after each new item. Other requests may be read during a pause."""
+    def request_with_pauses(self, exchange: Exchange) -> Pausing[Request | None]:
+        """The same, with a pause after each new item. Other requests may be parsed during a pause."""
         if (exchange.method != "POST" and exchange.events is None) or dialects.generates_nothing(exchange.path):
             return None
         named, body = dialects.by_path(exchange.path), None
         try:
             body = _request_body(exchange)
-            return (yield from self._read(exchange, body, named))
+            return (yield from self._request(exchange, body, named))
         except (Unreadable, RecursionError) as error:
             if named is None:
                 return None
-            problem = too_deep() if isinstance(error, RecursionError) else error
-            request = Request(named.name, size=None if body is None else len(body), problem=str(problem))
-            _describe(request, named, exchange).identify(request, exchange.request_headers)
+            request = Request(named.name, size=None if body is None else len(body), problem=_cause(error))
+            _describe(request, named, {}, exchange).identify(request, {}, exchange.request_headers)
             return request
 
     def reply(self, exchange: Exchange, request: Request) -> Reply:
@@ -102,115 +93,95 @@ class Reader:
         return reply
 
     def _reply(self, exchange: Exchange, request: Request) -> Reply:
-        dialect = next(dialect for dialect in dialects.DIALECTS if dialect.name == request.dialect)
         if exchange.events is None and exchange.response_body is None:
             return Reply()
+        dialect = dialects.by_name(request.dialect)
+        speaker = Speaker(dialect, habits.by_name(request.client), request.model, request.platform)
         try:
             events = Events(exchange.events) if exchange.events is not None else _response_events(exchange)
             reply = dialect.reply(events)
-            flavour = _Flavour(dialect, habits.by_name(request.client), request.model, request.platform)
-            reply.parts = list(self._finish(reply.parts, flavour))
+            reply.parts = self._items.finish(reply.parts, speaker)
         except (Unreadable, RecursionError) as error:
-            return Reply(problem=str(too_deep() if isinstance(error, RecursionError) else error))
+            return Reply(problem=_cause(error))
         reply.streamed = events.streamed
         return reply
 
-    def _read(self, exchange: Exchange, body: Body, named: Dialect | None) -> Steps[Request | None]:
+    def _request(self, exchange: Exchange, body: Body, named: Dialect | None) -> Pausing[Request | None]:
         scan = self._scanner.scan(body)
         if "jsonrpc" in scan.fields:
             return None  # MCP's older HTTP transport also posts to /messages
-        dialect = named if named and scan.history_field in (None, named.history_field) else _by_shape(scan, exchange)
-        if not (dialect := dialect or named):
+        if named and scan.history_field in (None, named.history_field):
+            dialect: Dialect | None = named
+        else:
+            dialect = _by_shape(scan, exchange) or named
+        if dialect is None:
             return None
         content_fields = (dialect.history_field, *dialect.tool_fields, *dialect.instruction_fields)
         settings = {name: value.parsed for name, value in scan.fields.items() if name not in content_fields}
-        request = Request(dialect.name, settings=settings, size=len(body))
-        client = _describe(request, dialect, exchange)
-        flavour = _Flavour(dialect, client, request.model, request.platform)
-        if scan.known and scan.known.made.flavour != flavour:
+        request = Request(dialect.name, size=len(body))
+        client = _describe(request, dialect, settings, exchange)
+        speaker = Speaker(dialect, client, request.model, request.platform)
+        if scan.known and scan.known.made.speaker != speaker:
             scan = self._scanner.scan(body, reuse=False)
-        yield from self._add_history(request, scan, flavour)
-        self._add_preamble(request, scan, flavour)
-        client.identify(request, exchange.request_headers)
+        yield from self._add_history(request, scan, speaker)
+        request.tools = self._preamble(request, scan, dialect.tool_fields, speaker)
+        request.instructions = self._preamble(request, scan, dialect.instruction_fields, speaker)
+        client.identify(request, settings, exchange.request_headers)
         return request
 
-    def _add_history(self, request: Request, scan: Scan[_Made], flavour: _Flavour) -> Steps[None]:
-        made = scan.known.made.prefix(scan.shared) if scan.known else _Made(flavour)
-        single = scan.fields.get(flavour.dialect.history_field)  # a string or one item, in place of the array
-        for value in [single] if single and not scan.history_field else scan.fresh:
-            made.append(self._item(value, "", flavour))
+    def _add_history(self, request: Request, scan: Scan[_ParsedHistory], speaker: Speaker) -> Pausing[None]:
+        history = scan.known.made.prefix(scan.shared) if scan.known else _ParsedHistory(speaker)
+        fresh = scan.fresh
+        if not scan.history_field and speaker.dialect.history_field in scan.fields:
+            fresh = [scan.fields[speaker.dialect.history_field]]  # a string or one item, in place of the array
+        for value in fresh:
+            history.append(self._item(value, "", speaker))
             yield
-        _, size, request.tools_bytes = made.totals[-1]
-        request.history = made.parts
+        _, request.tools_bytes, request.part_bytes = history.sums[-1]
+        request.history = history.parts
+        request.input_bytes = sum(request.part_bytes)
         if scan.history_field:
-            request.input_bytes = size + max(len(scan.ends), 1) + 1  # brackets and commas
-            self._scanner.remember(scan, made)
-        else:
-            request.input_bytes = size
+            request.input_bytes += max(len(scan.ends), 1) + 1  # brackets and commas
+            self._scanner.remember(scan, history)
 
-    def _add_preamble(self, request: Request, scan: Scan[_Made], flavour: _Flavour) -> None:
-        for name in (*flavour.dialect.tool_fields, *flavour.dialect.instruction_fields):
+    def _preamble(
+        self, request: Request, scan: Scan[_ParsedHistory], field_names: tuple[str, ...], speaker: Speaker
+    ) -> tuple[Part, ...]:
+        """The parts of those fields. Their sizes are added to the request's."""
+        parts: tuple[Part, ...] = ()
+        for name in field_names:
             if name in scan.fields:
-                item = self._item(scan.fields[name], name, flavour)
-                request.preamble += item.parts
+                item = self._item(scan.fields[name], name, speaker)
+                parts += item.parts
                 request.tools_bytes = (request.tools_bytes or 0) + item.tools_size
+                request.part_bytes = tuple(map(add, request.part_bytes, item.sizes))
+        return parts
 
-    def _item(self, value: Value, field_name: str, flavour: _Flavour) -> _Item:
-        key = (flavour, field_name, value.identity)
-        if item := self._memo.get(key):
-            self._memo.move_to_end(key)
-            return item
-        found, tools_size = _convert(value.parsed, field_name, flavour.dialect)
-        item = _Item(tuple(self._finish(build.fit(found, value.size), flavour)), value.size, tools_size)
-        self._memo[key] = item
-        if len(self._memo) > _MEMO_ENTRIES:
-            self._memo.popitem(last=False)
-        return item
-
-    def _finish(self, found: Iterable[Part], flavour: _Flavour) -> Iterable[Part]:
-        """Each part and then what it nests: annotated, measured, and relieved of its content."""
-        for outer in found:
-            for part in (outer, *outer.nested):
-                flavour.client.annotate(part)
-                if self._measure:
-                    self._measure(part, flavour.platform or flavour.dialect.name, flavour.model)
-                if not self._keep_content:
-                    part.content = None
-                yield part
+    def _item(self, value: Value, field_name: str, speaker: Speaker) -> Item:
+        if known := self._items.known(value.identity, field_name, speaker):
+            return known
+        return self._items.convert(value.parsed, field_name, speaker, size=value.size, identity=value.identity)
 
 
-def _convert(value: Any, field_name: str, dialect: Dialect) -> tuple[list[Part], int]:
-    """The parts of a field, or of a history item where there is no name, and the size of the definitions in it."""
-    if value is None:
-        return [], 0
-    if field_name in dialect.tool_fields:
-        tools = as_objects(value if isinstance(value, list) else [value])
-        return [part for tool in tools for part in dialect.definitions(tool)], json_size(value)
-    if field_name:
-        return dialect.instructions(value) if value else [], 0
-    if isinstance(value, str):
-        return build.message("user", [build.text_part("user", value)]), 0
-    if not isinstance(value, dict):
-        return [build.other_part(value)], 0
-    found = dialect.item(value)
-    holds_tools = any(part.category == "tool_definitions" for outer in found for part in (outer, *outer.nested))
-    return found, json_size(value.get("tools")) if holds_tools else 0
+def _cause(error: Unreadable | RecursionError) -> str:
+    return str(too_deep() if isinstance(error, RecursionError) else error)
 
 
-def _describe(request: Request, dialect: Dialect, exchange: Exchange) -> Habits:
-    dialect.describe(request, dialects.route(exchange.path))
-    client = habits.recognise(exchange.request_headers, request.settings)
+def _describe(request: Request, dialect: Dialect, settings: Json, exchange: Exchange) -> Habits:
+    request.platform = dialect.name
+    dialect.describe(request, settings, dialects.route(exchange.path))
+    client = habits.recognise(exchange.request_headers, settings)
     request.client = client.name
     return client
 
 
-def _by_shape(scan: Scan[_Made], exchange: Exchange) -> Dialect | None:
+def _by_shape(scan: Scan[_ParsedHistory], exchange: Exchange) -> Dialect | None:
     fields: Json = {name: value.parsed for name, value in scan.fields.items()}
     items = as_objects([value.parsed for value in scan.fresh])
     reply_start = bytes((exchange.response_body or b"")[:_REPLY_START_BYTES])
     for dialect in dialects.DIALECTS:
         # Items that were skipped as known showed their dialect when they were new.
-        if scan.known and dialect is scan.known.made.flavour.dialect and dialect.history_field == scan.history_field:
+        if scan.known and dialect is scan.known.made.speaker.dialect and dialect.history_field == scan.history_field:
             return dialect
         has_history = dialect.history_field == scan.history_field or dialect.history_field in fields
         if has_history and dialect.has_shape(fields, items, exchange.request_headers, reply_start):

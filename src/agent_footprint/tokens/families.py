@@ -19,6 +19,8 @@ Style = Literal["typescript", "json", "gemini", "outline", "values"]
 
 @dataclass(slots=True, frozen=True)
 class Family:
+    """How one group of models renders a request."""
+
     tokenizer: Tokenizer
     style: Style  # how tools are rendered; see tools.py
     image: ImageRule
@@ -32,6 +34,8 @@ class Family:
     argument: int = 0
     output: int = 0
     parallel: int = 0  # each further call in one message
+    parallel_output: int = 0  # each further output in one message
+    tools_in_system_message: bool = False  # which is opened for them where there is none
     schema_prompt: int | None = None  # introduces a response schema; None where the schema is not counted
     thinking_prompt: dict[str, int] = field(default_factory=dict)  # by `thinking.type`
     hosted: dict[str, int] = field(default_factory=dict)  # hidden definitions, by the start of the tool's type
@@ -39,6 +43,7 @@ class Family:
     keeps_reasoning: bool = True  # of turns before the last user message
     audio_second: int = 32
     video_second: int = 263
+    name: str = field(default="", compare=False)  # the same in every process, as the key of what was measured
 
     def sealed_tokens(self, size: int) -> int:
         if self.sealed is None:
@@ -65,7 +70,8 @@ _CHAT_TOOL_PROMPT = {_GPT_4O.tool_prompt: 12, _GPT_5.tool_prompt: 97}
 _CLAUDE_4 = Family(
     CLAUDE_3, "json", Patches(28, 1568, 1568), page=1600,
     message=3, priming=4, tool_prompt=313, forced_tool_prompt=315, definition=2,
-    call=24, argument=15, output=16, parallel=18, schema_prompt=122, thinking_prompt={"enabled": 29, "adaptive": 17},
+    call=24, argument=15, output=16, parallel=18, parallel_output=18,
+    schema_prompt=122, thinking_prompt={"enabled": 29, "adaptive": 17},
     hosted={"text_editor": 700, "web_search": 1710, "code_execution": 4190, "memory": 1070, "tool_search": 190},
     sealed=(250, 4.5), keeps_reasoning=False,
 )  # fmt: skip
@@ -121,20 +127,35 @@ _BY_NAME = (
     (r"gemini|gemma", _GEMINI_3),
     (r"llama|qwen|deepseek|[ism]tral|glm|kimi|minimax", _OPEN),
 )
-_BY_DIALECT = {"anthropic": _CLAUDE_4_8, "gemini": _GEMINI_3, "vertex": _GEMINI_3}
+
+
+def _on_chat_completions(family: Family) -> Family:
+    if family.style != "typescript":
+        return replace(family, parallel_output=0)  # each output is a message of its own
+    tool_prompt = _CHAT_TOOL_PROMPT.get(family.tool_prompt, family.tool_prompt)
+    return replace(family, tool_prompt=tool_prompt, tools_in_system_message=bool(family.parallel))
+
+
+def _on_vertex(family: Family) -> Family:
+    if family.tokenizer is not GEMINI:
+        return family
+    return replace(family, style="values", message=0, definition=1, call=0, argument=0, output=0, sealed=None)
+
+
+# What a platform changes about any model that it serves, and the family of a model whose name tells nothing.
+_ON_PLATFORM = {"chat": _on_chat_completions, "vertex": _on_vertex}
+_NEWEST_ON_PLATFORM = {"anthropic": _CLAUDE_4_8, "gemini": _GEMINI_3, "vertex": _GEMINI_3}
 
 
 @lru_cache(maxsize=256)
-def family_of(dialect: str | None, model: str | None) -> Family:
-    """By the model's name, since gateways serve any model in any dialect; else the dialect's newest family.
-
-    `dialect` is the request's platform where it has one.
-    """
+def family_of(platform: str | None, model: str | None) -> Family:
+    """By the model's name, since gateways serve any model in any dialect; else the platform's newest family."""
     name = (model or "")[:200].lower()
-    named = (family for pattern, family in _BY_NAME if re.search(pattern, name))
-    family = next(named, None) or _BY_DIALECT.get(dialect or "", _GPT_5_5)
-    if family.style == "typescript" and dialect == "chat":
-        return replace(family, tool_prompt=_CHAT_TOOL_PROMPT.get(family.tool_prompt, family.tool_prompt))
-    if family.tokenizer is GEMINI and dialect == "vertex":
-        return replace(family, style="values", message=0, definition=1, call=0, argument=0, output=0, sealed=None)
-    return family
+    matched, family = "", _NEWEST_ON_PLATFORM.get(platform or "", _GPT_5_5)
+    for pattern, named in _BY_NAME:
+        if re.search(pattern, name):
+            matched, family = pattern, named
+            break
+    if platform in _ON_PLATFORM:
+        family = _ON_PLATFORM[platform](family)
+    return replace(family, name=f"{platform} {matched}")

@@ -26,6 +26,7 @@ class Exchange:
     events: list[bytes] | None = None  # the server's messages; None unless this is a WebSocket turn
     error: str | None = None  # the proxy's own words
     client_left: bool | None = False  # the client ended the exchange, not the upstream; None where unknown
+    client_port: int | None = None
     started_at: float | None = None
     first_byte_at: float | None = None
     ended_at: float | None = None

@@ -37,6 +37,7 @@ def exchanges(state: Json) -> Iterator[Exchange]:
         response_headers=header_map(response.get("headers", ())),
         response_body=_body(response.get("content")),
         error=as_name(error.get("msg")),
+        client_port=_client_port(state),
         started_at=as_time(request["timestamp_start"]),
         first_byte_at=as_time(response.get("timestamp_start")),
         ended_at=as_time(response.get("timestamp_end") or error.get("timestamp")),
@@ -90,6 +91,11 @@ def header_map(fields: Iterable[Any]) -> dict[str, str]:
         name, value = _text(raw_name).lower(), _text(raw_value)
         headers[name] = f"{headers[name]}, {value}" if name in headers else value
     return headers
+
+
+def _client_port(state: Json) -> int | None:
+    address = as_object(state.get("client_conn")).get("peername")
+    return as_count(address[1]) if isinstance(address, list | tuple) and len(address) > 1 else None
 
 
 def _text(value: Any) -> str:

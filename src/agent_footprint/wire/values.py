@@ -30,6 +30,13 @@ def as_name(value: Any) -> str | None:
     return value if value.isascii() else value.encode("utf-8", "backslashreplace").decode()
 
 
+def dig(value: Any, *keys: str) -> Any:
+    """`value[key][key]...`, or None where it has another shape."""
+    for key in keys:
+        value = as_object(value).get(key)
+    return value
+
+
 def as_count(value: Any) -> int | None:
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     return int(value) if is_number and 0 <= value < 1 << 48 else None

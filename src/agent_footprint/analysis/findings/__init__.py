@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..cache import CacheUse
-from ..carriage import Carriage
-from ..schema import from_rows
+from ..tables.schema import from_rows
 from . import definitions, outputs, requests
 from .claims import Claims, Finding
 from .losses import losses
@@ -33,8 +31,7 @@ _RULES: tuple[Rule, ...] = (
 _NOT_FOR_PROBES: tuple[Rule, ...] = (requests.side_requests, definitions.unused_tools)
 
 
-def find(carriage: Carriage, caches: list[CacheUse], probes: Sequence["Report"]) -> pd.DataFrame:
-    claims = Claims(carriage, caches)
+def find(claims: Claims, probes: Sequence["Report"]) -> pd.DataFrame:
     found = [finding for rule in _RULES if not (probes and rule in _NOT_FOR_PROBES) for finding in rule(claims)]
     found += losses(probes)
     found.sort(key=lambda finding: (finding.wasted_tokens or 0, finding.wasted_usd or 0), reverse=True)

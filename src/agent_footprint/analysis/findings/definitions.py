@@ -1,15 +1,15 @@
 """Findings about tools that were offered and never called. A client's built-in tools are not the user's to change."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from ...clients import habits
 from ...clients.base.details import runs_script
-from ...model import Part
 from ...phrases import counted, qualified
-from ..carriage import Carriage
-from .claims import Claims, Finding, groups
+from ..span_table import SpanTable
+from .claims import Claims, Finding
 
 MIN_TOOL_TOKENS = 1000  # nearly every server has a few small idle tools
 
@@ -17,63 +17,61 @@ _Tool = tuple[str | None, str | None]  # server and tool; a server's own descrip
 
 
 def unused_tools(claims: Claims) -> Iterator[Finding]:
-    carriage, called = claims.carriage, _called(claims.carriage)
+    called, offers = _called(claims.table), claims.table.definitions
     used_servers = {server for server, _ in called}
-    numbers: dict[_Tool | None, int] = {None: 0}
-    idle = (_idle(part, called) for part in carriage.parts)
-    tool_of = np.fromiter((numbers.setdefault(tool, len(numbers)) for tool in idle), np.int64)[
-        carriage.definitions.part
-    ]
-    tools = list(numbers)
-    by_server: dict[str | None, dict[str | None, np.ndarray]] = {}
-    for rows in groups(tool_of, np.flatnonzero(tool_of)):
-        server, tool = tools[tool_of[rows[0]]] or (None, None)
-        by_server.setdefault(server, {})[tool] = rows
-    for server, rows_by_tool in by_server.items():
+    # A tool may have been called in the part of a conversation that the source lacks.
+    with_gap = {step.conversation for step in claims.steps if step.context.gap}
+    idle: defaultdict[str | None, defaultdict[str | None, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for row, (span, conversation) in enumerate(zip(offers.spans, offers.conversations, strict=True)):
+        part = span.part
+        if (
+            part.origin in ("mcp", "application")
+            and (part.server, part.tool) not in called
+            and conversation not in with_gap
+        ):
+            idle[part.server][part.tool].append(row)
+    for server, rows_by_tool in idle.items():
         if server and server not in used_servers:
             yield from _unused_server(claims, server, rows_by_tool)
         else:
             yield from _unused_of_server(claims, server, {tool: rows for tool, rows in rows_by_tool.items() if tool})
 
 
-def _called(carriage: Carriage) -> set[_Tool]:
-    called: set[_Tool] = {(call.server, call.tool) for call in carriage.calls if call.part}
-    for detail in {call.part.detail for call in carriage.calls if call.part and runs_script(call.part)}:
+def _called(table: SpanTable) -> set[_Tool]:
+    parts = [call.part for call in table.calls if call.part]
+    called: set[_Tool] = {(part.server, part.tool) for part in parts}
+    for detail in {part.detail for part in parts if runs_script(part.tool, part.form)}:
         for name in (detail or "").split(", "):
             tool, server, _ = habits.UNKNOWN.split_name(name, None)
             called.add((server, tool))
     return called
 
 
-def _idle(part: Part, called: set[_Tool]) -> _Tool | None:
-    is_users = part.category == "tool_definitions" and part.origin in ("mcp", "application")
-    return (part.server, part.tool) if is_users and (part.server, part.tool) not in called else None
-
-
-def _unused_server(claims: Claims, server: str, rows_by_tool: dict[str | None, np.ndarray]) -> Iterator[Finding]:
+def _unused_server(claims: Claims, server: str, rows_by_tool: dict[str | None, list[int]]) -> Iterator[Finding]:
     rows = np.concatenate(list(rows_by_tool.values()))
-    if claims.definitions[rows].sum() >= claims.threshold:
+    if claims.definitions.carried(rows) >= claims.threshold:
         tools = counted(sum(tool is not None for tool in rows_by_tool), "tool")
         message = f"Server {server} ({tools}) was {_offered(claims, rows)}. Switch it off where it is not needed."
-        yield Finding("unused_server", server, message, *claims.take_definitions(rows), server)
+        yield Finding("unused_server", server, message, *claims.definitions.take(rows), server)
 
 
-def _unused_of_server(claims: Claims, server: str | None, rows_by_tool: dict[str, np.ndarray]) -> Iterator[Finding]:
-    small = []
-    for tool, rows in rows_by_tool.items():
-        if claims.definitions[rows].sum() < max(claims.threshold, MIN_TOOL_TOKENS):
+def _unused_of_server(claims: Claims, server: str | None, rows_by_tool: dict[str, list[int]]) -> Iterator[Finding]:
+    threshold, small = max(claims.threshold, MIN_TOOL_TOKENS), []
+    for tool, listed in rows_by_tool.items():
+        rows = np.array(listed)
+        if claims.definitions.carried(rows) < threshold:
             small.append(rows)
             continue
         message = f"{qualified(server, tool)} was {_offered(claims, rows)}. Remove it, or let the client defer it."
-        yield Finding("unused_tool", tool, message, *claims.take_definitions(rows), server)
-    if (
-        server
-        and small
-        and claims.definitions[rows := np.concatenate(small)].sum() >= max(claims.threshold, MIN_TOOL_TOKENS)
-    ):
+        yield Finding("unused_tool", tool, message, *claims.definitions.take(rows), server)
+    if not (server and small):
+        return
+    rows = np.concatenate(small)
+    if claims.definitions.carried(rows) >= threshold:
         message = f"{len(small)} small tools of {server} were {_offered(claims, rows)}. Enable only those in use."
-        yield Finding("unused_tool", server, message, *claims.take_definitions(rows), server)
+        yield Finding("unused_tool", server, message, *claims.definitions.take(rows), server)
 
 
 def _offered(claims: Claims, rows: np.ndarray) -> str:
-    return f"offered in {counted(len(np.unique(claims.carriage.definitions.step[rows])), 'request')} and never called"
+    requests = claims.table.definitions.count_any(rows, claims.table.timeline.readable)
+    return f"offered in {counted(requests, 'request')} and never called"

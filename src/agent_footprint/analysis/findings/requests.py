@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
+from ...model import ModelCall
 from ...phrases import counted
 from .claims import Claims, Finding
 
@@ -28,33 +29,39 @@ _CACHE_REMEDIES = {
 
 
 def retry_storms(claims: Claims) -> Iterator[Finding]:
-    steps = claims.carriage.steps
+    steps = claims.steps
     by_conversation: defaultdict[str, list[int]] = defaultdict(list)
     for index, step in enumerate(steps):
-        by_conversation[step.turn.conversation].append(index)
+        by_conversation[step.conversation].append(index)
     for conversation, indexes in by_conversation.items():
-        runs = groupby(indexes, lambda index: steps[index].record.outcome in ("error", "cut"))
+        runs = groupby(indexes, lambda index: steps[index].call.outcome in ("error", "cut"))
         storms = [run for run in (list(run) for failed, run in runs if failed) if len(run) >= STORM_FAILURES]
         failures = [index for storm in storms for index in storm]
-        if failures and claims.requests[failures].sum() >= claims.threshold:
-            records = [steps[index].record for index in failures]
-            how = sorted({str(each.status) if (each.status or 0) >= 300 else str(each.outcome) for each in records})
+        if failures and claims.open_tokens(failures) >= claims.threshold:
+            how = sorted({_failure(steps[index].call) for index in failures})
             message = (
                 f"{len(failures)} requests failed, up to {max(map(len, storms))} in a row ({', '.join(how)}), and "
                 "each sent the context again. Back off for longer, or lower the retry limit."
             )
-            first = steps[failures[0]].turn.ordinal
+            first = steps[failures[0]].ordinal
             yield Finding(
                 "retry_storm", conversation, message, *claims.take_requests(failures), None, conversation, first
             )
 
 
+def _failure(call: ModelCall) -> str:
+    status = call.http.status if call.http else None
+    return str(status if status and status >= 300 else call.outcome)
+
+
 def side_requests(claims: Claims) -> Iterator[Finding]:
-    steps = claims.carriage.steps
-    sides = [index for index, step in enumerate(steps) if step.record.request.kind == "side"]
-    tokens, total = claims.requests[sides].sum(), claims.request_tokens.sum()
+    steps = claims.steps
+    sides = [index for index, step in enumerate(steps) if step.request.kind == "side"]
+    tokens = claims.open_tokens(sides)
+    # Where the source lacks part of a context, only the provider's figure says how large the input was.
+    total = sum((step.context.gap and step.reply.context_tokens) or step.estimate or 0 for step in steps)
     if tokens >= max(MIN_SIDE_TOKENS, MIN_SIDE_SHARE * total):
-        largest = steps[max(sides, key=lambda index: claims.requests[index])].turn
+        largest = steps[max(sides, key=lambda index: claims.request_tokens[index] * claims.open_steps[index])]
         message = (
             f"{counted(len(sides), 'side request')} (titles, routing, suggestions) took {tokens / total:.0%} of the "
             "input. Switch off those that you do not use in the client's settings."
@@ -65,14 +72,15 @@ def side_requests(claims: Claims) -> Iterator[Finding]:
 
 def cache_breaks(claims: Claims) -> Iterator[Finding]:
     """The cost is the premium over the cached price. A compaction breaks the cache on purpose, so it is left out."""
-    steps, caches = claims.carriage.steps, claims.caches
+    steps, caches = claims.steps, claims.caches
     breaks: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     for index, use in enumerate(caches):
         if use.cause and use.cause != "compaction" and use.tokens:
-            breaks[steps[index].turn.conversation, use.cause].append(index)
+            breaks[steps[index].conversation, use.cause].append(index)
+    claimed_by_step = claims.claimed_by_step()
     for (conversation, cause), indexes in breaks.items():
         # Tokens that other findings claim in these requests are already priced as uncached there.
-        claimed = claims.request_tokens[indexes] - claims.requests[indexes]
+        claimed = claimed_by_step[indexes]
         uses = [caches[index] for index in indexes]
         left = [max((use.tokens or 0) - int(taken), 0) for use, taken in zip(uses, claimed, strict=True)]
         if sum(use.tokens or 0 for use in uses) < claims.threshold:
@@ -80,7 +88,7 @@ def cache_breaks(claims: Claims) -> Iterator[Finding]:
         costs = [
             use.usd * tokens / (use.tokens or 1) for use, tokens in zip(uses, left, strict=True) if use.usd is not None
         ]
-        first = steps[indexes[0]].turn.ordinal
+        first = steps[indexes[0]].ordinal
         when = f"at request {first}" if len(indexes) == 1 else f"{len(indexes)} times, first at request {first}"
         remedy = _CACHE_REMEDIES.get(cause, "Only append to the history.")
         message = f"The prompt cache broke {when}: {uses[0].detail}. {remedy}"

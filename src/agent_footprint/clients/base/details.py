@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from ...model import Part
+from ...model import Content
 from ...wire.events import parse
 from ...wire.limits import Unreadable
 from ...wire.sizes import utf8
@@ -24,21 +24,21 @@ _WRAPPER_ARGUMENT = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?", re.DOTALL)
 _ENOUGH_OF_A_COMMAND = 2000
 
 
-def runs_script(call: Part) -> bool:
+def runs_script(tool: str | None, form: str) -> bool:
     """Code mode: the model sends JavaScript that calls the other tools."""
-    return call.form == "custom_tool_call" and call.tool == "exec"
+    return form == "custom_tool_call" and tool == "exec"
 
 
-def call_detail(call: Part) -> str | None:
-    if not (call.content and call.tool):
+def call_detail(tool: str | None, form: str, arguments: Content) -> str | None:
+    if not tool:
         return None
-    if runs_script(call):
-        names = (dotted or quoted for dotted, quoted in _SCRIPT_CALL.findall(call.content.text))
+    if runs_script(tool, form):
+        names = (dotted or quoted for dotted, quoted in _SCRIPT_CALL.findall(arguments.text))
         return ", ".join(dict.fromkeys(names)) or None
-    if _SHELL_TOOL.search(call.tool):
-        return _program(_argument(call.content.value, _COMMAND_KEYS))
-    if _READ_TOOL.search(call.tool):
-        return as_text(_argument(call.content.value, _PATH_KEYS))
+    if _SHELL_TOOL.search(tool):
+        return _program(_argument(arguments.value, _COMMAND_KEYS))
+    if _READ_TOOL.search(tool):
+        return as_text(_argument(arguments.value, _PATH_KEYS))
     return None
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from itertools import chain, islice
 
-from ...model import Kind, Origin, Part, Request
+from ...model import Content, Kind, Origin, Part, Request
 from ...wire.events import parse
 from ...wire.limits import Unreadable
 from ...wire.sizes import utf8
@@ -16,6 +16,8 @@ _SYSTEM_ROLES = ("system", "developer")
 
 
 class Habits:
+    """How a client names itself, its tools and its conversations, and the texts that it adds to a request."""
+
     name: str | None = None
     user_agent = ""
     # A plain word to look for first, and the pattern that confirms a cut.
@@ -28,7 +30,7 @@ class Habits:
     def recognises(self, headers: Mapping[str, str], settings: Json) -> bool:
         return self.user_agent in headers.get("user-agent", "").lower()
 
-    def identify(self, request: Request, headers: Mapping[str, str]) -> None:
+    def identify(self, request: Request, settings: Json, headers: Mapping[str, str]) -> None:
         """Fill in the request's thread and kind."""
         # A prompt counts at the start or as the last word; further back it is only history.
         opening = (part for part in chain(request.preamble, request.history) if part.category != "tool_definitions")
@@ -44,21 +46,22 @@ class Habits:
             return match[2], match[1], "mcp"
         return name, namespace, "client" if self.name else "application"
 
-    def annotate(self, part: Part) -> None:
-        """Add what only the client's habits tell about a new part."""
-        text = part.content.text if part.content else ""
+    def annotate(self, part: Part, content: Content) -> Part:
+        """A new part, with what only the client's habits tell about it."""
         if part.category in ("tool_definitions", "tool_calls"):
-            part.tool, part.server, origin = self.split_name(part.name, part.namespace)
-            part.origin = part.origin or origin
-            if part.category == "tool_calls":
-                part.detail = as_name(call_detail(part))
-        elif part.category == "tool_outputs":
-            part.truncated = any(word in text and pattern.search(text) for word, pattern in self.cut_markers)
+            tool, server, origin = self.split_name(part.name, part.namespace)
+            detail = as_name(call_detail(tool, part.form, content)) if part.category == "tool_calls" else None
+            return part._replace(tool=tool, server=server, origin=part.origin or origin, detail=detail)
+        if part.category == "tool_outputs":
+            for word, pattern in self.cut_markers:
+                if word in content.text and pattern.search(content.text):
+                    return part._replace(truncated=True)
         elif part.category in ("user", "instructions"):
-            start = text[:200].lstrip()
-            part.implies = next((kind for prefix, kind in self.prompts if start.startswith(prefix)), None)
-            if part.implies or start.startswith(self.instruction_prefixes):
-                part.category = "instructions"
+            start = content.text[:200].lstrip()
+            implies = next((kind for prefix, kind in self.prompts if start.startswith(prefix)), None)
+            if implies or start.startswith(self.instruction_prefixes):
+                return part._replace(category="instructions", implies=implies)
+        return part
 
 
 def marker(word: str, pattern: str) -> tuple[str, re.Pattern[str]]:
@@ -75,4 +78,4 @@ def embedded_json(value: object) -> Json:
 
 def offers_tools(request: Request) -> bool:
     """Whether the request offers a tool that the client would run."""
-    return any(part.category == "tool_definitions" and part.origin != "provider" for part in request.preamble)
+    return any(part.origin != "provider" for part in request.tools)

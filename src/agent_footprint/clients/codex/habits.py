@@ -11,6 +11,8 @@ _KINDS: dict[str, Kind] = {"turn": "turn", "prewarm": "warmup", "compaction": "c
 
 
 class CodexHabits(Habits):
+    """What Codex does on the wire."""
+
     name = "codex"
     user_agent = "codex"
     cut_markers = (
@@ -32,9 +34,9 @@ class CodexHabits(Habits):
     def recognises(self, headers: Mapping[str, str], settings: Json) -> bool:
         return super().recognises(headers, settings) or _TURN_METADATA in as_object(settings.get("client_metadata"))
 
-    def identify(self, request: Request, headers: Mapping[str, str]) -> None:
-        super().identify(request, headers)
-        metadata = as_object(request.settings.get("client_metadata"))
+    def identify(self, request: Request, settings: Json, headers: Mapping[str, str]) -> None:
+        super().identify(request, settings, headers)
+        metadata = as_object(settings.get("client_metadata"))
         turn = embedded_json(metadata.get(_TURN_METADATA) or headers.get(_TURN_METADATA))
         # A sub-agent shares its parent's session id, so that id serves only where no thread is named.
         ids = (metadata.get("thread_id"), *map(headers.get, ("thread-id", "session-id", "session_id")))

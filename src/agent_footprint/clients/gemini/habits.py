@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 
 from ...model import Request
+from ...wire.values import Json
 from ..base.habits import Habits, ToolName, marker, offers_tools
 
 
 class GeminiHabits(Habits):
+    """What Gemini CLI does on the wire."""
+
     name = "gemini"
     user_agent = "geminicli"
     cut_markers = (
@@ -23,8 +26,8 @@ class GeminiHabits(Habits):
     )
     instruction_prefixes = ("<session_context>",)
 
-    def identify(self, request: Request, headers: Mapping[str, str]) -> None:
-        super().identify(request, headers)
+    def identify(self, request: Request, settings: Json, headers: Mapping[str, str]) -> None:
+        super().identify(request, settings, headers)
         if request.kind == "turn" and not request.streamed and not offers_tools(request):
             request.kind = "side"
 

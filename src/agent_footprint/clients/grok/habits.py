@@ -8,13 +8,15 @@ from ..base.habits import Habits
 
 
 class GrokHabits(Habits):
+    """What Grok does on the wire."""
+
     name = "grok"
     instruction_prefixes = ("<system-reminder>", "<user_info>")
 
     def recognises(self, headers: Mapping[str, str], settings: Json) -> bool:
         return "x-grok-client-version" in headers
 
-    def identify(self, request: Request, headers: Mapping[str, str]) -> None:
+    def identify(self, request: Request, settings: Json, headers: Mapping[str, str]) -> None:
         request.thread = as_name(headers.get("x-grok-conv-id"))
         if "x-grok-turn-idx" not in headers:
             request.kind = "side"

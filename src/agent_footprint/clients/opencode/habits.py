@@ -14,6 +14,8 @@ _BUILT_IN_WITH_UNDERSCORE = frozenset(
 
 
 class OpencodeHabits(Habits):
+    """What opencode does on the wire."""
+
     name = "opencode"
     user_agent = "opencode/"
     cut_markers = (
@@ -26,8 +28,8 @@ class OpencodeHabits(Habits):
     def recognises(self, headers: Mapping[str, str], settings: Json) -> bool:
         return super().recognises(headers, settings) or _SESSION_HEADER in headers
 
-    def identify(self, request: Request, headers: Mapping[str, str]) -> None:
-        super().identify(request, headers)
+    def identify(self, request: Request, settings: Json, headers: Mapping[str, str]) -> None:
+        super().identify(request, settings, headers)
         ids = map(headers.get, (_SESSION_HEADER, "x-session-id", "x-session-affinity"))
         request.thread = next(filter(None, map(as_name, ids)), request.thread)
         request.parent_thread = as_name(headers.get("x-parent-session-id"))

@@ -4,8 +4,8 @@ import json
 import re
 
 from ... import dialects
-from ...model import Category, Part, Request
-from ...sources.parser import Reader
+from ...model import Category, Content, Part, Request
+from ...sources.parser import Parser
 from ...wire.decoding import decode
 from ...wire.exchange import Exchange
 from ...wire.limits import Unreadable
@@ -34,15 +34,17 @@ def plausible_tokens(data: bytes) -> int:
     return len(_BASE64.sub(b" " * _BASE64_RUN, data)) // BYTES_PER_TOKEN
 
 
-def read(reader: Reader, served: ServedExchange, *, websocket: bool) -> IncomingRequest | None:
+def read(served: ServedExchange, *, websocket: bool) -> IncomingRequest | None:
     """None unless it is a model request, by its path or by its shape."""
     data = decoded(served)
-    request = reader.request(Exchange("", "POST", "", served.path, served.headers, data, decoded=True))
+    contents: list[tuple[Part, Content]] = []
+    request = Parser(contents).request(Exchange("", "POST", "", served.path, served.headers, data, decoded=True))
     if request is None or request.dialect is None:
         return None
     if request.problem:
         raise BadRequest(f"the body is {request.problem}")
-    parts = [*request.preamble, *request.history]
+    by_id = {part.content_id: content for part, content in contents}
+    parts = [part._replace(content=by_id[part.content_id]) for part in (*request.preamble, *request.history)]
     return IncomingRequest(
         dialect=request.dialect,
         transport="websocket" if websocket else "sse" if _wants_events(request, served.path) else "http",

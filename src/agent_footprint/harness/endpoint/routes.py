@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from aiohttp import WSMsgType, web
 
 from ...formats.tags import ENDPOINT_DIGEST_HEADER
-from ...sources.parser import Reader
 from ...wire.exchange import SCRIPTED_HEADER
 from .delivery import json_response, over_http, over_websocket
 from .dialects import REPLY_WRITERS
@@ -39,7 +38,6 @@ class Routes:
         on_end: Callable[[ServedExchange], None],
     ) -> None:
         self._director = director
-        self._reader = Reader(keep_content=True)
         self._models = list(models)
         self._websocket = websocket
         self._on_start = on_start
@@ -79,7 +77,7 @@ class Routes:
         for route, name in _COUNT_ROUTES.items():
             if request.path.endswith(route):
                 return json_response(served, REPLY_WRITERS[name].token_count(plausible_tokens(decoded(served))))
-        incoming = served.incoming = read(self._reader, served, websocket=False)
+        incoming = served.incoming = read(served, websocket=False)
         if incoming is None:
             return None
         served.answer, facts = self._director.answer(incoming)
@@ -105,7 +103,7 @@ class Routes:
         while True:
             with self._logged(request, await inbox.get()) as served:
                 try:
-                    incoming = read(self._reader, served, websocket=True)
+                    incoming = read(served, websocket=True)
                     if incoming is None or incoming.body.get("type") != "response.create":
                         raise BadRequest("expected a response.create message on a Responses route")
                 except BadRequest as error:

@@ -11,25 +11,25 @@ from ...errors import FootprintError
 from .data import report_data
 
 if TYPE_CHECKING:
-    from ...analysis.run import Run
+    from ...analysis.profile import Profile
 
 _HERE = Path(__file__).parent
 # One script, in this order: each file uses the names of those before it.
 _SCRIPTS = ("common.js", "summary.js", "tables.js", "growth.js", "map.js", "findings.js", "main.js")
 
 
-def write_html(run: "Run", path: Path | str, *, include_text: bool = False) -> None:
+def write_html(profile: "Profile", path: Path | str, *, include_text: bool = False) -> None:
     """Without `include_text`, the file holds no prompt, output, command, path or conversation id."""
-    page = _page(run, include_text)
+    page = _page(profile, include_text)
     try:
         Path(path).write_bytes(page.encode())
     except OSError as error:
         raise FootprintError(f"{path}: {error.strerror}") from None
 
 
-def _page(run: "Run", include_text: bool) -> str:
+def _page(profile: "Profile", include_text: bool) -> str:
     library, script = _read("vendor/echarts.min.js"), "\n".join(_read(f"assets/{name}") for name in _SCRIPTS)
-    data = json.dumps(report_data(run, include_text=include_text), separators=(",", ":"), allow_nan=False)
+    data = json.dumps(report_data(profile, include_text=include_text), separators=(",", ":"), allow_nan=False)
     return Template(_read("assets/page.html")).substitute(
         # The page's policy lets these two scripts run and nothing else, whatever the data holds.
         hashes=" ".join(map(_policy_hash, (library, script))),

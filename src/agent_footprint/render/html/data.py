@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ...analysis.row_text import RowText
 from ...escaping import printable
 from ...model import CATEGORIES
 
 if TYPE_CHECKING:
-    from ...analysis.run import Run
+    from ...analysis.profile import Profile
 
 TEXT_LIMIT = 4000  # characters of each output
 
@@ -25,28 +26,29 @@ _SHARED = {
     "findings": "kind subject message wasted_tokens wasted_usd server conversation request_ordinal call_ordinal",
 }
 _REQUEST = ["conversation", "request_ordinal"]
-_CALL = ["conversation", "call_ordinal"]
 
 
-def report_data(run: "Run", *, include_text: bool) -> dict[str, Any]:
-    tables = {name: getattr(run, name)[columns.split()] for name, columns in _SHARED.items()}
-    tables["requests"] = _with_categories(tables["requests"], run.context)
-    tables["calls"] = _with_first_request(tables["calls"], run.outputs)
+def report_data(profile: "Profile", *, include_text: bool) -> dict[str, Any]:
+    tables = {name: getattr(profile, name)[columns.split()] for name, columns in _SHARED.items()}
+    tables["requests"] = _with_categories(tables["requests"], profile.context)
+    tables["calls"] = _with_first_request(tables["calls"], profile)
     if include_text:
-        texts = [_shortened(run.text(call)) for call in run.calls.itertuples()]
-        tables["calls"] = tables["calls"].assign(detail=run.calls["detail"], text=texts)
+        texts = [_shortened(text) for text in RowText(profile).of_calls()]
+        tables["calls"] = tables["calls"].assign(detail=profile.calls["detail"], text=texts)
 
     # A conversation's id can be anything that a client chose, so the page gets numbers.
-    numbers = {name: number for number, name in enumerate(run.requests["conversation"].unique(), 1)}
+    numbers = {name: number for number, name in enumerate(profile.requests["conversation"].unique(), 1)}
     findings = tables["findings"]
     labels = {name: f"conversation {number}" for name, number in numbers.items()}
     tables["findings"] = findings.assign(subject=[labels.get(subject, subject) for subject in findings["subject"]])
     return {
         "categories": CATEGORIES,
         "includesText": include_text,
-        "captures": _cells(PurePath(name).name for name in run.requests["capture"].unique()) if include_text else [],
-        "warnings": len(run.warnings),
-        "conversations": _columns(_conversations(run.requests, numbers), numbers),
+        "captures": _cells(PurePath(name).name for name in profile.requests["capture"].unique())
+        if include_text
+        else [],
+        "warnings": len(profile.warnings),
+        "conversations": _columns(_conversations(profile.requests, numbers), numbers),
         **{name: _columns(table, numbers) for name, table in tables.items()},
     }
 
@@ -62,9 +64,10 @@ def _with_categories(requests: pd.DataFrame, context: pd.DataFrame) -> pd.DataFr
     return requests.join(wide.add_prefix("in_"), on=_REQUEST) if len(wide) else requests
 
 
-def _with_first_request(calls: pd.DataFrame, outputs: pd.DataFrame) -> pd.DataFrame:
-    first = outputs.loc[outputs["new_in_request"], [*_CALL, "request_ordinal"]].dropna().drop_duplicates(_CALL)
-    return calls.merge(first, on=_CALL, how="left")
+def _with_first_request(calls: pd.DataFrame, profile: "Profile") -> pd.DataFrame:
+    """Adds the request that first held each call's output."""
+    first = {span.answers: step.ordinal for step in reversed(profile.steps) for span in step.new_outputs}
+    return calls.assign(request_ordinal=pd.array([first.get(call) for call in profile.spans.issued_in], dtype="Int64"))
 
 
 def _shortened(text: str) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...session.tracker import Step
+
 _TEXT, _INT, _FLOAT, _BOOL, _TIME = "string", "Int64", "Float64", "boolean", "datetime64[us, UTC]"
 _WHERE = {"capture": _TEXT, "conversation": _TEXT}
 
@@ -124,6 +126,21 @@ def column(values: Any, dtype: Any) -> Any:
 def spread(values: Sequence[Any], rows: np.ndarray, dtype: str = _TEXT) -> Any:
     """`values[row]` for each row, converting each distinct value only once."""
     return column(values, dtype).take(rows)
+
+
+def step_columns(steps: Sequence[Step], rows: np.ndarray) -> dict[str, Any]:
+    """The columns that say which request each row belongs to. `rows` holds indexes of `steps`."""
+    return {
+        "capture": spread([step.call.capture for step in steps], rows),
+        "conversation": spread([step.conversation for step in steps], rows),
+        "request_ordinal": np.array([step.ordinal for step in steps], np.int64)[rows],
+    }
+
+
+def unknown_where(unknown: np.ndarray, values: np.ndarray) -> pd.api.extensions.ExtensionArray:
+    if values.dtype == bool:
+        return pd.arrays.BooleanArray(values, unknown)
+    return pd.arrays.IntegerArray(values, unknown)
 
 
 def from_columns(name: str, columns: Mapping[str, Any]) -> pd.DataFrame:

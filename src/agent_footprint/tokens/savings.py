@@ -3,11 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
-from ..model import Part
-from ..tokens.meter import text_tokens
+from ..model import Content, Part
 from ..wire.results import repeatable
 from ..wire.sizes import compact, digest
 from ..wire.values import as_objects, map_strings
@@ -29,29 +27,17 @@ _MIN_BASE64_CHARS = 400
 _decode_at = json.JSONDecoder().raw_decode
 
 
-@dataclass(slots=True, frozen=True)
-class OutputTraits:
-    payload: bytes  # equal for the same result of another call
-    savings: tuple[tuple[str, int], ...]  # tokens by kind of finding, each after the ones before it
-
-
-@dataclass(slots=True, frozen=True)
-class PromptTraits:
-    undated: bytes  # equal for texts that differ only in dates and times
-
-
-def traits_of(part: Part, dialect: str, model: str | None) -> OutputTraits | PromptTraits | None:
-    if not part.content:
-        return None
-    text = part.content.text
-    if part.category in ("instructions", "user"):
-        return PromptTraits(digest(_TIMESTAMP.sub("", text)))
+def likeness(part: Part, content: Content) -> bytes:
+    """Equal for the same result of another call, and for prompts that differ only in dates and times."""
     if part.category != "tool_outputs":
-        return None
-    header = _RUN_HEADER.match(text)
-    payload = digest(text[header.end() :] if header else text, *(inner.key.hex() for inner in part.nested))
-    savings = _savings(text, lambda text: text_tokens(text, dialect, model)) if len(text) >= _MIN_TEXT_CHARS else ()
-    return OutputTraits(payload, tuple(savings))
+        return digest(_TIMESTAMP.sub("", content.text))
+    header = _RUN_HEADER.match(content.text)
+    return digest(content.text[header.end() :] if header else content.text, *(inner.key.hex() for inner in part.nested))
+
+
+def format_savings(output: str, tokens: Callable[[str], int]) -> tuple[tuple[str, int], ...]:
+    """The tokens that each remedy would save, by kind of finding, each after the ones before it."""
+    return tuple(_savings(output, tokens)) if len(output) >= _MIN_TEXT_CHARS else ()
 
 
 class _Json:

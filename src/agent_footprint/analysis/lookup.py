@@ -1,0 +1,75 @@
+"""Finds the conversation, request, call or tool that a user names, or says what there is to choose from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from ..errors import FootprintError
+from ..model import Part
+from ..phrases import counted, qualified
+from ..session.ledger import ToolCall
+from ..session.spans import Span
+from ..session.tracker import Step
+
+_LISTED = 10
+
+
+class CallAndOutputs(NamedTuple):
+    """A tool call, the step that issued it, and each of its outputs as the model first read it."""
+
+    call: ToolCall
+    step: Step
+    outputs: list[Span]
+
+
+def conversation_steps(steps: Sequence[Step], name: str | None) -> list[Step]:
+    """By its name, or the start of it. Without one, the only conversation that no other started."""
+    requests = Counter(step.conversation for step in steps)
+    main = {step.conversation for step in steps if step.request.kind != "side" and step.parent not in requests}
+    matches = [each for each in requests if each == name] or [each for each in requests if each.startswith(name or "")]
+    matches = [each for each in matches if each in main] or matches
+    if len(matches) == 1:
+        return [step for step in steps if step.conversation == matches[0]]
+    problem = "choose a conversation with --conversation" if matches else f"no conversation {name!r}; there are"
+    lines = [f"  {each} ({counted(requests[each], 'request')})" for each in matches or requests]
+    if len(lines) > _LISTED:
+        lines[_LISTED:] = [f"  and {len(lines) - _LISTED:,} more"]
+    raise FootprintError("\n".join([f"{problem}:", *lines]))
+
+
+def find_request(steps: Sequence[Step], ordinal: int | None) -> Step:
+    """Without an ordinal, the last one."""
+    if ordinal is not None and ordinal > len(steps):
+        raise FootprintError(f"no request {ordinal}: {steps[0].conversation} has {counted(len(steps), 'request')}")
+    return steps[-1] if ordinal is None else steps[ordinal - 1]
+
+
+def find_call(steps: Sequence[Step], ordinal: int) -> CallAndOutputs:
+    issued = [(call, step) for step in steps for call in step.new_calls]
+    for call, step in issued:
+        if call.ordinal == ordinal:
+            return CallAndOutputs(
+                call, step, [span for each in steps for span in each.new_outputs if span.call is call]
+            )
+    raise FootprintError(f"no call {ordinal}: {steps[0].conversation} has {counted(len(issued), 'call')}")
+
+
+def find_definitions(steps: Sequence[Step], name: str) -> list[tuple[Part, Step]]:
+    """Each version of the tool that each client sent, with the first step that held it.
+
+    `name` is the tool's own, `SERVER/TOOL`, or the one on the wire.
+    """
+    found: dict[tuple[str | None, bytes], tuple[Part, Step]] = {}
+    names = set()
+    for step in steps:
+        for part in (*step.context.tools, *(span.part for span in step.context.entered_history)):
+            if part.category != "tool_definitions" or not part.tool:
+                continue
+            names.add(part.tool)
+            if name in (part.tool, part.name, qualified(part.server, part.tool)):
+                found.setdefault((step.request.client, part.key), (part, step))
+    if not found:
+        hint = "".join(f"; did you mean {close!r}?" for close in get_close_matches(name, names, 1))
+        raise FootprintError(f"no request defines a tool {name!r}{hint}")
+    return list(found.values())

@@ -1,0 +1,110 @@
+"""A session with its prices: the tables, and all that the commands show. `Run` is the public face of it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ..phrases import counted
+from ..pricing.prices import Prices
+from ..session.extracts import Progress
+from ..session.loading import expected_bytes, extract_files
+from ..session.session import Session
+from .cache import CacheUse, cache_uses
+from .charges import Charge, charge
+from .findings import find
+from .findings.claims import Claims
+from .inputs import PathLike, sort_inputs
+from .span_sums import SpanPrices
+from .span_table import SpanTable
+from .tables.calls import calls_table
+from .tables.context import context_table
+from .tables.outputs import outputs_table
+from .tables.requests import requests_table
+from .tables.tools import tools_table
+
+if TYPE_CHECKING:
+    from ..formats.probe_report import Report
+
+
+class Profile:
+    """The analysis of a session as it stands now. Each table is built when it is first used."""
+
+    def __init__(self, session: Session, prices: Prices, probes: Sequence["Report"] = ()) -> None:
+        self.session = session
+        self.steps = session.steps
+        self.extracts = session.extracts
+        self.prices = prices
+        self.probes = probes
+
+    @cached_property
+    def requests(self) -> pd.DataFrame:
+        return requests_table(self.steps, self.charges, self.caches, self.prices)
+
+    @cached_property
+    def outputs(self) -> pd.DataFrame:
+        return outputs_table(self.spans)
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        return calls_table(self.spans)
+
+    @cached_property
+    def tools(self) -> pd.DataFrame:
+        return tools_table(self.spans, self._span_prices)
+
+    @cached_property
+    def context(self) -> pd.DataFrame:
+        return context_table(self.steps, self.caches)
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        return find(Claims(self.spans, self.charges, self.caches, self._span_prices), self.probes)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What could not be read."""
+        found = [extract.warning for extract in self.extracts if extract.warning]
+        if self.extracts and not self.steps:
+            flows = sum(extract.records for extract in self.extracts)
+            found.append(f"none of the {flows} flows is a model request; was the client pointed at the proxy?")
+        problems = Counter((step.call.capture, step.problem) for step in self.steps if step.problem)
+        for (capture, problem), count in problems.items():
+            found.append(f"{capture}: {counted(count, 'request')} read only in part: {problem}")
+        return found
+
+    @cached_property
+    def spans(self) -> SpanTable:
+        return SpanTable(self.session)
+
+    @cached_property
+    def charges(self) -> list[Charge]:
+        """One for each step."""
+        return [charge(step.call, self.prices) for step in self.steps]
+
+    @cached_property
+    def caches(self) -> list[CacheUse]:
+        """One for each step."""
+        return cache_uses(self.steps, self.charges)
+
+    @cached_property
+    def _span_prices(self) -> SpanPrices:
+        return SpanPrices(self.session, self.charges)
+
+
+def read_profile(
+    paths: Iterable[PathLike],
+    *,
+    executor: Executor | None = None,
+    prices: Path | None = None,
+    progress: Callable[[int], AbstractContextManager[Progress | None]] = lambda total: nullcontext(),
+) -> Profile:
+    inputs, price_list = sort_inputs(paths), Prices(prices)
+    with progress(sum(map(expected_bytes, inputs.captures))) as advance:
+        extracts = extract_files(inputs.captures, executor, advance)
+    return Profile(Session(extracts), price_list, inputs.probes)

@@ -1,0 +1,144 @@
+"""A session's outputs and tool definitions as arrays, with one entry for each span.
+
+Steps are laid on one timeline, conversation after conversation, so that a span covers a range of places on it. A sum
+over the requests that held a span is then the difference of two running sums.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from ..session.ledger import ToolCall
+from ..session.session import Session
+from ..session.spans import Span
+from ..session.tracker import Step
+
+
+class Timeline:
+    """The place of each step, and of each span's first and last request."""
+
+    def __init__(self, session: Session) -> None:
+        self._lengths = Counter(step.conversation for step in session.steps)
+        self._starts: dict[str, int] = {}
+        length = 0
+        for conversation, requests in self._lengths.items():
+            self._starts[conversation] = length
+            length += requests
+        self.place_of_step = integers(self._starts[step.conversation] + step.ordinal - 1 for step in session.steps)
+        self.step_at = np.argsort(self.place_of_step)
+        self.readable = np.array([not step.request.problem for step in session.steps], bool)
+
+    def range_of(self, span: Span, conversation: str) -> tuple[int, int]:
+        start = self._starts[conversation] - 1
+        return start + span.first, start + (span.end or self._lengths[conversation] + 1)
+
+
+class SpanColumns:
+    """Some of a session's spans."""
+
+    def __init__(self, timeline: Timeline, entered: list[tuple[Span, Step]]) -> None:
+        self._timeline = timeline
+        self.spans = [span for span, _ in entered]
+        self.conversations = [step.conversation for _, step in entered]
+        ranges = np.array([timeline.range_of(span, step.conversation) for span, step in entered], np.int64)
+        self.start, self.end = ranges.reshape(-1, 2).T
+        self.number = integers(span.number for span in self.spans)
+        self.tokens = integers(span.measure.tokens for span in self.spans)
+        self.held = self.count(timeline.readable)  # by how many requests
+
+    def count(self, steps: np.ndarray) -> np.ndarray:
+        """For each span, how many of the chosen steps held it. `steps` is true or false for every step."""
+        running = self._running(steps)
+        return np.asarray(running[self.end] - running[self.start])
+
+    def count_any(self, rows: np.ndarray, steps: np.ndarray) -> int:
+        """How many of the chosen steps held at least one of these spans."""
+        return int(self.count_any_by(np.zeros(len(rows), np.int64), 1, steps, rows)[0])
+
+    def count_any_by(
+        self, groups: np.ndarray, size: int, steps: np.ndarray, rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """The same for each of `size` groups of spans."""
+        running, length = self._running(steps), len(steps) + 1
+        # Each group gets a timeline of its own, after the last group's, so that one pass joins all overlaps.
+        order = np.lexsort((self.start[rows], groups))
+        shift = groups[order] * length
+        start, end = self.start[rows][order] + shift, self.end[rows][order] + shift
+        covered = np.concatenate([[0], np.maximum.accumulate(end)])[:-1]
+        start = np.clip(covered, start, end)
+        return sum_by(groups[order], running[end - shift] - running[start - shift], size)
+
+    def per_step(self, values: np.ndarray) -> np.ndarray:
+        """For each step, the sum of `values` over the spans whose range it is in."""
+        length = len(self._timeline.step_at) + 1
+        changes = sum_by(self.start, values, length) - sum_by(self.end, values, length)
+        return np.asarray(changes.cumsum()[self._timeline.place_of_step])
+
+    def expanded(self) -> tuple[np.ndarray, np.ndarray]:
+        """A step and a span for each time that a request held one. This alone grows with the square of the turns."""
+        lengths = self.end - self.start
+        row = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        place = np.arange(len(row)) - np.repeat(lengths.cumsum() - self.end, lengths)
+        step = self._timeline.step_at.astype(np.int32)[place]
+        # Within a request, the order of entry is the order of position.
+        order = np.argsort(step, kind="stable")
+        order = order[self._timeline.readable[step[order]]]
+        return step[order], row[order]
+
+    def _running(self, steps: np.ndarray) -> np.ndarray:
+        return np.concatenate([[0], steps[self._timeline.step_at].cumsum()])
+
+
+class SpanTable:
+    """The spans of outputs and of definitions, and the tool calls that the outputs answer."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.steps = session.steps
+        self.timeline = Timeline(session)
+        outputs, definitions = [], []
+        for step in self.steps:
+            for span in (*step.context.entered_preamble, *step.context.entered_history):
+                if span.part.category == "tool_outputs":
+                    outputs.append((span, step))
+                elif span.part.category == "tool_definitions":
+                    definitions.append((span, step))
+        self.outputs = SpanColumns(self.timeline, outputs)
+        self.definitions = SpanColumns(self.timeline, definitions)
+
+        self.issued_in = {call: index for index, step in enumerate(self.steps) for call in step.new_calls}
+        numbers: dict[ToolCall, int] = {call: number for number, call in enumerate(self.issued_in)}
+        self.output_call = integers(numbers.setdefault(span.answers, len(numbers)) for span in self.outputs.spans)
+        self.calls = list(numbers)  # those that were issued, then stand-ins for those that were never seen
+
+        spans = self.outputs.spans
+        self.output_is_new = np.array([span.new_in is not None for span in spans], bool)
+        self.output_is_cut = np.array([span.part.truncated for span in spans], bool)
+        self.output_bytes = integers(span.part.value_size for span in spans)
+        # What an output nests counts as its own; but a definition that it loads is charged to that tool.
+        self.output_own_tokens = self.outputs.tokens + integers(_nested_tokens(span, "media") for span in spans)
+        self.output_tokens = self.output_own_tokens + integers(
+            _nested_tokens(span, "tool_definitions") for span in spans
+        )
+
+    @cached_property
+    def output_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """The step and the span of each row of the `outputs` table."""
+        return self.outputs.expanded()
+
+
+def _nested_tokens(span: Span, category: str) -> int:
+    if not span.part.nested:
+        return 0
+    nested = zip(span.part.nested, span.nested_tokens, strict=True)
+    return sum(tokens for part, tokens in nested if part.category == category)
+
+
+def integers(values: Iterable[int]) -> np.ndarray:
+    return np.fromiter(values, np.int64)
+
+
+def sum_by(groups: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    return np.bincount(groups, values, size).round().astype(np.int64)

@@ -1,0 +1,1 @@
+"""The tables, one module each. `schema` has their columns and dtypes."""

@@ -1,0 +1,33 @@
+"""The `calls` table: one row for each tool call."""
+
+import numpy as np
+import pandas as pd
+
+from ..span_sums import times_sent
+from ..span_table import SpanTable, integers, sum_by
+from .schema import from_columns, step_columns, unknown_where
+
+
+def calls_table(table: SpanTable) -> pd.DataFrame:
+    issued, outputs, is_new = list(table.issued_in), table.outputs, table.output_is_new
+
+    def per_call(values: np.ndarray) -> np.ndarray:
+        return sum_by(table.output_call, values, len(table.calls))[: len(issued)]
+
+    unanswered = per_call(is_new) == 0
+    requests = outputs.count_any_by(table.output_call, len(table.calls), table.timeline.readable)
+    columns = {
+        "call_ordinal": [call.ordinal for call in issued],
+        "call_id": [call.call_id for call in issued],
+        "tool": [call.tool for call in issued],
+        "server": [call.server for call in issued],
+        "arguments_bytes": [call.part and call.part.value_size for call in issued],
+        "serialized_bytes": unknown_where(unanswered, per_call(table.output_bytes * is_new)),
+        "tokens": unknown_where(unanswered, per_call(table.output_tokens * is_new)),
+        "truncated": unknown_where(unanswered, per_call(table.output_is_cut & is_new) > 0),
+        "requests_carried": requests[: len(issued)],
+        "carried_tokens": per_call(table.output_tokens * outputs.held),
+        "carried_bytes": per_call(table.output_bytes * times_sent(table.session)[outputs.number]),
+        "detail": [call.part and call.part.detail for call in issued],
+    }
+    return from_columns("calls", step_columns(table.steps, integers(table.issued_in.values())) | columns)

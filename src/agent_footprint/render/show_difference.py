@@ -1,0 +1,91 @@
+"""`footprint show --diff`: what changed since the request before, down to the characters that broke the cache."""
+
+from difflib import SequenceMatcher, unified_diff
+from itertools import islice
+
+from rich.console import Console
+
+from ..analysis.cache import CacheUse
+from ..phrases import counted
+from ..session.difference import Change, Difference
+from ..session.readable import first_difference
+from ..session.session import Session
+from ..session.spans import Span
+from ..session.tracker import Step
+from .console import safe
+from .show import label, print_rule, print_text, print_title, texts_of
+
+_LINE_STYLES = {"+": "green", "-": "red", "@": "dim"}
+
+
+def show_difference(session: Session, step: Step, earlier: Step | None, use: CacheUse, console: Console) -> None:
+    print_title(step, console)
+    if step.request.problem:
+        return
+    if earlier is None:
+        console.print("No earlier request can be compared with this one. Leave out --diff to see all of it.")
+        return
+    difference = Difference(earlier.context, step.context)
+    changes = (difference.preamble, difference.history)
+    # One reading of the files, for all that is printed below.
+    texts_of(session, [span for change in changes for spans in change for span in spans])
+    kept = f"~{difference.kept_tokens:,} of its ~{difference.earlier_tokens:,} tokens"
+    if difference.intact:
+        console.print(safe(f"It starts with all of request {earlier.ordinal}."))
+    else:
+        console.print(safe(f"It starts like request {earlier.ordinal} for {kept}."))
+    if use.cause:
+        console.print(safe(f"Cache break ({use.cause}): {use.detail}.", "red"))
+    if not difference.intact:
+        _print_first_characters(session, difference.first_change, console)
+    for change in changes:
+        _print_change(session, change, console)
+    if not any(spans for change in changes for spans in change):
+        console.print("Nothing was added.")
+
+
+def _print_first_characters(session: Session, change: Change, console: Console) -> None:
+    if not (change.dropped and change.added):
+        return
+    old, new = change.dropped[0], change.added[0]
+    if excerpts := first_difference(*texts_of(session, [old, new])):
+        console.print(safe(f"\nThe first difference is in {label(old)}, after {counted(excerpts.at, 'character')}:"))
+        console.print(safe(f"- {excerpts.before}", "red"), soft_wrap=True)
+        console.print(safe(f"+ {excerpts.after}", "green"), soft_wrap=True)
+
+
+def _print_change(session: Session, change: Change, console: Console) -> None:
+    before, after = ([span.part.key for span in spans] for spans in change)
+    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        dropped, added = change.dropped[old_start:old_end], change.added[new_start:new_end]
+        if kind == "equal":
+            tokens = sum(span.measure.tokens for span in added)
+            console.print(safe(f"\n{counted(len(added), 'part')} unchanged, past the break: ~{tokens:,} tokens", "dim"))
+            continue
+        for old in dropped:
+            new = next((span for span in added if _is_same_thing(old, span)), None)
+            if new is None:
+                _print_whole(session, "removed", old, console)
+                continue
+            for inserted in added[: added.index(new)]:
+                _print_whole(session, "added", inserted, console)
+            added = added[added.index(new) + 1 :]
+            _print_changed(session, old, new, console)
+        for span in added:
+            _print_whole(session, "added", span, console)
+
+
+def _is_same_thing(old: Span, new: Span) -> bool:
+    return (old.part.category, old.part.name, old.call) == (new.part.category, new.part.name, new.call)
+
+
+def _print_whole(session: Session, how: str, span: Span, console: Console) -> None:
+    print_rule(console, f"{how}: {label(span)}", span.part, span.measure.tokens)
+    print_text(console, texts_of(session, [span])[0])
+
+
+def _print_changed(session: Session, old: Span, new: Span, console: Console) -> None:
+    print_rule(console, f"changed: {label(new)} · was ~{old.measure.tokens:,}", new.part, new.measure.tokens)
+    before, after = (text.split("\n") for text in texts_of(session, [old, new]))
+    for line in islice(unified_diff(before, after, n=2, lineterm=""), 2, None):  # past the two file names
+        print_text(console, line, _LINE_STYLES.get(line[0], ""))

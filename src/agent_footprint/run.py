@@ -1,0 +1,94 @@
+"""`load`, and the `Run` that it returns: the whole Python API."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .analysis.inputs import PathLike
+from .analysis.profile import Profile, read_profile
+from .analysis.row_text import RowText
+from .phrases import counted
+
+
+class Run:
+    """The tables of one or more captures. `load` makes it, and each table is built when it is first used."""
+
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self._row_text = RowText(profile)
+
+    @cached_property
+    def requests(self) -> pd.DataFrame:
+        """One row per model request."""
+        return self._profile.requests
+
+    @cached_property
+    def outputs(self) -> pd.DataFrame:
+        """One row per function output per request whose context holds it."""
+        return self._profile.outputs
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """One row per call."""
+        return self._profile.calls
+
+    @cached_property
+    def tools(self) -> pd.DataFrame:
+        """One row per tool, the most carried first."""
+        return self._profile.tools
+
+    @cached_property
+    def context(self) -> pd.DataFrame:
+        """One row per request and category."""
+        return self._profile.context
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """What to change, the largest first."""
+        return self._profile.findings
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What could not be read."""
+        return self._profile.warnings
+
+    def text(self, row: Any) -> str:
+        """The text behind a row of any table, given as a Series, a dict or a named tuple."""
+        if hasattr(row, "_asdict"):
+            return self._row_text.of_row(row._asdict(), getattr(row, "Index", None))
+        return self._row_text.of_row(dict(row), getattr(row, "name", None))
+
+    def __repr__(self) -> str:
+        steps = self._profile.steps
+        conversations = len({step.conversation for step in steps})
+        return f"<Run: {counted(len(steps), 'request')} in {counted(conversations, 'conversation')}>"
+
+    def _repr_html_(self) -> str:
+        from .render.notebook import overview
+
+        return overview(self._profile)
+
+
+def load(
+    paths: PathLike | Iterable[PathLike],
+    *more: PathLike,
+    executor: Executor | None = None,
+    prices: PathLike | None = None,
+) -> Run:
+    """Read captures: .flow or HAR files, also as .zst or .gz, folders of them, or probe reports.
+
+    `executor` parses the files, one task each; its workers must see the same paths. `prices` is a TOML
+    file that overrides the price list. Raises FootprintError for input that cannot be read, and warns of
+    input that was read only in part.
+    """
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    run = Run(read_profile([*given, *more], executor=executor, prices=Path(prices) if prices else None))
+    for warning in run.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return run

@@ -1,0 +1,104 @@
+"""Turns one JSON value of a request, such as a message or the list of tools, into finished parts."""
+
+from collections import OrderedDict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ..clients.base.habits import Habits
+from ..dialects import parts as build
+from ..dialects.base import Dialect
+from ..model import CATEGORY_INDEX, NOTHING, ByCategory, Content, Part
+from ..wire.sizes import digest, json_size
+from ..wire.values import as_objects
+
+_REMEMBERED_ITEMS = 4096
+
+
+class Speaker(NamedTuple):
+    """Who sent a value, and to whom. Under another model a value counts as new, so that it is measured for that one."""
+
+    dialect: Dialect
+    client: Habits
+    model: str | None
+    platform: str | None
+
+
+class Item(NamedTuple):
+    """The parts of one value, and its bytes."""
+
+    parts: tuple[Part, ...]
+    sizes: ByCategory
+    tools_size: int
+
+
+class Items:
+    """Converts values, and remembers the latest ones. Each new part goes to `contents` with its content."""
+
+    def __init__(self, contents: list[tuple[Part, Content]] | None) -> None:
+        self._contents = contents
+        self._remembered: OrderedDict[tuple[bytes, str, Speaker], Item] = OrderedDict()
+
+    def known(self, identity: bytes, field_name: str, speaker: Speaker) -> Item | None:
+        key = (identity, field_name, speaker)
+        if key not in self._remembered:
+            return None
+        self._remembered.move_to_end(key)
+        return self._remembered[key]
+
+    def convert(self, value: Any, field_name: str, speaker: Speaker, *, size: int, identity: bytes | None) -> Item:
+        """`field_name` is empty for an item of the history. With an `identity`, the result is remembered."""
+        found, tools_size = _parts(value, field_name, speaker.dialect)
+        parts = self.finish(build.fit(found, size), speaker)
+        sizes = list(NOTHING)
+        for part in parts:
+            sizes[CATEGORY_INDEX[part.category]] += part.size
+        if not parts:
+            sizes[CATEGORY_INDEX["other"]] = size
+        item = Item(tuple(parts), tuple(sizes), tools_size)
+        if identity:
+            self._remembered[identity, field_name, speaker] = item
+            if len(self._remembered) > _REMEMBERED_ITEMS:
+                self._remembered.popitem(last=False)
+        return item
+
+    def finish(self, found: Iterable[Part], speaker: Speaker) -> list[Part]:
+        """Each part and then what it nests, with what the client's habits tell, and with an id for its content."""
+        finished = []
+        for part in found:
+            nested = tuple(self._finished(inner, (), speaker) for inner in part.nested)
+            finished.append(self._finished(part, nested, speaker))
+            finished += nested
+        return finished
+
+    def _finished(self, part: Part, nested: tuple[Part, ...], speaker: Speaker) -> Part:
+        content = part.content or Content()
+        part = speaker.client.annotate(part, content)
+        part = part._replace(content=None, content_id=_content_id(part, content), nested=nested)
+        if self._contents is not None:
+            self._contents.append((part, content))
+        return part
+
+
+def _content_id(part: Part, content: Content) -> bytes:
+    """The key already stands for the text, so only what it leaves out is added."""
+    rest = f"{part.category} {part.form} {part.opens_message} {part.value_size} {content.opaque_bytes} {part.origin}"
+    nonce = content.text if part.is_nonce else None
+    return digest(part.key.hex(), rest, nonce, *(inner.key.hex() for inner in part.nested))
+
+
+def _parts(value: Any, field_name: str, dialect: Dialect) -> tuple[list[Part], int]:
+    """The parts of a value, and the size of the tool definitions in it."""
+    if value is None:
+        return [], 0
+    if field_name in dialect.tool_fields:
+        tools = as_objects(value if isinstance(value, list) else [value])
+        return [part for tool in tools for part in dialect.definitions(tool)], json_size(value)
+    if field_name:
+        return dialect.instructions(value) if value else [], 0
+    if isinstance(value, str):
+        return build.message("user", [build.text_part("user", value)]), 0
+    if not isinstance(value, dict):
+        return [build.other_part(value)], 0
+    found = dialect.item(value)
+    holds_tools = any(part.category == "tool_definitions" for outer in found for part in (outer, *outer.nested))
+    return found, json_size(value.get("tools")) if holds_tools else 0
