@@ -24,7 +24,7 @@ def test_the_layout_names_every_part():
 
 def test_imports_point_upward():
     downward = {(source, target) for source, target in imports() if LAYERS.index(target) > LAYERS.index(source)}
-    assert downward == {("analysis", "render")}
+    assert downward == set()
 
 
 def test_every_link_in_the_docs_leads_somewhere():

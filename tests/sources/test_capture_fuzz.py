@@ -4,7 +4,6 @@ import json
 import tempfile
 from pathlib import Path
 
-from agent_footprint.sources.tnetstrings import parse_flow
 from hypothesis import given
 from hypothesis import strategies as st
 from mitmproxy.addons.savehar import SaveHar
@@ -70,9 +69,3 @@ def test_a_flow_with_a_field_of_the_wrong_type(index, route, odd):
 def test_a_har_entry_with_a_field_of_the_wrong_type(index, route, odd):
     entries = replaced(HAR["log"]["entries"], [index, *route], odd)
     assert 2 <= requests_in(json.dumps({"log": {"entries": entries}}).encode()) <= 4
-
-
-@given(st.dictionaries(st.text(), st.recursive(oddities | st.binary() | st.text(), st.lists, max_leaves=5)))
-def test_our_parser_agrees_with_mitmproxy_s(value):
-    data = tnetstring.dumps(value)
-    assert parse_flow(data.partition(b":")[2]) == tnetstring.loads(data)

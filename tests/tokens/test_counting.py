@@ -11,7 +11,7 @@ from tiktoken_ext import openai_public
 
 from agent_footprint.tokens import counting
 from agent_footprint.tokens.counting import count
-from agent_footprint.tokens.meter import text_tokens
+from agent_footprint.tokens.families import family_of
 
 SOURCE = inspect.getsource(typing)[20_000:60_000]
 PROSE = " ".join(Path(counting.VOCABULARY.with_name("LICENSE")).read_text().split()[:110] + inspect.__doc__.split())
@@ -60,8 +60,10 @@ def test_pathological_text_is_counted_in_bounded_slices(unit, monkeypatch):
 )
 def test_long_text_is_near_an_independent_reconstruction_of_claudes_tokenizer(text, model, version):
     text, tolerance = (text.decode(), 0.25) if isinstance(text, bytes) else (text, 0.12)
-    assert text_tokens(text, "anthropic", model) == pytest.approx(ctok.token_count(text, version), rel=tolerance)
+    assert family_of("anthropic", model).tokenizer.count(text) == pytest.approx(
+        ctok.token_count(text, version), rel=tolerance
+    )
 
 
 def test_gemini_spends_a_token_on_each_digit():
-    assert text_tokens("1234567890" * 30, "gemini", "gemini-2.5-pro") == pytest.approx(300, rel=0.1)
+    assert family_of("gemini", "gemini-2.5-pro").tokenizer.count("1234567890" * 30) == pytest.approx(300, rel=0.1)

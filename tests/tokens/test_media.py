@@ -11,7 +11,12 @@ from PIL import Image
 
 from agent_footprint.model import Content, Media, Part
 from agent_footprint.tokens import media
-from agent_footprint.tokens.meter import part_tokens
+from agent_footprint.tokens.families import family_of
+from agent_footprint.tokens.meter import measure
+
+
+def tokens_of(item, model):
+    return measure(Part("media", b""), Content(media=item), family_of("chat", model)).tokens
 
 
 def inline(data, kind="image", detail=None, encode=base64.b64encode):
@@ -58,8 +63,7 @@ def test_image_size(options, encode):
     ],
 )
 def test_image_tokens(model, size, detail, tokens):
-    part = Part("media", Content(media=inline(picture(size, mode="1"), detail=detail)))
-    assert part_tokens(part, "chat", model) == tokens
+    assert tokens_of(inline(picture(size, mode="1"), detail=detail), model) == tokens
 
 
 def test_media_by_reference_gets_a_typical_size():
@@ -106,7 +110,7 @@ STARTS = [
 )
 def test_damaged_media_still_gets_a_figure(start, rest, junk, kind, model):
     item = Media(kind, None, base64.b64encode(start + rest).decode() + junk)
-    assert 0 <= part_tokens(Part("media", Content(media=item)), "chat", model) < 10**8
+    assert 0 <= tokens_of(item, model) < 10**8
 
 
 @pytest.mark.parametrize("header", [struct.pack(">12xII", 1000, 2**32 - 1), struct.pack(">B19xIQ", 1, 1, 2**64 - 1)])
