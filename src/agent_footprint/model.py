@@ -62,6 +62,7 @@ class Part(NamedTuple):
     form: str = ""  # the wire's own type name, such as `custom_tool_call` or `web_search_20250305`
     item_id: str | None = None  # the server's name for the reply item that it belongs or refers to
     implies: Kind | None = None  # the text is a client's known prompt for this kind of request
+    cache_seconds: int = 0  # the lifetime that its cache mark asks for; 0 without a mark
     is_nonce: bool = False  # the text changes with each request, and so is left out of `key`
 
     # Calls, outputs and definitions. A namespace's own description is a definition with no name.
@@ -90,10 +91,22 @@ class Options(NamedTuple):
     response_schema: Any = None
     keeps_reasoning: bool = False  # of earlier turns too, where the model would by default drop it
     cache_key: str | None = None
+    cache_seconds: int | None = None  # the lifetime that the request as a whole asks of the cache
+    # The other settings that a provider may key its cache on, as names of `pricing.caching` and compact JSON.
+    cache_settings: tuple[tuple[str, str], ...] = ()
     reads_from_summary: bool = False  # the server ignores the history before the last summary
     compact_at: int | None = None  # from this many tokens, the server summarises before it answers
     spared_tools: tuple[str, ...] = ()  # the server never clears their outputs
     clears_arguments: bool | tuple[str, ...] = False  # with an output: of every tool, or of those named
+
+
+class Terms(NamedTuple):
+    """How a request was served, where that changes its price. The reply's word counts before the request's."""
+
+    service_tier: str | None = None  # in the provider's own word, such as `priority`, `flex` or `batch`
+    speed: str | None = None
+    inference_geo: str | None = None
+    region: str | None = None  # a cloud's, from the URL
 
 
 @dataclass(slots=True, eq=False)
@@ -109,11 +122,19 @@ class Request:
     parent_thread: str | None = None
     streamed: bool = False
     options: Options = field(default_factory=Options)
+    terms: Terms | None = None  # as asked for
     problem: str | None = None  # why the body could not be read
 
     tools: tuple[Part, ...] = ()
     instructions: tuple[Part, ...] = ()  # those outside the history
     history: list[Part] = field(default_factory=list)
+
+    # A log writes each message once. There, the history is the first `kept` parts of an earlier request's whole
+    # history, and then `history`.
+    extends: "Request | None" = field(default=None, repr=False)
+    kept: int = 0
+    omitted: tuple[str, ...] = ()  # what the model read and the source does not hold, such as "tool definitions"
+    client_window: int | None = None  # the context size that the client works to, where it says so
 
     # State on the server.
     continues: str | None = None  # the id of the reply after which the history goes on
@@ -132,6 +153,15 @@ class Request:
         """What comes before the history, in the order that a prompt cache sees."""
         return self.tools + self.instructions
 
+    def whole_history(self) -> list[Part]:
+        """With what it keeps of the requests that it extends."""
+        pieces, length = [self.history], self.kept
+        earlier = self.extends
+        while earlier is not None and length:
+            pieces.append(earlier.history[: max(length - earlier.kept, 0)])
+            length, earlier = min(length, earlier.kept), earlier.extends
+        return [part for piece in reversed(pieces) for part in piece]
+
 
 class Usage(NamedTuple):
     """The provider's figures, or None for each one that it did not give."""
@@ -144,6 +174,11 @@ class Usage(NamedTuple):
     reasoning_tokens: int | None = None
     model: str | None = None  # set where a pass ran on another model than the request's
     web_searches: int | None = None
+    # Shares of the figures above that have prices of their own.
+    input_audio_tokens: int | None = None
+    cached_audio_tokens: int | None = None
+    output_audio_tokens: int | None = None
+    output_image_tokens: int | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -160,6 +195,8 @@ class Reply:
     usage: Usage | None = None
     passes: tuple[Usage, ...] = ()  # what was billed, where that is not `usage` alone
     context_tokens: int | None = None  # the request's reported size; None where usage sums several passes
+    terms: Terms | None = None  # as served
+    stated_cost_usd: float | None = None  # what a gateway or a client says that it cost
     cache_miss_reason: str | None = None  # the provider's own diagnosis
     cleared_outputs: int = 0  # how many of the oldest outputs the server hid from the model
     cleared_reasoning_turns: int = 0  # and the reasoning of how many of the oldest turns
@@ -191,7 +228,8 @@ class ModelCall:
     started_at: float | None = None
     ended_at: float | None = None
     outcome: Outcome | None = None
-    http: Http | None = None
+    http: Http | None = None  # None for a call that was read from a log
+    project: str | None = None  # the folder in which the client ran
 
     @property
     def model(self) -> str | None:

@@ -56,7 +56,7 @@ class SpanPrices:
         self._sums = SpanSums(session)
         for index, step, preamble, history in _with_piles(session.steps):
             usage, (_, rates, uncached_rate) = step.reply.usage, charges[index]
-            if step.reply.context_tokens and not step.context.gap:
+            if step.reply.context_tokens and step.is_whole:
                 self.scale[index] = step.reply.context_tokens / max(step.estimate or 0, 1)
             if not (usage and usage.input_tokens and rates) or uncached_rate is None:
                 continue

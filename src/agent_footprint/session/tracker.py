@@ -43,6 +43,11 @@ class Step:
         return None if self.tokens is None else sum(self.tokens)
 
     @property
+    def is_whole(self) -> bool:
+        """Whether the source holds all that the model read."""
+        return not (self.request.problem or self.request.omitted or self.context.gap)
+
+    @property
     def problem(self) -> str | None:
         """Why this step is known only in part."""
         if self.request.problem:
@@ -76,6 +81,8 @@ class Tracker:
         if request.stored and not continues and conversation.reply_ids:
             continues = conversation.reply_ids[-1]  # a stored conversation goes on from its latest reply
         view = self._server.view(request, reply, history, continues)
+        if request.extends:
+            view = _with_kept_history(view, request, conversation)
         if request.problem:
             view = view._replace(gap=reply.id)  # for a request that continues this one
         else:
@@ -110,6 +117,12 @@ class Tracker:
         if self._replied_in.get(reply_id) is owner:
             del self._replied_in[reply_id]
             self._server.forget_reply(reply_id)
+
+
+def _with_kept_history(view: View, request: Request, conversation: Conversation) -> View:
+    if request.extends is not conversation.last:
+        return view._replace(parts=request.whole_history())
+    return view._replace(base=conversation.history.spans[request.kept - 1] if request.kept else None)
 
 
 def _place(step: Step, conversation: Conversation, view: View) -> None:
