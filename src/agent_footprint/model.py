@@ -91,7 +91,8 @@ class Options(NamedTuple):
     response_schema: Any = None
     keeps_reasoning: bool = False  # of earlier turns too, where the model would by default drop it
     cache_key: str | None = None
-    cache_seconds: int | None = None  # the lifetime that the request as a whole asks of the cache
+    # The lifetime that the request as a whole asks of the cache; 0 where only marked parts are to be cached.
+    cache_seconds: int | None = None
     # The other settings that a provider may key its cache on, as names of `pricing.caching` and compact JSON.
     cache_settings: tuple[tuple[str, str], ...] = ()
     reads_from_summary: bool = False  # the server ignores the history before the last summary

@@ -63,6 +63,8 @@ class Anthropic(Dialect):
             request.model = as_name(unquote(match[1]))
         if settings.get("max_tokens") == 0:
             request.kind = "warmup"
+        elif as_object(settings.get("compaction")):
+            request.kind = "compaction"
         thread = as_object(settings.get("thread"))
         request.is_kept = bool(thread)
         if thread.get("type") == "continue":
@@ -85,8 +87,15 @@ class Anthropic(Dialect):
         diagnosis = as_object(message.get("diagnostics")).get("cache_miss_reason")
         reply.cache_miss_reason = as_name(diagnosis) or as_name(as_object(diagnosis).get("type"))
         if usage := as_object(message.get("usage")):
-            _add_usage(reply, usage)
+            self.add_usage(reply, usage)
         return reply
+
+    def usage(self, usage: Json) -> Usage:
+        return _usage(usage)
+
+    def add_usage(self, reply: Reply, usage: Json) -> None:
+        super().add_usage(reply, usage)
+        _add_iterations(reply, _usage(usage), as_objects(usage.get("iterations")))
 
 
 def _with_nonce_marked(part: Part) -> Part:
@@ -216,12 +225,13 @@ def _usage(usage: Json) -> Usage:
     )
 
 
-def _add_usage(reply: Reply, usage: Json) -> None:
-    reply.usage = _usage(usage)
-    iterations = as_objects(usage.get("iterations"))
-    if len(iterations) > 1:
-        first, *rest = map(_usage, iterations)
-        reply.passes = (first._replace(web_searches=reply.usage.web_searches), *rest)
-        reply.context_tokens = first.input_tokens
-    elif not (reply.usage.web_searches or any(part.origin == "provider" for part in reply.parts)):
-        reply.context_tokens = reply.usage.input_tokens
+def _add_iterations(reply: Reply, overall: Usage, iterations: list[Json]) -> None:
+    """The top-level figures leave out a compaction, an advisor and a model that declined."""
+    if not iterations:
+        return
+    passes = [_usage(iteration) for iteration in iterations]
+    sampled = [iteration.get("type") in (None, "message", "fallback_message") for iteration in iterations]
+    if sampled == [True] and not passes[0].model and overall.input_tokens:
+        return
+    reply.passes = (passes[0]._replace(web_searches=overall.web_searches), *passes[1:])
+    reply.context_tokens = passes[sampled.index(True)].input_tokens if any(sampled) else None

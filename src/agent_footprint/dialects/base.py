@@ -5,9 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from ..model import Options, Part, Reply, Request
+from ..model import Options, Part, Reply, Request, Usage
 from ..wire.events import Events
 from ..wire.values import Json, as_name, as_object, dig
+from . import billing, caching
 
 
 class Dialect(ABC):
@@ -48,7 +49,11 @@ class Dialect(ABC):
             response_schema=self.response_schema(settings),
             keeps_reasoning=dig(settings, "reasoning", "context") == "all_turns",
             cache_key=as_name(settings.get("prompt_cache_key")),
+            cache_seconds=caching.request_seconds(settings),
+            cache_settings=caching.cache_settings(settings),
         )
+        if dig(settings, "prompt_cache_options", "prewarm") is True:
+            request.kind = "warmup"
 
     def response_schema(self, settings: Json) -> Any:
         """The JSON schema that the answer must follow, if the model is shown one."""
@@ -56,6 +61,19 @@ class Dialect(ABC):
 
     @abstractmethod
     def reply(self, events: Events) -> Reply: ...
+
+    @abstractmethod
+    def usage(self, usage: Json) -> Usage:
+        """The figures in the API's usage object."""
+
+    def add_usage(self, reply: Reply, usage: Json) -> None:
+        """Put all that a usage object says on `reply`, which must have its parts already."""
+        reply.usage = self.usage(usage)
+        # The usage of a reply that ran a hosted tool sums several passes over the context.
+        ran_hosted_tool = reply.usage.web_searches or any(part.origin == "provider" for part in reply.parts)
+        reply.context_tokens = None if ran_hosted_tool else reply.usage.input_tokens
+        billing.add_terms(reply, usage)
+        billing.add_stated_cost(reply, usage)
 
 
 def error_text(error: Any) -> str | None:

@@ -9,8 +9,9 @@ from ..model import Part, Reply, Usage
 from ..wire.events import Events
 from ..wire.sizes import compact, json_size
 from ..wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig
-from . import parts
+from . import billing, parts
 from .base import Dialect, error_text
+from .openai_usage import read_usage
 
 _MEDIA_KINDS = {"image_url": "image", "document_url": "document", "video_url": "video", "audio_url": "audio"}
 
@@ -38,35 +39,42 @@ class Chat(Dialect):
         if role in ("tool", "function"):
             inner = parts.blocks("tool", content, _block)
             output = parts.output_part(role, item.get("tool_call_id"), content, inner, item.get("name"))
-            return parts.message(role, [output])
+            return parts.with_cache_mark(parts.message(role, [output]), item)
         if not role:
             return [parts.other_part(item)]
         calls = as_objects(item.get("tool_calls"))
         if isinstance(item.get("function_call"), dict):
             calls = [{"function": item["function_call"]}]
         said = parts.blocks(role, content or None, _block)
-        return parts.message(role, [*_reasoning(item), *said, *map(_call, calls)])
+        return parts.with_cache_mark(parts.message(role, [*_reasoning(item), *said, *map(_call, calls)]), item)
 
     def response_schema(self, settings: Json) -> Any:
         return dig(settings, "response_format", "json_schema", "schema")
 
     def reply(self, events: Events) -> Reply:
         reply, message = Reply(finished=not events.streamed or events.says_done()), _Message()
+        usage: Json = {}
         for event in events:
             reply.id = reply.id or as_name(event.get("id"))
             reply.model = reply.model or as_name(event.get("model"))
             if error := error_text(event.get("error")):
                 reply.error, reply.finished = error, True
-            if usage := as_object(event.get("usage") or as_object(event.get("x_groq")).get("usage")):
-                reply.usage = _usage(usage)
+            usage = as_object(event.get("usage") or dig(event, "x_groq", "usage")) or usage
+            if "service_tier" in event:
+                billing.add_terms(reply, event)
             for choice in as_objects(event.get("choices")):
                 reply.finished |= bool(choice.get("finish_reason"))
                 if not choice.get("index"):
                     message.add(as_object(choice.get("delta") or choice.get("message")))
         reply.parts = message.parts()
-        if reply.usage and not message.used_hosted_tool:
-            reply.context_tokens = reply.usage.input_tokens
+        if usage:
+            self.add_usage(reply, usage)
+        if message.used_hosted_tool:
+            reply.context_tokens = None
         return reply
+
+    def usage(self, usage: Json) -> Usage:
+        return read_usage(usage)
 
 
 @dataclass
@@ -138,20 +146,3 @@ def _call(call: Json) -> Part:
     spec = as_object(call.get(form))
     part = parts.call_part(form, call.get("id"), spec.get("name"), spec.get("arguments", spec.get("input")))
     return part._replace(size=json_size(call))
-
-
-def _usage(usage: Json) -> Usage:
-    details = as_object(usage.get("prompt_tokens_details"))
-    prompt, output = as_count(usage.get("prompt_tokens")), as_count(usage.get("completion_tokens"))
-    reasoning = as_count(as_object(usage.get("completion_tokens_details")).get("reasoning_tokens"))
-    # xAI counts reasoning beside the completion, not within it; only the total shows that.
-    if prompt and output is not None and reasoning and usage.get("total_tokens") == prompt + output + reasoning:
-        output += reasoning
-    cached = details.get("cached_tokens", usage.get("prompt_cache_hit_tokens", usage.get("num_cached_tokens")))
-    return Usage(
-        input_tokens=prompt,
-        cached_tokens=as_count(cached),
-        cache_write_tokens=as_count(details.get("cache_write_tokens", usage.get("cache_creation_input_tokens"))),
-        output_tokens=output,
-        reasoning_tokens=reasoning,
-    )

@@ -8,7 +8,7 @@ from ..model import Part, Reply, Request, Usage
 from ..wire.events import Events
 from ..wire.sizes import compact
 from ..wire.values import Json, as_count, as_name, as_object, as_objects, as_text, total
-from . import parts
+from . import billing, caching, parts
 from .base import Dialect, error_text
 
 _MODEL_IN_PATH = re.compile(r"/models/([^/:]+):")
@@ -56,6 +56,14 @@ class Gemini(Dialect):
             request.platform = "vertex"
         request.streamed = path.endswith(":streamGenerateContent")
         request.stored = as_name(_camel(settings).get("cachedContent"))
+        config = _camel(_camel(settings).get("generationConfig"))
+        named = {
+            "tool_choice": _camel(settings).get("toolConfig"),
+            "thinking": config.get("thinkingConfig"),
+            "response_format": config.get("responseJsonSchema") or config.get("responseSchema"),
+            "service_tier": _camel(settings).get("serviceTier"),
+        }
+        request.options = request.options._replace(cache_settings=caching.cache_settings(named))
 
     def reply(self, events: Events) -> Reply:
         reply, said = Reply(finished=not events.streamed), list[Json]()
@@ -66,7 +74,7 @@ class Gemini(Dialect):
             reply.error = reply.error or error_text(event.get("error"))
             reply.finished |= bool(reply.error or as_object(event.get("promptFeedback")).get("blockReason"))
             if "promptTokenCount" in (usage := as_object(event.get("usageMetadata"))):
-                _add_usage(reply, usage)
+                self.add_usage(reply, usage)
             for candidate in as_objects(event.get("candidates"))[:1]:
                 reply.finished |= bool(candidate.get("finishReason"))
                 said += as_objects(as_object(candidate.get("content")).get("parts"))
@@ -74,6 +82,27 @@ class Gemini(Dialect):
         reply.parts = [parts.text_part("model", text)] if text else []
         reply.parts += [part for piece in said if "text" not in piece for part in _part("model", piece)]
         return reply
+
+    def usage(self, usage: Json) -> Usage:
+        thoughts = as_count(usage.get("thoughtsTokenCount"))
+        return Usage(
+            input_tokens=as_count(usage.get("promptTokenCount")),
+            cached_tokens=as_count(usage.get("cachedContentTokenCount")),
+            output_tokens=total(as_count(usage.get("candidatesTokenCount")), thoughts),
+            reasoning_tokens=thoughts,
+            input_audio_tokens=_of_modality(usage.get("promptTokensDetails"), "AUDIO"),
+            cached_audio_tokens=_of_modality(usage.get("cacheTokensDetails"), "AUDIO"),
+            output_audio_tokens=_of_modality(usage.get("candidatesTokensDetails"), "AUDIO"),
+            output_image_tokens=_of_modality(usage.get("candidatesTokensDetails"), "IMAGE"),
+        )
+
+    def add_usage(self, reply: Reply, usage: Json) -> None:
+        reply.usage = self.usage(usage)
+        reply.context_tokens = reply.usage.input_tokens  # what hosted tools added is counted apart
+        if tool_prompt := as_count(usage.get("toolUsePromptTokenCount")):
+            reply.passes = (reply.usage, Usage(input_tokens=tool_prompt))
+        billing.add_terms(reply, usage)
+        billing.add_stated_cost(reply, usage)
 
 
 def _camel(value: Any) -> Json:
@@ -137,14 +166,6 @@ def _with_sibling_media(found: list[Part]) -> list[Part]:
     return kept
 
 
-def _add_usage(reply: Reply, usage: Json) -> None:
-    prompt, thoughts = as_count(usage.get("promptTokenCount")), as_count(usage.get("thoughtsTokenCount"))
-    reply.context_tokens = prompt
-    reply.usage = Usage(
-        input_tokens=prompt,
-        cached_tokens=as_count(usage.get("cachedContentTokenCount")),
-        output_tokens=total(as_count(usage.get("candidatesTokenCount")), thoughts),
-        reasoning_tokens=thoughts,
-    )
-    if tool_prompt := as_count(usage.get("toolUsePromptTokenCount")):
-        reply.passes = (reply.usage, Usage(input_tokens=tool_prompt))
+def _of_modality(details: Any, modality: str) -> int | None:
+    counts = (as_count(share.get("tokenCount")) for share in as_objects(details) if share.get("modality") == modality)
+    return total(*counts) or None

@@ -7,6 +7,7 @@ from typing import Any
 from ..model import Category, Content, Media, Origin, Part
 from ..wire.sizes import compact, digest, json_size, text_size
 from ..wire.values import Json, as_name, as_text
+from . import caching
 
 _ROLES: dict[str, Category] = {
     "system": "instructions",
@@ -17,12 +18,6 @@ _ROLES: dict[str, Category] = {
 }
 # The key as JSON spells it, at any depth of escaping.
 _STRUCTURED_KEY = re.compile(r'[{,](?:\s|\\++[nrt])*+\\*+"structured(?:Content|_content)\\*+"\s*+:')
-
-
-def _without_cache_mark(value: Any) -> Any:
-    if isinstance(value, dict) and "cache_control" in value:
-        return {key: item for key, item in value.items() if key != "cache_control"}
-    return value
 
 
 def text_of(part: Part) -> str:
@@ -44,7 +39,7 @@ def opaque_part(opaque: str, form: str) -> Part:
 
 
 def other_part(value: Any, form: str = "") -> Part:
-    text = compact(_without_cache_mark(value))
+    text = compact(caching.without_mark(value))
     return Part("other", digest("other", text), Content(text, value), form=form)
 
 
@@ -100,6 +95,7 @@ def output_part(
         name=as_name(name),
         call_id=call_id,
         value_size=text_size(serialized),
+        cache_seconds=max((part.cache_seconds for part in inner), default=0),
         loads=loads,
         nested=tuple(nested),
         is_error=is_error,
@@ -112,13 +108,14 @@ def definition_part(form: str, value: Json, spec: Json, schema: Any, namespace: 
     size = json_size(value)
     return Part(
         "tool_definitions",
-        digest("definition", namespace, compact(_without_cache_mark(value))),
+        digest("definition", namespace, compact(caching.without_mark(value))),
         Content(as_text(spec.get("description")), value, schema),
         size=size,
         form=form,
         name=as_name(spec.get("name")),
         namespace=namespace,
         value_size=size,
+        cache_seconds=caching.mark_seconds(value) or caching.mark_seconds(spec),
         deferred=value.get("defer_loading") is True,
     )
 
@@ -138,13 +135,20 @@ def blocks(role: str, content: Any, read: Callable[[str, Json], list[Part]]) -> 
     found: list[Part] = []
     for block in content if isinstance(content, list) else [content]:
         if isinstance(block, dict):
-            parts = read(role, block)
+            parts = with_cache_mark(read(role, block), block)
         elif isinstance(block, str):
             parts = [text_part(role, block)]
         else:
             parts = [other_part(block)]
         found += fit(parts, json_size(block))
     return found
+
+
+def with_cache_mark(parts: list[Part], holder: Json) -> list[Part]:
+    """A mark on a block or a message ends the prefix after the last of its parts."""
+    if not (parts and caching.is_marked(holder)):
+        return parts
+    return [*parts[:-1], parts[-1]._replace(cache_seconds=caching.mark_seconds(holder) or parts[-1].cache_seconds)]
 
 
 def fit(parts: list[Part], size: int) -> list[Part]:

@@ -9,8 +9,9 @@ from ..wire.events import Events
 from ..wire.sizes import digest
 from ..wire.turn_queue import TERMINAL
 from ..wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig
-from . import parts
+from . import billing, parts
 from .base import Dialect, error_text
+from .openai_usage import read_usage
 
 _DEFAULT_NAMESPACE = "functions"
 _CLIENT_CALLS = (
@@ -128,11 +129,16 @@ class Responses(Dialect):
         reply.parts = [part._replace(item_id=as_name(item.get("id"))) for item in items for part in self.item(item)]
         if last.get("type") in ("error", "response.failed") or response.get("error"):
             reply.error = error_text(response.get("error") or last.get("error") or last)
+        billing.add_terms(reply, response)
+        reply.cache_miss_reason = as_name(dig(response, "prompt_cache_diagnostics", "reason"))
         if usage := as_object(response.get("usage")):
-            reply.usage = _usage(usage, sum(item.get("type") == "web_search_call" for item in items))
-            ran_hosted_tool = any(part.origin == "provider" for part in reply.parts)
-            reply.context_tokens = None if ran_hosted_tool else reply.usage.input_tokens
+            self.add_usage(reply, usage)
+        if reply.usage and not reply.usage.web_searches:
+            reply.usage = reply.usage._replace(web_searches=_web_searches(response, items) or None)
         return reply
+
+    def usage(self, usage: Json) -> Usage:
+        return read_usage(usage)
 
 
 def _is_terminal(event: Json) -> bool:
@@ -187,13 +193,9 @@ def _call(form: str, item: Json) -> list[Part]:
     return [call, *(part for result in results for part in parts.fit([result], result.value_size))]
 
 
-def _usage(usage: Json, web_searches: int) -> Usage:
-    details = as_object(usage.get("input_tokens_details"))
-    return Usage(
-        input_tokens=as_count(usage.get("input_tokens")),
-        cached_tokens=as_count(details.get("cached_tokens")),
-        cache_write_tokens=as_count(details.get("cache_write_tokens")),
-        output_tokens=as_count(usage.get("output_tokens")),
-        reasoning_tokens=as_count(as_object(usage.get("output_tokens_details")).get("reasoning_tokens")),
-        web_searches=web_searches or None,
-    )
+def _web_searches(response: Json, items: list[Json]) -> int:
+    """Opening a page, or finding text in it, is not billed as a search."""
+    if (billed := as_count(dig(response, "tool_usage", "web_search", "num_requests"))) is not None:
+        return billed
+    calls = [item for item in items if item.get("type") == "web_search_call" and item.get("status") != "failed"]
+    return sum(dig(call, "action", "type") in (None, "search") for call in calls)

@@ -92,7 +92,7 @@ def _model_call(capture: str, exchange: Exchange, request: Request, reply: Reply
     seen = audit(exchange)
     scripted = SCRIPTED_HEADER in exchange.response_headers
     if scripted:
-        reply.usage, reply.passes, reply.context_tokens = None, (), None
+        reply.usage, reply.passes, reply.context_tokens, reply.stated_cost_usd = None, (), None, None
     http = Http(
         flow_id=exchange.flow_id,
         transport=_transport(exchange, request, reply),

@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 from .. import dialects
 from ..clients import habits
 from ..clients.base.habits import Habits
+from ..dialects import billing
 from ..dialects.base import Dialect
 from ..model import NOTHING, ByCategory, Content, Part, Reply, Request
 from ..wire.decoding import decode
@@ -104,6 +105,7 @@ class Parser:
         except (Unreadable, RecursionError) as error:
             return Reply(problem=_cause(error))
         reply.streamed = events.streamed
+        billing.add_from_headers(reply, exchange.response_headers)
         return reply
 
     def _request(self, exchange: Exchange, body: Body, named: Dialect | None) -> Pausing[Request | None]:
@@ -170,6 +172,7 @@ def _cause(error: Unreadable | RecursionError) -> str:
 def _describe(request: Request, dialect: Dialect, settings: Json, exchange: Exchange) -> Habits:
     request.platform = dialect.name
     dialect.describe(request, settings, dialects.route(exchange.path))
+    request.terms = billing.asked_terms(settings, exchange)
     client = habits.recognise(exchange.request_headers, settings)
     request.client = client.name
     return client
