@@ -60,7 +60,7 @@ def has_ended(pid_file):
 
 def test_a_tap_that_drops_a_byte(tmp_path, monkeypatch):
     lossy = {"tap.py": [sys.executable, "-c", LOSSY_TAP]}
-    monkeypatch.setattr(taps, "script_command", lambda name: lossy.get(name) or sandbox.script_command(name))
+    monkeypatch.setattr(taps, "script_command", lambda path: lossy.get(path.name) or sandbox.script_command(path))
     row = failing(tmp_path, '--call=big={"size": 200}', "--repetitions=2")
     assert row.proxy_integrity is False
     assert "changed the server's bytes" in row.problems[0]
