@@ -6,6 +6,7 @@ from typing import Any
 
 from ..model import Part, Reply, Request, Usage
 from ..wire.events import Events
+from ..wire.limits import check_parts
 from ..wire.sizes import compact
 from ..wire.values import Json, as_count, as_name, as_object, as_objects, as_text, total
 from . import billing, caching, parts
@@ -78,6 +79,7 @@ class Gemini(Dialect):
             for candidate in as_objects(event.get("candidates"))[:1]:
                 reply.finished |= bool(candidate.get("finishReason"))
                 said += as_objects(as_object(candidate.get("content")).get("parts"))
+        check_parts(sum("text" not in piece for piece in said))
         text = "".join(as_text(piece.get("text")) for piece in said if not piece.get("thought"))
         reply.parts = [parts.text_part("model", text)] if text else []
         reply.parts += [part for piece in said if "text" not in piece for part in _part("model", piece)]

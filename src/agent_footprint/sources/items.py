@@ -1,13 +1,14 @@
 """Turns one JSON value of a request, such as a message or the list of tools, into finished parts."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..clients.base.habits import Habits
 from ..dialects import parts as build
 from ..dialects.base import Dialect
 from ..model import CATEGORY_INDEX, NOTHING, ByCategory, Content, Part
+from ..wire.limits import check_parts
 from ..wire.sizes import digest, json_size
 from ..wire.values import as_objects
 
@@ -61,8 +62,9 @@ class Items:
                 self._remembered.popitem(last=False)
         return item
 
-    def finish(self, found: Iterable[Part], speaker: Speaker) -> list[Part]:
+    def finish(self, found: Sequence[Part], speaker: Speaker) -> list[Part]:
         """Each part and then what it nests, with what the client's habits tell, and with an id for its content."""
+        check_parts(sum(1 + len(part.nested) for part in found))
         finished = []
         for part in found:
             nested = tuple(self._finished(inner, (), speaker) for inner in part.nested)

@@ -14,7 +14,7 @@ from ..model import NOTHING, ByCategory, Content, Part, Reply, Request
 from ..wire.decoding import decode
 from ..wire.events import Events, read_events
 from ..wire.exchange import Body, Exchange
-from ..wire.limits import Unreadable, too_deep
+from ..wire.limits import Unreadable, check_parts, too_deep
 from ..wire.scanner import Scan, Scanner, Value
 from ..wire.values import Json, as_objects
 from .items import Item, Items, Speaker
@@ -138,6 +138,7 @@ class Parser:
             fresh = [scan.fields[speaker.dialect.history_field]]  # a string or one item, in place of the array
         for value in fresh:
             history.append(self._item(value, "", speaker))
+            check_parts(len(history.parts))
             yield
         _, request.tools_bytes, request.part_bytes = history.sums[-1]
         request.history = history.parts

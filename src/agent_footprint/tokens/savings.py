@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..model import Content, Part
+from ..wire.limits import TooManyValues, check_values
 from ..wire.results import repeatable
 from ..wire.sizes import compact, digest
-from ..wire.values import as_objects, map_strings
+from ..wire.values import as_objects, map_strings, parsed
 
 _MIN_TEXT_CHARS = 200
 _MIN_SAVING_CHARS = 40
@@ -72,6 +73,10 @@ def _savings(text: str, tokens: Callable[[str], int]) -> Iterator[tuple[str, int
 
 def _split(text: str) -> _Pieces:
     """The text as prose and the JSON values that start a line in it."""
+    try:
+        check_values(text)
+    except TooManyValues:
+        return [text]
     lines, at, search_from, failures = f"\n{text}", 1, 0, 0
     pieces: _Pieces = []
     while failures < _MAX_JSON_ATTEMPTS and (match := _JSON_START.search(lines, search_from)):
@@ -93,10 +98,7 @@ def _joined(pieces: _Pieces) -> str:
 def _embedded(text: str) -> Any:
     """The object or array that a string holds as JSON, or None."""
     if text.startswith(("{", "[")) and text.rstrip().endswith(("}", "]")):
-        try:
-            return json.loads(text)
-        except ValueError:
-            pass
+        return parsed(text)
     return None
 
 

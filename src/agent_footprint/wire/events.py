@@ -4,10 +4,21 @@ import base64
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
-from .limits import MAX_NESTING, Unreadable, check_nesting, too_deep
-from .values import Json
+from .limits import (
+    MAX_EVENTS,
+    MAX_NESTING,
+    TooManyValues,
+    Unreadable,
+    check_nesting,
+    check_stream,
+    check_values,
+    too_deep,
+)
+from .values import Json, as_object, parsed
 
 _BOM = b"\xef\xbb\xbf"
 # Some backends send no Content-Type, so a stream is known by its first line.
@@ -16,6 +27,7 @@ _DONE = b"[DONE]"
 
 
 def parse(data: bytes) -> Any:
+    check_values(data)
     try:
         value = json.loads(data.decode("utf-8", "replace"))
     except RecursionError:
@@ -29,6 +41,8 @@ def _objects(payloads: list[bytes]) -> Iterator[Json]:
     for payload in payloads:
         try:
             value = parse(payload)
+        except TooManyValues:
+            raise
         except Unreadable:
             continue  # a keep-alive, or the half event that ends a cut stream
         if isinstance(value, dict):
@@ -44,6 +58,7 @@ class Events:
     """A response as a sequence of JSON objects, parsed only when asked for."""
 
     def __init__(self, payloads: list[bytes], *, streamed: bool = True) -> None:
+        check_stream(payloads, len(payloads))
         self.streamed = streamed
         self._payloads = payloads
 
@@ -74,6 +89,9 @@ class _ServerSent(Events):
     def __init__(self, body: bytes) -> None:
         super().__init__([])
         self._body = body.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in body else body
+        if len(body) > MAX_EVENTS:
+            # An event is seldom more than three lines: its name, its data and an empty one.
+            check_stream([body], self._body.count(b"\n") // 3)
 
     def _all(self) -> list[bytes]:
         return [data for block in self._body.split(b"\n\n") if (data := sse_data(block))]
@@ -120,16 +138,22 @@ def _aws_payloads(body: bytes) -> Iterator[bytes]:
     while 16 <= (length := int.from_bytes(body[at : at + 4])) <= len(body) - at:
         payload = body[at + 12 + int.from_bytes(body[at + 4 : at + 8]) : at + length - 4]
         at += length
-        try:
-            yield base64.b64decode(parse(payload)["bytes"])
-        except (ValueError, LookupError, TypeError):
-            yield b'{"type":"error","error":' + payload + b"}"
+        yield _aws_event(payload)
+
+
+def _aws_event(payload: bytes) -> bytes:
+    """A frame holds its event in base64. One that does not is an error."""
+    encoded = as_object(parsed(payload)).get("bytes")
+    if isinstance(encoded, str):
+        with suppress(ValueError):
+            return base64.b64decode(encoded)
+    return b'{"type":"error","error":' + payload + b"}"
 
 
 def read_events(body: bytes, content_type: str) -> Events:
     body = body.removeprefix(_BOM)
     if "amazon.eventstream" in content_type:
-        return Events(list(_aws_payloads(body)))
+        return Events(list(islice(_aws_payloads(body), MAX_EVENTS + 1)))
     if _SSE_START.match(body) or ("event-stream" in content_type and not body.lstrip().startswith((b"{", b"["))):
         return _ServerSent(body)
     value = parse(body)

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any
 
 from .exchange import Body
-from .limits import MAX_NESTING, Unreadable, check_nesting, too_deep
+from .limits import MAX_NESTING, TooManyValues, Unreadable, check_nesting, check_parts, check_values, too_deep
 from .sizes import digest, json_size
 
 _SPACE = re.compile(r"[ \t\n\r]*")
@@ -28,6 +28,7 @@ _MAX_HISTORY_BYTES = 96 << 20
 _MAX_FIELD_NAMES = 64
 _MAX_FIELD_BYTES = 1 << 20
 _VALUES_PER_FIELD = 4
+_USUAL_FIELDS = 100
 
 
 class Value:
@@ -85,6 +86,13 @@ class Scan[T]:
     fresh: list[Value] = field(default_factory=list)  # the items after them
     raw: str = ""
     ends: list[int] = field(default_factory=list)
+    counted: bool = False
+
+    def check_rest(self, text: str, at: int) -> None:
+        """Hold the rest of the body to the limit on values. It waits for something new, so known bytes cost nothing."""
+        if not self.counted:
+            check_values(text, at)
+            self.counted = True
 
 
 class Scanner[T]:
@@ -103,6 +111,8 @@ class Scanner[T]:
             end = self._object(text, opening.end(), scan, reuse, outermost=True)
         except RecursionError:
             raise too_deep() from None
+        except TooManyValues:
+            raise
         except ValueError:
             raise Unreadable("not JSON") from None
         if _skip_space(text, end) != len(text):
@@ -124,8 +134,11 @@ class Scanner[T]:
         at = _skip_space(text, at + 1)
         if text.startswith("}", at):
             return at + 1
-        more = True
+        more, members = True, 0
         while more:
+            members += 1
+            if members == _USUAL_FIELDS:
+                scan.check_rest(text, at)
             if not (key := _KEY.match(text, at)):
                 raise ValueError
             name, at = json.loads(key[1]) if "\\" in key[1] else key[1][1:-1], key.end()
@@ -135,15 +148,17 @@ class Scanner[T]:
             elif outermost and name in self._envelope_fields and text.startswith("{", at):
                 at = self._object(text, at, scan, reuse)
             else:
-                scan.fields[name] = self._field(text, at, name)
+                scan.fields[name] = self._field(text, at, name, scan)
                 at += len(scan.fields[name].raw)
             more, at = _after_member(text, at, "}")
         return at
 
-    def _field(self, text: str, at: int, name: str) -> Value:
+    def _field(self, text: str, at: int, name: str, scan: Scan[T]) -> Value:
         for value in self._values.get(name, ()):
             if text.startswith(value.raw, at):
                 return value
+        if text.startswith(("{", "["), at):
+            scan.check_rest(text, at)
         value = _value(text, at)
         if value.raw.endswith(_SELF_DELIMITING) and len(value.raw) <= _MAX_FIELD_BYTES:
             if name not in self._values and len(self._values) == _MAX_FIELD_NAMES:
@@ -159,11 +174,15 @@ class Scanner[T]:
             more, at = _after_member(text, start + scan.ends[-1], "]")
         else:
             at = _skip_space(text, start + 1)
-            if not (more := not text.startswith("]", at)):
+            more = not text.startswith("]", at)
+            if not more:
                 at += 1
+        scan.check_rest(text, at)
         while more:
-            scan.fresh.append(value := _value(text, at))
+            value = _value(text, at)
+            scan.fresh.append(value)
             scan.ends.append(at + len(value.raw) - start)
+            check_parts(len(scan.ends))
             more, at = _after_member(text, at + len(value.raw), "]")
         scan.raw = text[start : start + scan.ends[-1]] if scan.ends else ""
         return at

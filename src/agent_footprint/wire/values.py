@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from .limits import check_values
+
 Json = dict[str, Any]
 
 
@@ -48,8 +50,9 @@ def as_time(value: Any) -> float | None:
 
 
 def parsed(text: str | bytes, default: Any = None) -> Any:
-    """The value that `text` holds as JSON, or else `default`."""
+    """The value that `text` holds as JSON, or `default` if it is no JSON or is past a limit."""
     try:
+        check_values(text)
         return json.loads(text)
     except (ValueError, RecursionError):
         return default
