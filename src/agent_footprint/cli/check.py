@@ -5,7 +5,7 @@ import click
 
 from ..errors import FootprintError
 from ..escaping import printable
-from .common import PATH, captures_argument, prices_option, read, say
+from .common import PATH, captures_argument, despite_a_closed_pipe, prices_option, read, say
 
 if TYPE_CHECKING:
     from ..analysis.profile import Profile
@@ -36,11 +36,13 @@ def command(captures: tuple[Path, ...], budget: Path | None, write_budget: Path 
         passed.append(f"{counted(verdict.limits, 'limit')} met")
         for note in verdict.notes:
             say(f"note: {note}")
-    for failure in failures:
-        click.echo(f"FAIL {printable(failure)}")
+    with despite_a_closed_pipe():  # the exit code is the verdict, whether or not anyone reads on
+        for failure in failures:
+            click.echo(f"FAIL {printable(failure)}")
+        if not failures:
+            click.echo(f"ok: {'; '.join(passed)}")
     if failures:
         raise SystemExit(1)
-    click.echo(f"ok: {'; '.join(passed)}")
 
 
 def _checked(profile: "Profile") -> list[str]:

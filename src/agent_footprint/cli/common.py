@@ -1,5 +1,7 @@
 """What the commands that read captures share."""
 
+import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,7 +24,19 @@ _PROGRESS_FROM_BYTES = 100 << 20
 
 
 def say(message: str) -> None:
-    click.echo(printable(message), err=True)
+    with despite_a_closed_pipe(stderr=True):
+        click.echo(printable(message), err=True)
+
+
+@contextmanager
+def despite_a_closed_pipe(*, stderr: bool = False) -> Iterator[None]:
+    """If the stream's reader has left, as `head` does, drop what is written to it and carry on."""
+    try:
+        yield
+    except BrokenPipeError:
+        # Python flushes the stream again as it exits, and would fail with a code of its own.
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), (sys.stderr if stderr else sys.stdout).fileno())
 
 
 def read(captures: Sequence[Path], prices: Path | None = None) -> "Profile":
@@ -50,7 +64,7 @@ def _progress(total: int) -> Iterator["Progress | None"]:
 
     console = new_console(stderr=True)
     if not console.is_terminal:
-        console.print(f"reading about {total >> 20:,} MiB")
+        say(f"reading about {total >> 20:,} MiB")
         yield None
         return
     with Bar(console=console, transient=True) as bar:
