@@ -14,13 +14,8 @@ MAX_FILE_BYTES = 64 << 20
 _MAX_PROBLEMS = 5
 
 
-def decode_text(data: bytes) -> str:
-    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
-    return data.decode(json.detect_encoding(data))
-
-
 def read_text(path: Path) -> str:
-    """The file's text, with every line ending as a line feed."""
+    """The file's text, from UTF-8, UTF-16 or UTF-32, with every line ending as a line feed."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -29,7 +24,7 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_FILE_BYTES:
         raise FootprintError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
     try:
-        return _with_line_feeds(decode_text(data))
+        return _with_line_feeds(data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError as error:
         raise FootprintError(f"{path}: {_undecodable(error)}") from None
 

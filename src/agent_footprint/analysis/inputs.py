@@ -47,9 +47,13 @@ def report_data(path: Path) -> Any:
         return None
     try:
         with path.open("rb") as file:
-            return read_json(path) if starts_like_json(file.read(64)) else None
+            start = file.read(64)
     except OSError as error:
         raise FootprintError(f"{path}: {error.strerror}") from None
+    # A HAR file under another name is left to be read as a stream. The NULs are those of UTF-16.
+    if not starts_like_json(start) or b'"log"' in start.replace(b"\0", b""):
+        return None
+    return read_json(path)
 
 
 def _probe(path: Path) -> "Report | None":

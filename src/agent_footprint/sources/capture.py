@@ -61,6 +61,9 @@ class Capture(Source):
         records: Iterator[tuple[list[Exchange], Position]] = iter(())
         reached = None
         for position in positions:
+            # A reader that has read ahead goes on, since going back in a compressed file means starting it again.
+            while reached is not None and reached.offset < position.offset < file.tell():
+                _, reached = next(records, ([], None))
             if position != reached:
                 records = self.records(file, position)
             exchanges, reached = next(records, ([], None))

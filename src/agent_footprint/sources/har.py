@@ -1,15 +1,13 @@
 """HAR files, with each writer's habits undone. mitmproxy's reader drops WebSocket messages and garbles streams."""
 
 import base64
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import IO
 
-from ..errors import FootprintError
-from ..userfiles import decode_text
 from ..wire import flows
 from ..wire.decoding import decode
 from ..wire.exchange import Exchange
@@ -18,8 +16,9 @@ from ..wire.sizes import utf8
 from ..wire.values import Json, as_count, as_list, as_name, as_object, as_objects, as_text, as_time, parsed
 from .base import Position
 from .capture import Capture
+from .compression import opened
+from .har_entries import HarEntries
 
-MAX_HAR_BYTES = 512 << 20
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff|[\s\0])*\{")
 _URL = re.compile(r"(?:\w+://(?:[^/?#]*@)?(\[[^\]]*\]|[^/:?#]*)[^/?#]*)?([^#]*)")
 _BINARY_OPCODE = 2
@@ -36,32 +35,18 @@ class HarCapture(Capture):
         return starts_like_json(start)
 
     def records(self, file: IO[bytes], start: Position) -> Iterator[tuple[list[Exchange], Position]]:
-        if file.tell():
-            file.seek(0)
-        for number, entry in enumerate(_entries(file, self.name)[start.records :], start.records + 1):
-            yield list(_exchanges(entry, f"entry-{number}")), Position(0, number)
+        entries = HarEntries(file, self._first_bytes, start.offset)
+        for number, (entry, end) in enumerate(entries, start.records + 1):
+            yield list(_exchanges(entry, f"entry-{number}")), Position(end, number)
+
+    @cached_property
+    def _first_bytes(self) -> bytes:
+        with opened(self.path) as file:
+            return file.read(4)
 
 
 def starts_like_json(start: bytes) -> bool:
     return bool(_JSON_START.match(start))
-
-
-def _entries(file: IO[bytes], path: str) -> list[Json]:
-    data = bytearray()
-    while chunk := file.read(16 << 20):
-        data += chunk
-        if len(data) > MAX_HAR_BYTES:
-            raise FootprintError(f"{path}: larger than the limit of {MAX_HAR_BYTES >> 20} MiB for a HAR file")
-    try:
-        document = json.loads(decode_text(bytes(data)))
-    except ValueError as error:
-        raise FootprintError(f"{path}: not a valid HAR file: {error}") from None
-    except RecursionError:
-        raise FootprintError(f"{path}: not a valid HAR file: nested too deeply") from None
-    found = as_object(as_object(document).get("log")).get("entries")
-    if not isinstance(found, list):
-        raise FootprintError(f"{path}: JSON, but not a capture: a HAR file has log.entries")
-    return as_objects(found)
 
 
 def _exchanges(entry: Json, flow_id: str) -> Iterator[Exchange]:
@@ -76,7 +61,7 @@ def _exchanges(entry: Json, flow_id: str) -> Iterator[Exchange]:
         path=url[2] if url else "",
         request_headers=request_headers,
         request_body=_body(as_object(request.get("postData")), request_headers),
-        status=as_count(response.get("status")) or None,
+        status=_status(response.get("status")),
         response_headers=response_headers,
         response_body=_body(as_object(response.get("content")), response_headers),
         error=error,
@@ -89,6 +74,11 @@ def _exchanges(entry: Json, flow_id: str) -> Iterator[Exchange]:
         yield from flows.socket_exchanges(exchange, map(_message, as_objects(entry["_webSocketMessages"])))
     else:
         yield exchange
+
+
+def _status(written: object) -> int | None:
+    """Some writers put it in quotes. Zero stands for no response."""
+    return as_count(parsed(written) if isinstance(written, str) else written) or None
 
 
 def _headers(message: Json) -> dict[str, str]:
