@@ -15,6 +15,7 @@ ByCategory = tuple[int, ...]
 NOTHING: ByCategory = (0,) * len(CATEGORIES)
 
 Kind = Literal["turn", "warmup", "compaction", "side"]
+Purpose = Literal["title", "summary", "errand"]
 Origin = Literal["mcp", "client", "provider", "application"]
 Outcome = Literal["completed", "cancelled", "cut", "error", "blocked"]
 
@@ -62,6 +63,7 @@ class Part(NamedTuple):
     form: str = ""  # the wire's own type name, such as `custom_tool_call` or `web_search_20250305`
     item_id: str | None = None  # the server's name for the reply item that it belongs or refers to
     implies: Kind | None = None  # the text is a client's known prompt for this kind of request
+    purpose: Purpose | None = None  # what the wording of any other prompt suggests
     cache_seconds: int = 0  # the lifetime that its cache mark asks for; 0 without a mark
     is_nonce: bool = False  # the text changes with each request, and so is left out of `key`
 
@@ -72,6 +74,7 @@ class Part(NamedTuple):
     server: str | None = None
     origin: Origin | None = None
     call_id: str | None = None
+    gist: bytes = b""  # equal for calls to one tool with the same arguments, whatever their ids
     value_size: int = 0  # of the arguments, the output's value or the definition
     detail: str | None = None  # the program that a call ran, or the file that it read
     deferred: bool = False  # a definition that the model sees only after a search has loaded it
@@ -118,7 +121,8 @@ class Request:
     platform: str | None = None  # the service whose way of counting tokens applies
     model: str | None = None
     client: str | None = None
-    kind: Kind = "turn"
+    kind: Kind = "turn"  # as far as the request alone shows it
+    suspected_kind: Kind | None = None  # by its wording; it holds only beside a conversation of another sort
     thread: str | None = None  # the client's own name for the conversation
     parent_thread: str | None = None
     streamed: bool = False

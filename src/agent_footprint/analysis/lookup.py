@@ -26,7 +26,7 @@ class CallAndOutputs(NamedTuple):
 def conversation_steps(steps: Sequence[Step], name: str | None) -> list[Step]:
     """By its name, or the start of it. Without one, the only conversation that no other started."""
     requests = Counter(step.conversation for step in steps)
-    main = {step.conversation for step in steps if step.request.kind != "side" and step.parent not in requests}
+    main = {step.conversation for step in steps if step.kind != "side" and step.parent not in requests}
     matches = [each for each in requests if each == name] or [each for each in requests if each.startswith(name or "")]
     matches = [each for each in matches if each in main] or matches
     if len(matches) == 1:

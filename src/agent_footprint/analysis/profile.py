@@ -15,7 +15,7 @@ from ..pricing.prices import Prices
 from ..session.extracts import Progress
 from ..session.loading import expected_bytes, extract_files
 from ..session.session import Session
-from .cache import CacheUse, cache_uses
+from .cache.use import CacheUse, cache_uses
 from .charges import Charge, charge
 from .findings import find
 from .findings.claims import Claims

@@ -42,7 +42,7 @@ class Evidence:
         def rank(step: Step) -> tuple[bool, bool, int]:
             return step.call.outcome != "error", prompt in self._texts(step.context.spans()), step.request.size or 0
 
-        turns = [step for step in self.during(trial) if step.request.kind == "turn" and self._holds(step, prompt)]
+        turns = [step for step in self.during(trial) if step.kind == "turn" and self._holds(step, prompt)]
         return max(turns, key=rank, default=None)
 
     def inference(self, trial: Trial) -> bool:
@@ -66,7 +66,7 @@ class Evidence:
         side = {
             step: charge
             for step, charge in zip(self._steps, self._profile.charges, strict=True)
-            if step.request.kind == "side" or (main and step.conversation not in main)
+            if step.kind == "side" or (main and step.conversation not in main)
         }
         wire.side_requests = len(side)
         wire.side_bytes = sum(step.request.size or 0 for step in side)
@@ -82,7 +82,7 @@ class Evidence:
         use = self._profile.caches[self._steps.index(after)]
         if before.conversation == after.conversation and after.baseline and use.prefix_share is not None:
             wire.prefix_survived = use.prefix_share == 1
-            wire.prefix_change = None if wire.prefix_survived else use.detail
+            wire.prefix_change = use.cause.words if use.cause and not wire.prefix_survived else None
             wire.prefix_first_change = self._first_change(Difference(after.baseline.context, after.context))
         elif not after.context.gap and not any(span.part.category == "assistant" for span in after.context.spans()):
             wire.prefix_survived, wire.prefix_change = False, "the history is gone"

@@ -85,7 +85,7 @@ def _output(
 
 def _headline(step: Step, exchange: Exchange, outputs: list[_Output]) -> str:
     request = step.request
-    kind = "request" if request.kind == "turn" else request.kind
+    kind = "request" if step.kind == "turn" else step.kind
     parts = [f"{step.conversation[:_NAME_LENGTH]} {kind} {step.ordinal}"]
     if request.size is not None:
         parts.append(f"{request.size:,} B")

@@ -53,7 +53,7 @@ class Observed:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.steps = [step for step in session.steps if step.request.kind != "side"]
+        self.steps = [step for step in session.steps if step.kind != "side"]
         self.side_requests = len(session.steps) - len(self.steps)
         self.model = self.steps[0].request.model if self.steps else None
         self._family = family_for(self.steps[0]) if self.steps else family_of(None, None)

@@ -55,7 +55,7 @@ def show_definitions(session: Session, found: Sequence[tuple[Part, Step]], conso
 
 
 def print_title(step: Step, console: Console) -> None:
-    about = [step.request.kind, step.request.client, step.call.model]
+    about = [step.kind, step.request.client, step.call.model]
     title = safe(f"{step.conversation} · request {step.ordinal}", "bold")
     console.print(title + safe("".join(f" · {word}" for word in about if word)))
     sizes = [] if step.estimate is None else [f"~{step.estimate:,} tokens estimated"]

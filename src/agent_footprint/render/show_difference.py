@@ -5,7 +5,7 @@ from itertools import islice
 
 from rich.console import Console
 
-from ..analysis.cache import CacheUse
+from ..analysis.cache.use import CacheUse
 from ..phrases import counted
 from ..session.difference import Change, Difference
 from ..session.readable import first_difference
@@ -35,7 +35,7 @@ def show_difference(session: Session, step: Step, earlier: Step | None, use: Cac
     else:
         console.print(safe(f"It starts like request {earlier.ordinal} for {kept}."))
     if use.cause:
-        console.print(safe(f"Cache break ({use.cause}): {use.detail}.", "red"))
+        console.print(safe(f"Cache break ({use.cause.code}): {use.cause.words}.", "red"))
     if not difference.intact:
         _print_first_characters(session, difference.first_change, console)
     for change in changes:

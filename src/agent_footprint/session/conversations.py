@@ -1,13 +1,15 @@
 """Which conversation a request belongs to: by the client's id, by its chain, or else by what it says."""
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import count, takewhile
+from itertools import takewhile
 
-from ..model import Part, Reply, Request
+from ..clients.base.habits import offers_tools
+from ..model import Kind, ModelCall, Part, Reply, Request
 from .ledger import Ledger
 from .spans import Pile, Span, spans_up_to
+from .sub_agents import delegates, is_stranger
 
 _MAX_CANDIDATES = 256
 _RECENT_PARTS = 64
@@ -33,6 +35,7 @@ class Conversation:
     preamble: Pile = field(default_factory=Pile)
     history: Pile = field(default_factory=Pile)
     last: Request | None = None
+    last_turn: Request | None = None  # the last one that sent its whole history
     last_reply: Reply = field(default_factory=Reply)
     last_said: Span | None = None  # the end of the last turn's dialogue; kept only where there is no thread
     reply_ids: list[str] = field(default_factory=list)  # of the replies that the server holds
@@ -64,47 +67,104 @@ class Conversations:
         self._by_recent_call: dict[bytes, Conversation] = {}
         self._recent_calls: dict[Conversation, list[bytes]] = {}
         self._compacting: Conversation | None = None
-        self._numbers = {"conversation": count(1), "side": count(1)}
+        self._delegating: Conversation | None = None
+        self._latest: dict[str | None, Conversation] = {}  # by client, the one with the latest turn
+        self._numbers = Counter[str]()  # by the stem of the name
 
     def __len__(self) -> int:
         return len(self._by_name)
 
-    def find(self, request: Request, history: list[Part], chained: Conversation | None) -> Conversation:
-        """`chained` is the conversation of the reply that the request continues."""
+    def find(self, call: ModelCall, history: list[Part], chained: Conversation | None) -> tuple[Conversation, Kind]:
+        """The call's conversation and its kind there. `chained` has the reply that the request continues."""
+        request = call.request
         owner: Conversation | None
         if request.thread:
-            owner = self._named(request.thread, request.parent_thread)
+            owner, kind = self._within_thread(
+                call, history, self._named(request.thread, request.parent_thread), chained
+            )
         else:
-            owner = chained or self._by_content(request, history)
-        if request.kind == "side" and owner:
+            owner, kind = self._without_thread(request, history, chained)
+        if kind == "side" and owner:
             if owner.side is None:
                 owner.side = Conversation(f"{owner.name}/side", owner, Ledger(f"{owner.name}/side"))
             owner.side.ledger.inherit(owner.ledger)
-            return owner.side
-        if not owner:
-            stem = "side" if request.kind == "side" else "conversation"
-            name = f"{stem}-{next(self._numbers[stem])}"
-            owner = self._by_name[name] = Conversation(name, None, Ledger(name))
+            return owner.side, kind
+        if owner is None:
+            owner = self._new("side" if kind == "side" else "conversation", self._delegator(request, kind))
         if owner.name in self._by_name:
             self._by_name.move_to_end(owner.name)
-        return owner
+        return owner, kind
 
-    def note(self, conversation: Conversation, request: Request, reply: Reply) -> None:
+    def note(self, conversation: Conversation, call: ModelCall, kind: Kind) -> None:
         """Remember where a conversation stands after a request."""
-        conversation.last, conversation.last_reply = request, reply
+        request = call.request
+        conversation.last, conversation.last_reply = request, call.reply
+        if kind == "turn" and not (request.continues or request.extends):
+            conversation.last_turn = request
         if conversation.thread:
             return
-        if request.kind == "compaction":
+        if kind == "compaction":
             self._compacting = conversation
-        elif request.kind == "turn":
+        elif kind == "turn":
             if self._compacting is conversation:
                 self._compacting = None
+            self._latest[request.client] = conversation
+            if delegates(call.reply):
+                self._delegating = conversation
+            elif self._delegating is conversation:
+                self._delegating = None
             self._unindex(conversation)
             self._index(conversation)
+
+    def _within_thread(
+        self, call: ModelCall, history: list[Part], named: Conversation, chained: Conversation | None
+    ) -> tuple[Conversation, Kind]:
+        """Older clients send their sub-agents' requests and their errands under the session's own id."""
+        request = call.request
+        kind = "compaction" if _asks_for_summary(request, named) and not offers_tools(request) else request.kind
+        if chained and chained.parent is named and not chained.thread and chained is not named.side:
+            return chained, kind
+        # A log names each sub-agent.
+        if kind == "side" or call.http is None or not is_stranger(request, history, named.last_turn):
+            return named, kind
+        if kind == "turn" and not offers_tools(request):
+            return named, "side"
+        known = self._by_content(request, history)
+        if known and known.parent is named:
+            return known, kind
+        return self._new(f"{named.name}/agent", named) if kind == "turn" else named, kind
+
+    def _without_thread(
+        self, request: Request, history: list[Part], chained: Conversation | None
+    ) -> tuple[Conversation | None, Kind]:
+        owner, latest = chained or self._by_content(request, history), self._latest.get(request.client)
+        if request.kind == "compaction":
+            return owner or latest, "compaction"
+        # A request for a summary may quote the conversation as one text, and then has none of its parts or tools.
+        summarised = owner or (None if offers_tools(request) else latest)
+        if summarised and _asks_for_summary(request, summarised):
+            return summarised, "compaction"
+        if request.suspected_kind == "side" and owner is None and latest and latest.last and offers_tools(latest.last):
+            return None, "side"
+        return owner, request.kind
+
+    def _new(self, stem: str, parent: Conversation | None) -> Conversation:
+        self._numbers[stem] += 1
+        name = f"{stem}-{self._numbers[stem]}"
+        self._by_name[name] = Conversation(name, parent, Ledger(name))
+        return self._by_name[name]
+
+    def _delegator(self, request: Request, kind: Kind) -> Conversation | None:
+        """The conversation that is waiting for a sub-agent, if this request of its client has other tools."""
+        waiting = self._delegating
+        if kind != "turn" or waiting is None or waiting.last is None or waiting.last.client != request.client:
+            return None
+        return waiting if [part.key for part in waiting.last.tools] != [part.key for part in request.tools] else None
 
     def forget_oldest(self) -> Conversation:
         _, conversation = self._by_name.popitem(last=False)
         self._unindex(conversation)
+        self._latest = {client: each for client, each in self._latest.items() if each is not conversation}
         return conversation
 
     def _index(self, conversation: Conversation) -> None:
@@ -114,7 +174,8 @@ class Conversations:
         if conversation.last_said:
             self._by_last_said.setdefault(conversation.last_said.part.key, []).append(conversation)
         # Assistant text in a history may be an example that many conversations share, so only calls count there.
-        keys = [part.key for part in history.parts[-_RECENT_PARTS:] if part.category == "tool_calls"]
+        calls = [part for part in history.parts[-_RECENT_PARTS:] if part.category == "tool_calls"]
+        keys = [part.key for part in calls] + [part.gist for part in calls]
         keys += [part.key for part in conversation.last_reply.parts if part.category in _MODEL_MADE]
         self._recent_calls[conversation] = keys
         self._by_recent_call |= dict.fromkeys(keys, conversation)
@@ -142,8 +203,8 @@ class Conversations:
             return None
         keys = _dialogue(history)
         if not any(part.category in _MODEL_MADE for part in reversed(history)):
-            return self._retried(request, keys)
-        return self._extended(request, history, keys) or self._reshaped(request, keys)
+            return self._retried(request, keys) or self._restarted(request)
+        return self._extended(request, history, keys) or self._reshaped(request, history, keys)
 
     def _ending_with(self, keys: list[bytes], request: Request) -> list[Conversation]:
         """The conversations whose whole dialogue is `keys`."""
@@ -159,6 +220,14 @@ class Conversations:
         for peer in reversed(self._ending_with(keys, request)):
             if not peer.answered and _likeness(peer, request) == (True, True):
                 return peer
+        return None
+
+    def _restarted(self, request: Request) -> Conversation | None:
+        """After a compaction, a history may hold nothing but the summary, as the user's words."""
+        waiting = self._compacting
+        if waiting and waiting.answered and waiting.last_turn and request.kind == "turn":
+            setup = _setup(request)
+            return waiting if setup and setup == _setup(waiting.last_turn) else None
         return None
 
     def _extended(self, request: Request, history: list[Part], keys: list[bytes]) -> Conversation | None:
@@ -177,14 +246,25 @@ class Conversations:
                 return best
         return repeated
 
-    def _reshaped(self, request: Request, keys: list[bytes]) -> Conversation | None:
+    def _reshaped(self, request: Request, history: list[Part], keys: list[bytes]) -> Conversation | None:
         """A history that was cut, edited or summarised still holds something that the model said."""
         for key in reversed(keys):
             known = self._by_recent_call.get(key)
             if known and (known is self._compacting or _issued(known, key) or keys[0] in known.dialogue()):
                 return known
+        if request.kind != "turn":  # it may quote the calls under other ids
+            for part in reversed(history):
+                known = self._by_recent_call.get(part.gist)
+                if known and keys[0] in known.dialogue():
+                    return known
         waiting = self._compacting
         return waiting if waiting and waiting.last and waiting.last.client == request.client else None
+
+
+def _asks_for_summary(request: Request, conversation: Conversation) -> bool:
+    """Where a conversation's own turns have such wording, summarising is its work."""
+    turn = conversation.last_turn
+    return request.suspected_kind == "compaction" and turn is not None and turn.suspected_kind != "compaction"
 
 
 def _issued(conversation: Conversation, key: bytes) -> bool:

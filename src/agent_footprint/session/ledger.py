@@ -1,7 +1,8 @@
 """Binds the calls and outputs in a conversation's context to the calls that the model issued.
 
 Ids cannot be trusted to be present or unique, so an output belongs to the open call with its id,
-and a call in the history is the earliest call with its id that is not yet accounted for.
+and a call in the history is the earliest call with its id that is not yet accounted for. Some clients
+replay a call under another id, and it is then known by its tool and its arguments.
 """
 
 from bisect import bisect_left
@@ -46,19 +47,39 @@ class _Placed:
 
     call: ToolCall
     position: int
+    call_id: str | None  # as this context spells it
     nth: int = 0  # among the call's outputs
 
 
 class _Queues:
     """Calls in order, by id, or by name where they have none."""
 
-    def __init__(self, calls: Iterable[ToolCall] = ()) -> None:
+    def __init__(self, calls: Iterable[tuple[ToolCall, str | None]] = ()) -> None:
         self._queues: defaultdict[tuple[str | None, str | None], deque[ToolCall]] = defaultdict(deque)
-        for call in calls:
-            self.add(call)
+        for call, call_id in calls:
+            self.add(call, call_id)
 
-    def add(self, call: ToolCall) -> None:
-        self._queues[(call.call_id, None) if call.call_id else (None, call.name)].append(call)
+    def add(self, call: ToolCall, call_id: str | None) -> None:
+        self._queues[(call_id, None) if call_id else (None, call.name)].append(call)
+
+    def take_alike(self, part: Part, in_use: set[str]) -> ToolCall | None:
+        """A call with the part's tool and arguments, whose own id is not among those `in_use`."""
+        alike = [
+            (call_id, call)
+            for (call_id, _), queue in self._queues.items()
+            for call in queue
+            if call_id not in in_use and call.part and call.part.gist == part.gist
+        ]
+        if not alike:
+            return None
+        call_id, call = max(alike, key=lambda entry: _bare(entry[0]) in _bare(part.call_id))
+        self._remove((call_id, None) if call_id else (None, call.name), call)
+        return call
+
+    def _remove(self, key: tuple[str | None, str | None], call: ToolCall) -> None:
+        self._queues[key].remove(call)
+        if not self._queues[key]:
+            del self._queues[key]
 
     def take(self, part: Part) -> ToolCall | None:
         for key in ((part.call_id, None), (None, part.name)):
@@ -66,11 +87,13 @@ class _Queues:
                 call = next((call for call in queue if _same_call(call, part)), queue[0])
                 if part.category == "tool_calls" and call.name != part.name and len(queue) > 1:
                     continue
-                queue.remove(call)
-                if not queue:
-                    del self._queues[key]
+                self._remove(key, call)
                 return call
         return None
+
+
+def _bare(call_id: str | None) -> str:
+    return "".join(filter(str.isalnum, call_id or ""))
 
 
 def _same_call(call: ToolCall, part: Part) -> bool:
@@ -107,21 +130,22 @@ class Ledger:
         start = unchanged if self._is_own else 0
         keys = list(map(_key, history.parts[start:]))
         shared = start + equal_start(self._keys[start:], keys)
-        expected = _Queues([*self._rewind(shared), *self._pending])
+        expected = _Queues([*self._rewind(shared), *((call, call.call_id) for call in self._pending)])
         self._keys[start:], self._is_own = keys, True
         new_calls: list[ToolCall] = []
         new_outputs: list[Span] = []
+        ids = {part.call_id for part in history.parts[shared:] if part.call_id}
         for span in history.spans[shared:]:
             part = span.part
             if part.category == "tool_calls":
-                call = self._recognise(part, expected)
+                call = self._recognise(part, expected, ids)
                 if call is None:
                     call = self._issue(part)
                     new_calls.append(call)
-                self._place_call(_Placed(call, span.position))
+                self._place_call(_Placed(call, span.position, part.call_id or call.call_id))
             elif part.category == "tool_outputs":
                 call = self._open.take(part) or expected.take(part) or self._last_with_id(part)
-                output = _Placed(call, span.position, self._answers.get(call, 0))
+                output = _Placed(call, span.position, part.call_id, self._answers.get(call, 0))
                 self._place_output(output)
                 self._outputs.append(output)
                 if call.conversation == self.conversation and output.nth >= call.outputs_seen:
@@ -143,13 +167,17 @@ class Ledger:
         self._by_key[part.key] = self._by_id[part.call_id] = call
         return call
 
-    def _recognise(self, part: Part, expected: _Queues) -> ToolCall | None:
+    def _recognise(self, part: Part, expected: _Queues, ids: set[str]) -> ToolCall | None:
         if call := expected.take(part):
             call.call_id = call.call_id or part.call_id  # Gemini CLI makes up ids afterwards
             self._by_key[part.key] = call
             return call
         call = self._by_key.get(part.key)  # back after a rewind
-        return call if call and call not in self._answers else None
+        if call and call not in self._answers:
+            return call
+        if call := expected.take_alike(part, ids):
+            self._by_key[part.key] = call
+        return call
 
     def _last_with_id(self, part: Part) -> ToolCall:
         if part.call_id not in self._by_id or (not part.call_id and self._by_id[None].name not in (None, part.name)):
@@ -158,19 +186,19 @@ class Ledger:
 
     def _place_call(self, placed: _Placed) -> None:
         self._calls.append(placed)
-        self._open.add(placed.call)
+        self._open.add(placed.call, placed.call_id)
         self._answers[placed.call] = 0
-        self._by_id[placed.call.call_id] = placed.call
+        self._by_id[placed.call_id] = placed.call
 
     def _place_output(self, placed: _Placed) -> None:
         self._answers[placed.call] = placed.nth + 1
 
-    def _rewind(self, position: int) -> list[ToolCall]:
-        """Forget the context from `position` on, and return the calls that stood there."""
+    def _rewind(self, position: int) -> list[tuple[ToolCall, str | None]]:
+        """Forget the context from `position` on, and return the calls that stood there, with their ids."""
         if position == len(self._keys):
             return []
         kept = bisect_left(self._calls, position, key=_position)
-        dropped = [placed.call for placed in self._calls[kept:]]
+        dropped = [(placed.call, placed.call_id) for placed in self._calls[kept:]]
         del self._calls[kept:], self._outputs[bisect_left(self._outputs, position, key=_position) :]
         self._replay()
         return dropped
@@ -179,5 +207,5 @@ class Ledger:
         self._answers = {placed.call: 0 for placed in self._calls}
         for output in self._outputs:
             self._place_output(output)
-        self._open = _Queues(call for call, answers in self._answers.items() if not answers)
-        self._by_id |= {placed.call.call_id: placed.call for placed in self._calls}
+        self._open = _Queues((placed.call, placed.call_id) for placed in self._calls if not self._answers[placed.call])
+        self._by_id |= {placed.call_id: placed.call for placed in self._calls}

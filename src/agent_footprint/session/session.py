@@ -59,14 +59,14 @@ class Session:
         self._number_and_measure([*context.entered_preamble, *context.entered_history], family)
         preamble, history = totals_up_to(context.preamble), totals_up_to(context.history)
         step.tokens = estimate(preamble, history, call.request.options, family)
-        if call.request.kind == "side":
+        if step.kind == "side":
             return
         baseline = self._baselines.get(step.conversation)
         # Contexts that lack different things cannot be compared.
         if baseline and baseline.context.gap == context.gap:
             step.baseline = baseline
         # A request for a summary is a detour: the next turn does not build on it.
-        if call.request.kind != "compaction":
+        if step.kind != "compaction":
             self._baselines[step.conversation] = step
 
     def _number_and_measure(self, spans: list[Span], family: Family) -> None:

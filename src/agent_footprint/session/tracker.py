@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..model import ByCategory, ModelCall, Part, Reply, Request
+from ..model import ByCategory, Kind, ModelCall, Part, Reply, Request
 from .conversations import Conversation, Conversations
 from .ledger import ToolCall
 from .server_state import ServerState, View
@@ -21,6 +21,7 @@ class Step:
     conversation: str
     parent: str | None
     ordinal: int
+    kind: Kind  # the request's own, unless its place shows it to be a side request
     context: Context  # empty where the request could not be read
     uses_server_state: bool = False
     new_calls: Sequence[ToolCall] = ()  # first seen in the history or in the reply
@@ -71,10 +72,10 @@ class Tracker:
         request, reply = call.request, call.reply
         resolved = self._server.resolved(request.history)
         history = request.history if resolved is None else resolved
-        conversation = self._conversations.find(request, history, self._replied_in.get(request.continues or ""))
+        conversation, kind = self._conversations.find(call, history, self._replied_in.get(request.continues or ""))
         conversation.requests += 1
         parent = conversation.parent.name if conversation.parent else request.parent_thread
-        step = Step(call, conversation.name, parent, conversation.requests, Context())
+        step = Step(call, conversation.name, parent, conversation.requests, kind, Context())
         step.uses_server_state = bool(request.continues or request.stored or resolved)
 
         continues = request.continues
@@ -90,7 +91,7 @@ class Tracker:
         if reply.parts or reply.finished:
             step.new_calls = [*step.new_calls, *conversation.ledger.issue(reply.parts)]
         if not request.problem:
-            self._conversations.note(conversation, request, reply)
+            self._conversations.note(conversation, call, kind)
         if reply.id and request.is_kept:
             self._hold(reply.id, step, conversation, view)
         while self._keep and len(self._conversations) > self._keep:

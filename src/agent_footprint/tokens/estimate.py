@@ -32,6 +32,7 @@ class Totals(NamedTuple):
     earlier_reasoning: int = 0  # in reasoning parts from before the user last spoke
     earlier_sealed: int = 0  # and in the tool calls from before then
     opening: Category | None = None  # of the first part
+    marked_tokens: int = 0  # up to the last cache mark
 
     def plus(self, part: Part, measure: "Measure") -> "Totals":
         by_category = list(self.by_category)
@@ -46,6 +47,7 @@ class Totals(NamedTuple):
             by_category[_REASONING] if user_speaks else self.earlier_reasoning,
             self.sealed_tokens if user_speaks else self.earlier_sealed,
             self.opening or part.category,
+            self.tokens + measure.tokens if part.cache_seconds else self.marked_tokens,
         )
 
 

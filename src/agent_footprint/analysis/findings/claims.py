@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...wire.values import total
-from ..cache import CacheUse
+from ..cache.use import CacheUse
 from ..charges import Charge
 from ..span_sums import SpanPrices
 from ..span_table import SpanColumns, SpanTable, integers

@@ -22,6 +22,7 @@ _CACHE_REMEDIES = {
     "timestamp": "Move the time to the newest message, or drop it.",
     "instructions_changed": "Keep the instructions fixed, and append what changes.",
     "output_rewritten": "Return less at first, so that the client need not rewrite old outputs.",
+    "setting_changed": "Keep that setting the same for the whole conversation.",
     "expired": "Pause for less time, or ask for a longer cache lifetime.",
     "nonce": "Have the gateway drop that block.",
     "provider": "Send a stable cache key, and keep a conversation on one backend.",
@@ -56,7 +57,7 @@ def _failure(call: ModelCall) -> str:
 
 def side_requests(claims: Claims) -> Iterator[Finding]:
     steps = claims.steps
-    sides = [index for index, step in enumerate(steps) if step.request.kind == "side"]
+    sides = [index for index, step in enumerate(steps) if step.kind == "side"]
     tokens = claims.open_tokens(sides)
     # Where the source lacks part of a context, only the provider's figure says how large the input was.
     total = sum((step.context.gap and step.reply.context_tokens) or step.estimate or 0 for step in steps)
@@ -75,8 +76,8 @@ def cache_breaks(claims: Claims) -> Iterator[Finding]:
     steps, caches = claims.steps, claims.caches
     breaks: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     for index, use in enumerate(caches):
-        if use.cause and use.cause != "compaction" and use.tokens:
-            breaks[steps[index].conversation, use.cause].append(index)
+        if use.cause and not use.cause.is_by_design and use.tokens:
+            breaks[steps[index].conversation, use.cause.code].append(index)
     claimed_by_step = claims.claimed_by_step()
     for (conversation, cause), indexes in breaks.items():
         # Tokens that other findings claim in these requests are already priced as uncached there.
@@ -88,10 +89,10 @@ def cache_breaks(claims: Claims) -> Iterator[Finding]:
         costs = [
             use.usd * tokens / (use.tokens or 1) for use, tokens in zip(uses, left, strict=True) if use.usd is not None
         ]
-        first = steps[indexes[0]].ordinal
+        first, words = steps[indexes[0]].ordinal, uses[0].cause and uses[0].cause.words
         when = f"at request {first}" if len(indexes) == 1 else f"{len(indexes)} times, first at request {first}"
         remedy = _CACHE_REMEDIES.get(cause, "Only append to the history.")
-        message = f"The prompt cache broke {when}: {uses[0].detail}. {remedy}"
+        message = f"The prompt cache broke {when}: {words}. {remedy}"
         yield Finding(
             "cache_break", conversation, message, sum(left), sum(costs) if costs else None, None, conversation, first
         )

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...model import CATEGORIES, CATEGORY_INDEX, NOTHING, ByCategory
 from ...session.tracker import Step
-from ..cache import CacheUse
+from ..cache.use import CacheUse
 from .schema import from_columns, spread, step_columns, unknown_where
 
 _OTHER = CATEGORY_INDEX["other"]
@@ -61,7 +61,7 @@ def _attributed(steps: Sequence[Step], caches: Sequence[CacheUse]) -> list[ByCat
         if row is None and step.context.gap and reported > sum(estimate):
             row = (*estimate[:_OTHER], estimate[_OTHER] + reported - sum(estimate))  # what we never saw
         rows.append(row := row or _apportioned(reported, estimate))
-        if step.request.kind != "compaction":
+        if step.kind != "compaction":
             last[step.conversation] = (estimate, row)
     return rows
 

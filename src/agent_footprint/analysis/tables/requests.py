@@ -9,7 +9,7 @@ from ...model import ModelCall, Usage
 from ...pricing.prices import Prices
 from ...session.tracker import Step
 from ...wire.values import total
-from ..cache import CacheUse
+from ..cache.use import CacheUse
 from ..charges import Charge
 from .schema import from_rows
 
@@ -31,7 +31,7 @@ def _sent(step: Step) -> dict[str, Any]:
         "capture": call.capture,
         "conversation": step.conversation,
         "request_ordinal": step.ordinal,
-        "kind": request.kind,
+        "kind": step.kind,
         "outcome": call.outcome,
         "started_at": call.started_at,
         "model": call.model,
@@ -88,8 +88,9 @@ def _cached(use: CacheUse) -> dict[str, Any]:
     return {
         "prefix_tokens": use.prefix_tokens,
         "prefix_share": use.prefix_share,
-        "cache_break": use.cause,
-        "cache_break_detail": use.detail,
+        "expected_cached_tokens": use.expected_tokens,
+        "cache_break": use.cause and use.cause.code,
+        "cache_break_detail": use.cause and use.cause.words,
         "cache_break_tokens": use.tokens,
         "cache_break_usd": use.usd,
     }

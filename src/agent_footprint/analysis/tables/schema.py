@@ -56,6 +56,7 @@ TABLES: dict[str, dict[str, str]] = {
         "parent_conversation": _TEXT,
         "scripted": _BOOL,
         "problem": _TEXT,
+        "expected_cached_tokens": _INT,
     },
     "outputs": _WHERE
     | {

@@ -7,12 +7,14 @@ from itertools import chain, islice
 from ...model import Content, Kind, Origin, Part, Request
 from ...wire.events import parse
 from ...wire.limits import Unreadable
-from ...wire.sizes import utf8
+from ...wire.sizes import digest, utf8
 from ...wire.values import Json, as_name, as_object, as_text
 from .details import call_detail
+from .purposes import purpose_of
 
 ToolName = tuple[str | None, str | None, Origin]  # the tool's own name, its server, and who defines it
 _SYSTEM_ROLES = ("system", "developer")
+_LEADING_PARTS = 4  # where a history holds the tools, they come first
 
 
 class Habits:
@@ -32,12 +34,22 @@ class Habits:
 
     def identify(self, request: Request, settings: Json, headers: Mapping[str, str]) -> None:
         """Fill in the request's thread and kind."""
-        # A prompt counts at the start or as the last word; further back it is only history.
-        opening = (part for part in chain(request.preamble, request.history) if part.category != "tool_definitions")
-        for part in chain(request.history[-1:], (part for part in islice(opening, 4) if part.role in _SYSTEM_ROLES)):
-            if part.implies:
-                request.kind = part.implies
-                return
+        prompts = _prompts(request)
+        if implied := next((part.implies for part in prompts if part.implies), None):
+            request.kind = implied
+        elif request.kind == "turn" and any(part.purpose for part in prompts):
+            self._judge_wording(request, prompts)
+
+    def _judge_wording(self, request: Request, prompts: list[Part]) -> None:
+        purposes = {part.purpose for part in prompts}
+        if offers_tools(request):
+            # Some clients keep their tools in a request for a summary, so that it is served from the cache.
+            if self.name is None and prompts[0].purpose == "summary" and prompts[0].role == "user":
+                request.suspected_kind = "compaction"
+        elif "title" in purposes:
+            request.kind = "side"
+        else:
+            request.suspected_kind = "compaction" if "summary" in purposes else "side"
 
     def split_name(self, name: str | None, namespace: str | None) -> ToolName:
         if namespace and namespace.startswith("mcp__"):
@@ -50,8 +62,11 @@ class Habits:
         """A new part, with what only the client's habits tell about it."""
         if part.category in ("tool_definitions", "tool_calls"):
             tool, server, origin = self.split_name(part.name, part.namespace)
-            detail = as_name(call_detail(tool, part.form, content)) if part.category == "tool_calls" else None
-            return part._replace(tool=tool, server=server, origin=part.origin or origin, detail=detail)
+            detail, gist = None, b""
+            if part.category == "tool_calls":
+                detail = as_name(call_detail(tool, part.form, content))
+                gist = digest(part.name, content.text.replace(" ", ""))  # a client may space the JSON its own way
+            return part._replace(tool=tool, server=server, origin=part.origin or origin, detail=detail, gist=gist)
         if part.category == "tool_outputs":
             for word, pattern in self.cut_markers:
                 if word in content.text and pattern.search(content.text):
@@ -61,7 +76,20 @@ class Habits:
             implies = next((kind for prefix, kind in self.prompts if start.startswith(prefix)), None)
             if implies or start.startswith(self.instruction_prefixes):
                 return part._replace(category="instructions", implies=implies)
+            if purpose := purpose_of(content.text):
+                return part._replace(purpose=purpose)
         return part
+
+
+def _prompts(request: Request) -> list[Part]:
+    """The parts that can say what a request is for: its last word, and its system prompt. The rest is history."""
+    last_word: list[Part] = []
+    for part in reversed(request.history):
+        last_word.insert(0, part)
+        if part.role not in _SYSTEM_ROLES:  # a client's reminders may follow the user's message
+            break
+    opening = (part for part in chain(request.instructions, request.history) if part.category != "tool_definitions")
+    return last_word + [part for part in islice(opening, 4) if part.role in _SYSTEM_ROLES]
 
 
 def marker(word: str, pattern: str) -> tuple[str, re.Pattern[str]]:
@@ -77,5 +105,7 @@ def embedded_json(value: object) -> Json:
 
 
 def offers_tools(request: Request) -> bool:
-    """Whether the request offers a tool that the client would run."""
-    return any(part.origin != "provider" for part in request.tools)
+    """Whether the request offers a tool that the client would run, or leaves its tools to the server."""
+    if request.inherits_preamble or request.continues or any(part.origin != "provider" for part in request.tools):
+        return True
+    return any(part.category == "tool_definitions" for part in request.history[:_LEADING_PARTS])

@@ -7,7 +7,7 @@ from ...wire.values import Json, as_name, as_object, as_text
 from ..base.habits import Habits, embedded_json, marker
 
 _TURN_METADATA = "x-codex-turn-metadata"
-_KINDS: dict[str, Kind] = {"turn": "turn", "prewarm": "warmup", "compaction": "compaction"}
+_KINDS: dict[str, Kind] = {"turn": "turn", "prewarm": "warmup", "compaction": "compaction", "memory": "side"}
 
 
 class CodexHabits(Habits):
@@ -23,6 +23,9 @@ class CodexHabits(Habits):
     prompts = (
         ("Your task is to generate a very short title for a conversation", "side"),
         ("You are performing a CONTEXT CHECKPOINT COMPACTION", "compaction"),
+        ("You have exceeded the maximum number of tokens, please stop coding", "compaction"),
+        ("You are a summarization assistant. A conversation follows", "compaction"),
+        ("## Memory Writing Agent", "side"),
     )
     instruction_prefixes = (
         "<environment_context>",

@@ -1,30 +1,14 @@
 """Names what changed between two requests, where a prompt cache would have had to start again."""
 
-from ..model import SUMMARY
-from ..phrases import qualified
-from ..session.difference import Difference
-from ..session.spans import Span, spans_up_to
-from ..session.tracker import Step
-
-_NAMED_CHANGES = 4
+from ...phrases import qualified
+from ...session.difference import Difference
+from ...session.spans import Span, spans_up_to
 
 _Change = tuple[str, str]  # a code, and words
 
 
-def change_between(earlier: Step, step: Step, difference: Difference, *, compacted: bool) -> _Change:
-    """The first change's cause, and words for it and for any other change to the tools and instructions."""
-    if compacted or any(span.part.form == SUMMARY for span in difference.history.added[:1]):
-        return "compaction", "the history was compacted"
-    changes = [] if difference.intact else _content_changes(difference)
-    if step.request.model != earlier.request.model:
-        changes.insert(0, ("model", f"the model changed from {earlier.request.model} to {step.request.model}"))
-    words = [words for _, words in changes[:_NAMED_CHANGES]]
-    if len(changes) > _NAMED_CHANGES:
-        words.append(f"{len(changes) - _NAMED_CHANGES} more")
-    return changes[0][0], "; ".join(words)
-
-
-def _content_changes(difference: Difference) -> list[_Change]:
+def content_changes(difference: Difference) -> list[_Change]:
+    """The first change, and with a change to the tools or the instructions, all the others to those."""
     before, after = (_cached_preamble(context.preamble) for context in (difference.earlier, difference.later))
     # A history that only grew is left out: it holds no change, and may be long.
     if difference.history.dropped:

@@ -1,0 +1,1 @@
+"""The prompt cache: what it should have served, what it lost, and why."""

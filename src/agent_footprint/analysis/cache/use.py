@@ -1,0 +1,154 @@
+"""What each request should have got from the prompt cache, and what it lost.
+
+Where usage reports the cache, the size of a loss comes from usage, and the rules only name its cause. Without that,
+a break is a change to the prefix, and its size is an estimate.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...pricing.caching import cache_rules
+from ...session.difference import Difference
+from ...session.spans import totals_up_to
+from ...session.tracker import Step
+from ..charges import Charge
+from .causes import COMPACTION, Cause, cause_of_change, cause_of_miss
+from .entries import CacheEntry, Reuse, entry_after, scale_of, size_of
+
+# Caches round a prefix down to their blocks, so a loss that is smaller than this says nothing by itself.
+MIN_MISS_TOKENS = 1024
+
+
+@dataclass(slots=True)
+class CacheUse:
+    """One step's columns about the cache. What cannot be known is None."""
+
+    extends: bool = False  # the request only added to the one before
+    prefix_tokens: int | None = None
+    prefix_share: float | None = None
+    expected_tokens: int | None = None
+    cause: Cause | None = None
+    tokens: int | None = None  # that the cache could have served and did not
+    usd: float | None = None
+    reuse: Reuse | None = None  # of the conversation's own earlier request
+
+
+@dataclass(slots=True)
+class _ConversationCache:
+    entry: CacheEntry | None = None
+    compacted: bool = False  # since the last turn
+    was_caching: bool = False  # some usage has shown a read or a write
+
+
+@dataclass(slots=True)
+class _Caches:
+    conversations: dict[str, _ConversationCache] = field(default_factory=dict)
+    by_start: dict[tuple[str | None, bytes], CacheEntry] = field(
+        default_factory=dict
+    )  # the latest, of any conversation
+
+
+def cache_uses(steps: Sequence[Step], charges: Sequence[Charge]) -> list[CacheUse]:
+    caches = _Caches()
+    return [_next_use(step, charge, caches) for step, charge in zip(steps, charges, strict=True)]
+
+
+def _next_use(step: Step, charge: Charge, caches: _Caches) -> CacheUse:
+    use, usage = CacheUse(), step.reply.usage
+    if step.request.problem:
+        return use
+    cache = caches.conversations.setdefault(step.conversation, _ConversationCache())
+    cache.compacted |= step.kind == "compaction"
+    cache.was_caching |= bool(usage and (usage.cached_tokens or usage.cache_write_tokens))
+    if step.baseline and cache.entry and cache.entry.step.context.gap == step.context.gap:
+        use.reuse = Reuse(cache.entry, step)
+    if step.baseline:
+        _compare(use, step, step.baseline, cache)
+    if use.cause and use.tokens is not None and charge.rates and charge.uncached_rate is not None:
+        use.usd = use.tokens * max(charge.uncached_rate - charge.rates.cache_read, 0)
+    if cache_rules(step.call.model):
+        use.expected_tokens = use.reuse.expected_tokens() if use.reuse else _expected_from_others(step, caches)
+
+    # A request for a summary is a detour, and the next turn does not build on it.
+    if step.kind != "compaction":
+        cache.entry = entry_after(step, cache.entry, extends=use.extends)
+        if cache.entry and (start := _start_of(step)):
+            caches.by_start[start] = cache.entry
+    if step.kind == "turn":
+        cache.compacted = False
+    return use
+
+
+def _start_of(step: Step) -> tuple[str | None, bytes] | None:
+    """What requests that can share a prefix have in common: the model and the first part."""
+    parts = step.context.tools[:1] or [part for part in step.request.instructions if not part.is_nonce]
+    parts = parts or ([] if step.uses_server_state or step.request.extends else step.request.history[:1])
+    return (step.request.model, parts[0].key) if parts else None
+
+
+def _expected_from_others(step: Step, caches: _Caches) -> int | None:
+    """For a request with no earlier one in its conversation: what its parent, or any other, has left in the cache."""
+    if not step.is_whole:
+        return None
+    start, parent = _start_of(step), caches.conversations.get(step.parent or "")
+    entries = (parent.entry if parent else None, caches.by_start.get(start) if start else None)
+    return max((Reuse(entry, step).expected_tokens() for entry in entries if entry), default=0)
+
+
+def _compare(use: CacheUse, step: Step, baseline: Step, cache: _ConversationCache) -> None:
+    reuse = use.reuse
+    difference = (
+        reuse.difference if reuse and reuse.entry.step is baseline else Difference(baseline.context, step.context)
+    )
+    if step.context.gap and step.request.inherits_preamble and difference.preamble_broke:
+        use.reuse = None  # the server may have held all along what only one of the two sent
+        return
+    same_model = step.request.model == baseline.request.model
+    before = difference.earlier_tokens
+    use.extends = difference.intact and same_model
+    use.prefix_tokens = difference.kept_tokens if same_model else 0
+    use.prefix_share = use.prefix_tokens / before if before else 1.0
+
+    usage = step.reply.usage
+    reports_cache = usage is not None and (usage.cached_tokens is not None or cache.was_caching)
+    if reuse and reuse.entry.is_reported and step.reply.context_tokens is not None and reports_cache:
+        use.cause, use.tokens = _by_usage(reuse, cache)
+    elif not use.extends:
+        use.cause = cause_of_change(baseline, step, difference, compacted=cache.compacted)
+        # What was dropped or replaced was not sent again, so the cache could not have saved it.
+        use.tokens = difference.kept_tokens - use.prefix_tokens + difference.resent_tokens
+        if usage and usage.input_tokens is not None:
+            use.tokens = max(min(use.tokens, usage.input_tokens - (usage.cached_tokens or 0)), 0)
+
+
+def _by_usage(reuse: Reuse, cache: _ConversationCache) -> tuple[Cause | None, int | None]:
+    step, earlier, difference = reuse.step, reuse.entry.step, reuse.difference
+    cached = (step.reply.usage and step.reply.usage.cached_tokens) or 0
+    change = None
+    if not (difference.intact and reuse.same_model):
+        change = cause_of_change(earlier, step, difference, compacted=cache.compacted)
+    is_compaction = change is COMPACTION
+    reusable = min(reuse.entry.tokens, size_of(step))
+    if change and (is_compaction or size_of(step) < size_of(earlier)):
+        reusable = min(reusable, _still_sent(reuse))
+    lost = max(reusable - cached, 0)
+    if is_compaction:
+        return change, lost
+    # A change costs nothing where the cache held no more than it has now served.
+    if reuse.rules.served(reuse.entry.tokens) <= cached or (change is None and lost < MIN_MISS_TOKENS):
+        return None, None
+    if cache.compacted:
+        return COMPACTION, lost
+    cause = cause_of_miss(reuse, change, cached, was_caching=cache.was_caching)
+    return cause, lost if cause else None
+
+
+def _still_sent(reuse: Reuse) -> int:
+    """Of a context that has shrunk, the tokens that the earlier request held too."""
+    difference, earlier, step = reuse.difference, reuse.entry.step, reuse.step
+    shared = difference.kept_tokens + difference.resent_tokens
+    preamble = totals_up_to(step.context.preamble)
+    now = preamble.tokens - preamble.deferred_tokens + totals_up_to(step.context.history).tokens
+    gone = (difference.earlier_tokens - shared) * scale_of(earlier)
+    new = (now - shared) * scale_of(step)
+    return round(min(size_of(earlier) - gone, size_of(step) - new))
