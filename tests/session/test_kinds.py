@@ -65,10 +65,12 @@ def test_a_resume_or_an_unseen_compaction_is_no_sub_agent(tmp_path, changed):
 
 
 def test_a_request_with_no_tools_beside_an_agent_is_an_errand(tmp_path):
-    errand = claude([user("State: working")], tools=(), system="Say whether it is done.")
-    warm_up = claude([user("Warmup")], tools=["Read"], system="You search.")
     run = run_of(
-        tmp_path, warm_up, claude([user("go")], use("t", "Read")), errand, claude([user("go"), *used("t", "Read")])
+        tmp_path,
+        claude([user("Warmup")], tools=["Read"], system="You search."),
+        claude([user("go")], use("t", "Read")),
+        claude([user("State: working")], tools=(), system="Say whether it is done."),
+        claude([user("go"), *used("t", "Read")]),
     )
     assert [place.split()[1] for place in places(run)] == ["side", "turn", "side", "turn"]
     assert breaks(run) == set()
@@ -151,6 +153,10 @@ def test_the_same_call_made_again_counts_twice(tmp_path):
 
 def test_a_summary_request_that_quotes_calls_under_other_ids_stays_in_its_conversation(tmp_path):
     quoted = [user("go"), call("search__a"), output("search__a", "x"), user("Go on")]
-    asks = agent(*quoted, instructions="You are a context summarization agent", tools=[])
-    run = run_of(tmp_path, agent(*WORK), agent(user("other"), call("b", "fetch"), output("b", "y")), asks)
+    run = run_of(
+        tmp_path,
+        agent(*WORK),
+        agent(user("other"), call("b", "fetch"), output("b", "y")),
+        agent(*quoted, instructions="You are a context summarization agent", tools=[]),
+    )
     assert (places(run)[2], len(run.calls)) == ("conversation-1 compaction", 2)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ...pricing.caching import ONE_HOUR, USUAL_RULES, CacheRules, Level, cache_rules
 from ...session.difference import Difference
 from ...session.session import family_for
-from ...session.spans import Span, length_up_to, spans_up_to, totals_up_to
+from ...session.spans import Span, length_up_to, totals_up_to
 from ...session.tracker import Step
 from ...tokens.estimate import opens_turn
 
@@ -81,9 +81,7 @@ class Reuse:
         """What the cache serves where the history differs from that span on."""
         step = self.entry.step
         if not self.rules.needs_marks:
-            return max(
-                size_of(step) - (totals_up_to(step.context.history).tokens - totals_up_to(changed.below).tokens), 0
-            )
+            return _tokens_before(step, totals_up_to(changed.below).tokens)
         # Each earlier request left a prefix at its own mark, and the longest one before the change still serves.
         entry: CacheEntry | None = self.entry
         while entry and length_up_to(entry.step.context.history) > changed.position:
@@ -91,11 +89,10 @@ class Reuse:
         return entry.tokens if entry else self._whole_preamble()
 
     def _whole_preamble(self) -> int:
-        """By subtraction, so that it includes what a log omits."""
         first = self.entry
         while first.earlier and not first.step.is_whole:  # the error of a short history is small
             first = first.earlier
-        return max(size_of(first.step) - totals_up_to(first.step.context.history).tokens, 0)
+        return _tokens_before(first.step, 0)
 
 
 def size_of(step: Step) -> int:
@@ -106,6 +103,12 @@ def size_of(step: Step) -> int:
 def scale_of(step: Step) -> float:
     """Reported tokens for each estimated one, where the two count the same parts."""
     return size_of(step) / step.estimate if step.is_whole and step.estimate else 1.0
+
+
+def _tokens_before(step: Step, history_tokens: int) -> int:
+    """Of the context, up to that place in its history. By subtraction, so that it includes what a log omits."""
+    rest = totals_up_to(step.context.history).tokens - history_tokens
+    return max(size_of(step) - round(rest * scale_of(step)), 0)
 
 
 def entry_after(step: Step, earlier: CacheEntry | None, *, extends: bool) -> CacheEntry | None:
@@ -136,7 +139,7 @@ def _marked_tokens(step: Step) -> int:
     if step.request.options.cache_seconds:
         return size_of(step)
     if mark := totals_up_to(context.history).marked_tokens:
-        return size_of(step) - round((totals_up_to(context.history).tokens - mark) * scale_of(step))
+        return _tokens_before(step, mark)
     return totals_up_to(context.preamble).marked_tokens
 
 
