@@ -9,6 +9,7 @@ from pathlib import Path
 from ..errors import FootprintError
 from ..formats.budget_file import Rule, read_budget
 from ..phrases import number
+from ..pricing.price_list import REMEDIES
 from .figures import Figure, comparable, figures
 from .profile import Profile, read_profile
 
@@ -33,7 +34,7 @@ def check_budget(profile: Profile, path: Path) -> Verdict:
     for rule in budget.rules():
         verdict.limits += 1
         if rule.metric == "cost_usd" and (unpriced := _unpriced(profile)):
-            verdict.failures.append(f"{rule}: cannot be checked, as no price is known for {unpriced}; see --prices")
+            verdict.failures.append(f"{rule}: cannot be checked, as no price is known for {unpriced}; {REMEDIES}")
             continue
         is_growth = rule.limit.kind != "absolute"
         matched = _matched(rule, grown if is_growth else current, path)
@@ -49,8 +50,7 @@ def check_budget(profile: Profile, path: Path) -> Verdict:
 def _unpriced(profile: Profile) -> str:
     """The models whose reported usage has no cost. A sum without them would pass any limit."""
     requests = profile.requests
-    unpriced = requests[requests["reported_input_tokens"].notna() & requests["cost_usd"].isna()]
-    return ", ".join(unpriced["model"].fillna("an unnamed model").unique())
+    return ", ".join(requests.loc[requests["cost_usd"].isna(), "unpriced"].dropna().unique())
 
 
 def _judge(

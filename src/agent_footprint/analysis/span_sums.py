@@ -55,7 +55,7 @@ class SpanPrices:
         self.scale = np.ones(len(session.steps))  # reported tokens for each estimated token
         self._sums = SpanSums(session)
         for index, step, preamble, history in _with_piles(session.steps):
-            usage, (_, rates, uncached_rate) = step.reply.usage, charges[index]
+            usage, rates, uncached_rate = step.reply.usage, charges[index].rates, charges[index].uncached_rate
             if step.reply.context_tokens and step.is_whole:
                 self.scale[index] = step.reply.context_tokens / max(step.estimate or 0, 1)
             if not (usage and usage.input_tokens and rates) or uncached_rate is None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _LARGEST_CALLS = 20
+_ROUNDING = 0.01  # of a cost
 _PEAKS = ("estimated_input_tokens", "estimated_window_share", "reported_context_tokens", "reported_window_share")
 _SUMMED = (
     "bytes",
@@ -57,6 +58,8 @@ def summarise(profile: "Profile") -> Json:
         "calls": len(profile.calls),
         "totals": _totals(requests),
         "kinds": {str(kind): _totals(group) for kind, group in requests.groupby("kind")},
+        "unpriced": _counts(requests["unpriced"]),
+        "stated_cost": _stated_cost(requests),
         "outcomes": _counts(requests["outcome"].fillna("unknown")),
         "peak": {name: plain(requests[name].max()) for name in requests.columns if name in _PEAKS},
         "cache_breaks": _counts(requests["cache_break"]),
@@ -84,6 +87,20 @@ def by_category(profile: "Profile") -> pd.DataFrame:
 def _totals(requests: pd.DataFrame) -> Json:
     counts = {"requests": len(requests), "priced_requests": int(requests["cost_usd"].count())}
     return counts | {name: known_sum(requests[name]) for name in _SUMMED}
+
+
+def _stated_cost(requests: pd.DataFrame) -> Json | None:
+    """What a gateway or a client says that requests cost, where we have no figure or another one."""
+    stated, ours = requests["stated_cost_usd"], requests["cost_usd"]
+    agrees = ((stated - ours).abs() <= _ROUNDING * ours).fillna(False)
+    differing = requests[stated.notna() & ~agrees]
+    if differing.empty:
+        return None
+    return {
+        "differing_requests": len(differing),
+        "stated_cost_usd": known_sum(differing["stated_cost_usd"]),
+        "cost_usd": plain(differing["cost_usd"].sum(skipna=False)),
+    }
 
 
 def _counts(column: "pd.Series[Any]") -> dict[str, int]:

@@ -10,7 +10,20 @@ import click
 from ..errors import FootprintError
 from ..escaping import printable
 
-_COMMANDS = ("probe", "record", "report", "show", "table", "check", "diff", "lifecycle", "serve", "tap", "addon")
+_COMMANDS = (
+    "probe",
+    "record",
+    "report",
+    "show",
+    "table",
+    "check",
+    "diff",
+    "prices",
+    "lifecycle",
+    "serve",
+    "tap",
+    "addon",
+)
 
 
 class _BadInput(click.ClickException):

@@ -1,179 +1,98 @@
-"""What reported usage costs, from the price list inside genai-prices and the user's overrides. Nothing is fetched."""
+"""The rates and the context window of a model, from the user's price file and the list of genai-prices."""
 
 import re
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ..model import Reply, Usage
+from ..model import Terms
+from .listing import find_listing, is_on_bedrock
+from .rates import Rates
+from .tariff import ListedTariff, Tariff, own_rates
+from .terms import premium, price_context, settled_terms
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
-
     from ..formats.price_file import PriceOverride
 
-_MILLION = 1_000_000
-_LAST_TIMESTAMP = 2.0**35
 # The price list leaves out the window of some Gemini models; Google documents one size for all of these.
 _GEMINI_TEXT_MODEL = re.compile(r"gemini-[23][.\d]*-(pro|flash|flash-lite)(-preview)?")
 _GEMINI_WINDOW = 1_048_576
 
 
-@dataclass(slots=True, frozen=True)
-class Rates:
-    """USD per token."""
-
-    input: float
-    cache_read: float
-    cache_write: float
-    cache_write_1h: float
-    output: float
-    web_search: float = 0.0  # per search
-    request: float = 0.0  # per request
-
-    def cost(self, usage: Usage) -> float:
-        plain, written, written_1h = _uncached(usage)
-        return (
-            plain * self.input
-            + (usage.cached_tokens or 0) * self.cache_read
-            + written * self.cache_write
-            + written_1h * self.cache_write_1h
-            + (usage.output_tokens or 0) * self.output
-            + (usage.web_searches or 0) * self.web_search
-            + self.request
-        )
-
-    def uncached_rate(self, usage: Usage) -> float:
-        """What a token cost that the cache did not hold: a blend of plain input and cache writes."""
-        plain, written, written_1h = tokens = _uncached(usage)
-        spent = plain * self.input + written * self.cache_write + written_1h * self.cache_write_1h
-        return spent / sum(tokens) if any(tokens) else self.input
-
-
-def _uncached(usage: Usage) -> tuple[int, int, int]:
-    """The input that the cache did not hold: plain, written for five minutes, and written for an hour."""
-    written_1h = usage.cache_write_1h_tokens or 0
-    written = max((usage.cache_write_tokens or 0) - written_1h, 0)
-    return max((usage.input_tokens or 0) - (usage.cached_tokens or 0) - written - written_1h, 0), written, written_1h
-
-
 class Prices:
+    """Each answer is worked out once, as a session asks the same few questions for all of its requests."""
+
     def __init__(self, overrides: Path | None = None) -> None:
         self._overrides: dict[str, PriceOverride] = {}
-        self._matches: dict[str, PriceOverride | None] = {}
         if overrides is not None:
             from ..formats.price_file import read_overrides
 
             self._overrides = read_overrides(overrides)
+        self._tariffs: dict[tuple[object, ...], Tariff] = {}
+        self._windows: dict[tuple[str | None, int | None], int | None] = {}
 
-    def cost(self, reply: Reply, model: str | None, host: str | None, at: float | None) -> float | None:
-        """None where the provider reported no usage, or the price of any pass is unknown."""
-        total = None
-        for usage in reply.passes or ((reply.usage,) if reply.usage else ()):
-            if usage.input_tokens is None:
-                return None
-            name = usage.model or self.billed_name(model, reply.model, host)
-            rates = self.rates(name, host, at, usage.input_tokens)
-            if rates is None:
-                return None
-            total = (total or 0.0) + rates.cost(usage)
-        return total
+    def tariff(
+        self,
+        model: str | None,
+        host: str | None = None,
+        asked_terms: Terms | None = None,
+        served_terms: Terms | None = None,
+        answered_model: str | None = None,
+    ) -> Tariff:
+        key = model, host, asked_terms, served_terms, answered_model
+        tariff = self._tariffs.get(key)
+        if tariff is None:
+            name = self.billed_name(model, answered_model, host)
+            tariff = self._tariffs[key] = self._tariff(name, host, settled_terms(asked_terms, served_terms))
+        return tariff
+
+    def context_window(self, model: str | None, client_window: int | None = None) -> int | None:
+        """The user's figure, or else the one that the client works to, or else the model's."""
+        if (model, client_window) not in self._windows:
+            self._windows[model, client_window] = self._context_window(model, client_window)
+        return self._windows[model, client_window]
 
     def rates(self, model: str | None, host: str | None, at: float | None, input_tokens: int | None) -> Rates | None:
-        """The prices in force at time `at` (None: now) for a request of that size."""
-        if not model:
-            return None
-        override = self._override(model)
-        prices = override.prices() if override else {}
-        if not {"input", "output"} <= prices.keys():
-            prices = _listed_prices(model, host, at, input_tokens or 0) | prices
-        if "input" not in prices:
-            return None
-        write = prices.get("cache_write", prices["input"])
-        return Rates(
-            input=prices["input"] / _MILLION,
-            cache_read=prices.get("cache_read", prices["input"]) / _MILLION,
-            cache_write=write / _MILLION,
-            cache_write_1h=prices.get("cache_write_1h", write) / _MILLION,
-            output=prices.get("output", 0.0) / _MILLION,
-            web_search=prices.get("web_searches", 0.0) / 1000,
-            request=prices.get("requests", 0.0) / 1000,
-        )
+        """The prices of ordinary service at time `at` (None: now), for a request of that size."""
+        return self.tariff(model, host).rates(at, input_tokens or 0)
 
-    def context_window(self, model: str | None) -> int | None:
+    def _tariff(self, model: str | None, host: str | None, terms: Terms) -> Tariff:
         if not model:
-            return None
+            return Tariff(model)
         override = self._override(model)
-        if override and override.context_window:
-            return override.context_window
-        listed = _listed_model(model, None)
-        if listed is None:
-            return None
-        return listed.context_window or (_GEMINI_WINDOW if _GEMINI_TEXT_MODEL.fullmatch(listed.id) else None)
+        own = override.prices() if override else {}
+        if "input" in own:
+            return Tariff(model, own_rates(own))
+        listing = find_listing(model, host)
+        if listing is None:
+            return Tariff(model)
+        return ListedTariff(model, listing, price_context(terms, listing), premium(terms, listing, model, host), own)
 
     def billed_name(self, asked: str | None, answered: str | None, host: str | None) -> str | None:
         """The model that answered, since the request may name a router or a deployment; but the user's word wins."""
-        if asked and self._override(asked):
+        if not answered or (asked and self._override(asked)):
             return asked
-        if answered and (self._override(answered) or _listed_model(answered, host)):
+        if self._override(answered):
             return answered
-        return asked
+        # On Bedrock only the request's name says whether it was kept in one region.
+        if asked and is_on_bedrock(asked, host) and find_listing(asked, host):
+            return asked
+        return answered if find_listing(answered, host) or not asked else asked
+
+    def _context_window(self, model: str | None, client_window: int | None) -> int | None:
+        override = self._override(model) if model else None
+        if override and override.context_window:
+            return override.context_window
+        if client_window:
+            return client_window
+        listing = find_listing(model, None) if model else None
+        if listing is None:
+            return None
+        if listing.model.context_window is None and _GEMINI_TEXT_MODEL.fullmatch(listing.model.id):
+            return _GEMINI_WINDOW
+        return listing.model.context_window
 
     def _override(self, model: str) -> "PriceOverride | None":
-        if model not in self._matches:
-            name = model.lower()
-            patterns = (override for pattern, override in self._overrides.items() if fnmatchcase(name, pattern))
-            self._matches[model] = self._overrides.get(name) or next(patterns, None)
-        return self._matches[model]
-
-
-def _listed_prices(model: str, host: str | None, at: float | None, input_tokens: int) -> dict[str, float]:
-    if at is None or not 0 < at < _LAST_TIMESTAMP:
-        at = time.time()
-    # Prices change by date and by time of day, always on a whole minute.
-    tiered = _tiered_prices(model, host, int(at // 60))
-    return {name: next(price for start, price in tiers if input_tokens > start) for name, tiers in tiered.items()}
-
-
-@lru_cache(maxsize=1024)
-def _tiered_prices(model: str, host: str | None, minute: int) -> dict[str, list[tuple[float, float]]]:
-    """Each price with the input size above which it applies, to the whole request; the highest tier first."""
-    listed = _listed_model(model, host)
-    if listed is None:
-        return {}
-    prices = vars(listed.get_prices(datetime.fromtimestamp(minute * 60, UTC)))
-    tiered = {key.rpartition("_")[0]: _tiers(price) for key, price in prices.items() if price is not None}
-    return tiered or {"input": _tiers(0)}  # A listed model without prices is free.
-
-
-def _tiers(price: Any) -> list[tuple[float, float]]:
-    upper = [(tier.start, float(tier.price)) for tier in reversed(getattr(price, "tiers", []))]
-    return [*upper, (float("-inf"), float(getattr(price, "base", price)))]
-
-
-@lru_cache(maxsize=1024)
-def _listed_model(model: str, host: str | None) -> "ModelInfo | None":
-    """The host's own entry, or else the maker's: behind a gateway or a local proxy the host says nothing."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    for url in (f"https://{host}/", None) if host else (None,):
-        for name in _spellings(model[:200].lower()):
-            try:
-                return get_snapshot().find_provider_model(name, None, None, url)[1]
-            except LookupError:
-                continue
-    return None
-
-
-def _spellings(name: str) -> Iterator[str]:
-    yield name
-    # `openai/gpt-5`, `models/gemini-2.5-pro`, `us.anthropic.claude-opus-4-6-v1:0`, `claude-opus-4-6[1m]`
-    bare = re.sub(r"^.*/|^(?:[a-z]+\.)+|\[\w+\]$|-v\d+:\d+$", "", name)
-    yield bare
-    if bare.startswith("claude"):
-        yield bare.replace(".", "-")
+        name = model.lower()
+        patterns = (override for pattern, override in self._overrides.items() if fnmatchcase(name, pattern))
+        return self._overrides.get(name) or next(patterns, None)

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from ..analysis.summary import summarise
 from ..phrases import counted, dollars, number, qualified
+from ..pricing.price_list import REMEDIES
 from ..wire.values import Json
 from .console import Grid, grid, heading, safe, shortened
 
@@ -43,6 +44,10 @@ def headline(summary: Json) -> Iterator[tuple[str, str]]:
     yield "Input", _input(summary)
     yield "Context", _context(summary)
     yield "Cost", _cost(summary)
+    if summary["stated_cost"]:
+        yield "Stated", _stated_cost(summary["stated_cost"])
+    if summary["unpriced"] and not summary["scripted"]:
+        yield "Prices", f"no price for {', '.join(list(summary['unpriced'])[:_FINDINGS])}: {REMEDIES}"
     yield "Proxy", _proxy(summary)
 
 
@@ -74,14 +79,20 @@ def _cost(summary: Json) -> str:
     if totals["cost_usd"] is None:
         if summary["scripted"]:
             return "none: the model was scripted"
-        return "unknown: " + (
-            "no price for this model (see --prices)" if totals["reported_input_tokens"] else "no usage was reported"
-        )
+        return "unknown" if summary["unpriced"] else "unknown: no usage was reported"
     line = f"{dollars(totals['cost_usd'])} at list prices"
     if warm_up := summary["kinds"].get("warmup", {}).get("cost_usd"):
         line += f", of which {dollars(warm_up)} if warm-ups are billed"
     unpriced = totals["requests"] - totals["priced_requests"]
     return line + (f"; unknown for {counted(unpriced, 'request')}" if unpriced else "")
+
+
+def _stated_cost(stated: Json) -> str:
+    requests = counted(stated["differing_requests"], "request")
+    line = f"the gateway or client gives {dollars(stated['stated_cost_usd'])} for {requests}"
+    if stated["cost_usd"] is None:
+        return line
+    return f"{line}, which differs from {dollars(stated['cost_usd'])} at list prices"
 
 
 def _proxy(summary: Json) -> str:

@@ -66,7 +66,7 @@ def _on_the_wire(call: ModelCall) -> dict[str, Any]:
 
 
 def _billed(step: Step, charge: Charge, prices: Prices) -> dict[str, Any]:
-    reply, window = step.reply, prices.context_window(step.call.model)
+    reply, window = step.reply, prices.context_window(step.call.model, step.request.client_window)
     usage, estimate = reply.usage or Usage(), step.estimate
     return {
         "estimated_input_tokens": estimate,
@@ -76,6 +76,8 @@ def _billed(step: Step, charge: Charge, prices: Prices) -> dict[str, Any]:
         "output_tokens": usage.output_tokens,
         "reasoning_tokens": usage.reasoning_tokens,
         "cost_usd": charge.usd,
+        "stated_cost_usd": reply.stated_cost_usd,
+        "unpriced": charge.unpriced,
         "billed_input_tokens": total(*(each.input_tokens for each in reply.passes or (usage,))),
         "reported_context_tokens": reply.context_tokens,
         "context_window": window,

@@ -57,6 +57,8 @@ TABLES: dict[str, dict[str, str]] = {
         "scripted": _BOOL,
         "problem": _TEXT,
         "expected_cached_tokens": _INT,
+        "stated_cost_usd": _FLOAT,
+        "unpriced": _TEXT,
     },
     "outputs": _WHERE
     | {
