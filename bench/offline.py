@@ -13,7 +13,7 @@ from statistics import median
 
 import psutil
 
-from .offline_capture import write_capture
+from .offline_capture import write_capture, write_har
 from .results import Row
 
 _SMALL_CAPTURE = Path(__file__).parents[1] / "captures" / "codex-code-mode.flow"
@@ -72,6 +72,7 @@ def run(quick: bool) -> list[Row]:
             cores.cpu_seconds > 1.3 * cores.seconds,
         ),
         _ratio("A small report, against its imports and vocabulary", small["report"], small["imports"], 1.3),
+        _har_row(quick),
         _help_row(),
     ]
 
@@ -87,6 +88,17 @@ def _ratio(target: str, ours: _Cost, other: _Cost, limit: float) -> Row:
         f"{form(ratio)} ({ours.seconds:.2f} s, {other.seconds:.2f} s); CPU {form(cpu)}",
         ratio <= limit,
     )
+
+
+def _har_row(quick: bool) -> Row:
+    size = 40_000_000 if quick else 400_000_000
+    with tempfile.TemporaryDirectory(prefix="footprint-bench-") as name:
+        har = Path(name, "large.har")
+        entries = write_har(har, size)
+        print("offline: a HAR file", file=sys.stderr)
+        cost = _cost(f"{_ALL_TABLES}assert len(run.requests) == {entries}", har, watch_memory=True)
+    measured = f"{cost.megabytes:.0f} MB ({cost.seconds:.1f} s)"
+    return Row("Offline: peak memory on a 400 MB HAR file", "500 MB", measured, cost.megabytes < 500)
 
 
 def _help_row() -> Row:

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from mitmproxy import connection, http, io
+from mitmproxy.addons.savehar import SaveHar
 
 from agent_footprint.formats import tags
 from agent_footprint.wire.sizes import compact
@@ -24,17 +25,39 @@ TURNS = 200
 
 
 def write_capture(path: Path, size: int, seed: int = 1) -> None:
-    rng = random.Random(seed)
+    with path.open("wb") as file:
+        writer = io.FlowWriter(file)
+        for flow in _flows(seed):
+            writer.add(flow)
+            if file.tell() >= size:
+                return
+
+
+def write_har(path: Path, size: int) -> int:
+    """The same traffic as mitmproxy exports it. Returns the number of entries."""
+    entries = 0
+    with path.open("w") as file:
+        file.write('{"log": {"version": "1.2", "entries": [\n')
+        for flow in _flows(1):
+            if entries:
+                file.write(",\n")
+            file.write(json.dumps(SaveHar().flow_entry(flow, set()), indent=4))
+            entries += 1
+            if file.tell() >= size:
+                break
+        file.write("\n]}}\n")
+    return entries
+
+
+def _flows(seed: int) -> Iterator[http.HTTPFlow]:
+    rng, at = random.Random(seed), 1.79e9 + seed * 1e5
     source = "".join(
         file.read_text(errors="replace") for file in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
     )
-    with path.open("wb") as file:
-        writer, at = io.FlowWriter(file), 1.79e9 + seed * 1e5
-        while True:
-            for request, response in _conversation(rng, source):
-                writer.add(_flow(request, response, at := at + 5))
-                if file.tell() >= size:
-                    return
+    while True:
+        for request, response in _conversation(rng, source):
+            at += 5
+            yield _flow(request, response, at)
 
 
 def _conversation(rng: random.Random, source: str) -> Iterator[tuple[bytes, bytes]]:
