@@ -32,10 +32,14 @@ def as_name(value: Any) -> str | None:
     return value if value.isascii() else value.encode("utf-8", "backslashreplace").decode()
 
 
-def dig(value: Any, *keys: str) -> Any:
+def dig(value: Any, *keys: str | int) -> Any:
     """`value[key][key]...`, or None where it has another shape."""
     for key in keys:
-        value = as_object(value).get(key)
+        if isinstance(key, str):
+            value = as_object(value).get(key)
+        else:
+            items = as_list(value)
+            value = items[key] if -len(items) <= key < len(items) else None
     return value
 
 

@@ -5,7 +5,8 @@ Responses continues one with `previous_response_id`, and Anthropic's message thr
 
 from dataclasses import dataclass, replace
 
-from .dialects.base import compact, dig
+from ...wire.values import dig
+from .dialects.base import compact
 from .model import Answer, IncomingRequest
 from .reading import plausible_tokens
 from .recent import RecentItems

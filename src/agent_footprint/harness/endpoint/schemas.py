@@ -3,7 +3,7 @@
 import math
 from typing import Any, cast
 
-from .dialects.base import dig
+from ...wire.values import dig
 
 _MAX_DEPTH = 12
 _MAX_REPEATS = 1000

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ....wire.values import Json
+from ....wire.values import Json, dig
 from ..model import Answer, IncomingRequest
-from .base import OPAQUE, DemandedShape, EventStream, ReplyFacts, arguments_object, compact, dig
+from .base import OPAQUE, DemandedShape, EventStream, ReplyFacts, arguments_object, compact
 
 CALL_PREFIX = "toolu_"
 REPLY_PREFIX = "msg_"

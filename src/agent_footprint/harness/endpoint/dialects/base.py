@@ -66,13 +66,3 @@ def arguments_text(call: ScriptedCall) -> str:
 
 def arguments_object(call: ScriptedCall) -> Json:
     return {"input": call.arguments} if isinstance(call.arguments, str) else call.arguments
-
-
-def dig(value: Any, *keys: str | int) -> Any:
-    """`value[key][key]...`, or None where the request has another shape."""
-    try:
-        for key in keys:
-            value = value[key]
-    except (LookupError, TypeError):
-        return None
-    return value

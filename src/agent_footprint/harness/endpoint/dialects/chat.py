@@ -1,8 +1,8 @@
 """OpenAI Chat Completions."""
 
-from ....wire.values import Json
+from ....wire.values import Json, dig
 from ..model import Answer, IncomingRequest, ScriptedCall
-from .base import DemandedShape, EventStream, ReplyFacts, arguments_text, dig
+from .base import DemandedShape, EventStream, ReplyFacts, arguments_text
 from .openai import error, format_schema, model_entry, model_list, token_count
 
 __all__ = [

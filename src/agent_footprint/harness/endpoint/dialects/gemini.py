@@ -1,8 +1,8 @@
 """Gemini generateContent."""
 
-from ....wire.values import Json
+from ....wire.values import Json, dig
 from ..model import Answer, IncomingRequest
-from .base import DemandedShape, EventStream, ReplyFacts, arguments_object, dig
+from .base import DemandedShape, EventStream, ReplyFacts, arguments_object
 
 CALL_PREFIX = "call_"
 REPLY_PREFIX = ""

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ....wire.values import Json
-from .base import dig
+from ....wire.values import Json, dig
 
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ....wire.values import Json
+from ....wire.values import Json, dig
 from ..model import Answer, IncomingRequest, ScriptedCall
-from .base import OPAQUE, DemandedShape, EventStream, ReplyFacts, arguments_object, arguments_text, dig
+from .base import OPAQUE, DemandedShape, EventStream, ReplyFacts, arguments_object, arguments_text
 from .openai import error, format_schema, model_entry, model_list, token_count
 
 __all__ = [
