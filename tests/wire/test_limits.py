@@ -52,6 +52,8 @@ BOMBS = {
     "the history": (lambda: request(b'{"input":%b}' % wide(600_000)), VALUES),
     "many items": (lambda: request(b'{"input":%b}' % wide(110_000)), PARTS),
     "many blocks": (lambda: request(b'{"messages":[{"role":"user","content":%b}]}' % wide(110_000), "chat"), PARTS),
+    "many tools": (lambda: request(b'{"input":[],"tools":%b}' % wide(110_000)), PARTS),
+    "many blocks in a reply": (lambda: reply(b'{"content":%b}' % wide(110_000)), PARTS),
     "an output": (lambda: request(json.dumps(ask(output("a", wide(3_000_000).decode()))).encode()), IN_ALL),
     "arguments": (lambda: request(json.dumps(ask(call("a", "shell", wide(3_000_000).decode()))).encode()), IN_ALL),
     "a reply": (lambda: reply(b'{"content":%b}' % wide(600_000)), VALUES),

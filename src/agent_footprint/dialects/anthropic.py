@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from ..model import SUMMARY, Content, Options, Origin, Part, Reply, Request, Usage
 from ..wire.events import Events, parse
-from ..wire.limits import Unreadable
+from ..wire.limits import Unreadable, check_parts
 from ..wire.sizes import digest, utf8
 from ..wire.values import Json, as_count, as_list, as_name, as_object, as_objects, as_text, dig, total
 from . import parts
@@ -77,7 +77,9 @@ class Anthropic(Dialect):
     def reply(self, events: Events) -> Reply:
         message, finished = _assemble(events) if events.streamed else (events.last(), True)
         reply = Reply(as_name(message.get("id")), as_name(message.get("model")), finished=finished)
-        reply.parts = [part for block in as_objects(message.get("content")) for part in _block("assistant", block)]
+        blocks = as_objects(message.get("content"))
+        check_parts(len(blocks))
+        reply.parts = [part for block in blocks for part in _block("assistant", block)]
         if reply.parts:  # as the next request's history will hold it
             reply.parts = parts.message("assistant", reply.parts)
         reply.error = error_text(message.get("error"))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..model import Category, Content, Media, Origin, Part
+from ..wire.limits import check_parts
 from ..wire.sizes import compact, digest, json_size, text_size
 from ..wire.values import Json, as_name, as_text
 from . import caching
@@ -132,8 +133,10 @@ def blocks(role: str, content: Any, read: Callable[[str, Json], list[Part]]) -> 
         return []
     if role == "tool" and isinstance(content, str):  # its output holds the size
         return [text_part(role, content)]
+    written = content if isinstance(content, list) else [content]
+    check_parts(len(written))
     found: list[Part] = []
-    for block in content if isinstance(content, list) else [content]:
+    for block in written:
         if isinstance(block, dict):
             parts = with_cache_mark(read(role, block), block)
         elif isinstance(block, str):

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..model import REFERENCE, Content, Part, Reply, Request, Usage
 from ..wire.events import Events
+from ..wire.limits import check_parts
 from ..wire.sizes import digest
 from ..wire.turn_queue import TERMINAL
 from ..wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig
@@ -124,6 +125,7 @@ class Responses(Dialect):
             done = [e for e in events.containing(b"output_item.done") if e.get("type") == "response.output_item.done"]
             items = as_objects([event.get("item") for event in sorted(done, key=_output_index)])
         items = items or as_objects(response.get("output"))
+        check_parts(len(items))
         reply = Reply(as_name(response.get("id")), as_name(response.get("model")), finished=finished)
         reply.cancelled = last.get("type") == "response.cancelled" or response.get("status") == "cancelled"
         reply.parts = [part._replace(item_id=as_name(item.get("id"))) for item in items for part in self.item(item)]

@@ -94,6 +94,7 @@ def _parts(value: Any, field_name: str, dialect: Dialect) -> tuple[list[Part], i
         return [], 0
     if field_name in dialect.tool_fields:
         tools = as_objects(value if isinstance(value, list) else [value])
+        check_parts(len(tools))
         return [part for tool in tools for part in dialect.definitions(tool)], json_size(value)
     if field_name:
         return dialect.instructions(value) if value else [], 0
