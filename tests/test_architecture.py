@@ -39,3 +39,17 @@ def test_every_link_in_the_docs_leads_somewhere():
 
 def headings(page):
     return page.read_text().lower().replace("`", "")
+
+
+def classes():
+    for path in sorted(PACKAGE.rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ClassDef):
+                yield path.relative_to(PACKAGE).as_posix(), node
+
+
+def test_no_class_name_is_defined_twice():
+    places = {}
+    for path, node in classes():
+        places.setdefault(node.name, []).append(path)
+    assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}

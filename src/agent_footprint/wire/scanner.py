@@ -79,6 +79,8 @@ class History[T]:
 
 @dataclass(slots=True)
 class Scan[T]:
+    """One body, split: its fields, the part of its history that was read before, and the items that are new."""
+
     fields: dict[str, Value] = field(default_factory=dict)  # all but the history array
     history_field: str | None = None
     known: History[T] | None = None
@@ -96,6 +98,8 @@ class Scan[T]:
 
 
 class Scanner[T]:
+    """Scans the bodies of one capture or proxy, and remembers the latest histories and fields to compare with."""
+
     def __init__(self, history_fields: frozenset[str], envelope_fields: frozenset[str]) -> None:
         self._history_fields = history_fields
         self._envelope_fields = envelope_fields
