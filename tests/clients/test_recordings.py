@@ -103,3 +103,30 @@ def test_opencode_s_provider_comes_from_its_arguments_or_its_config(home):
 def test_a_base_url_of_ours_bypasses_the_corporate_proxy():
     variables = network.direct_to_loopback({"HTTP_PROXY": "proxy.test:3128", "NO_PROXY": ".corp.test"})
     assert variables == {"no_proxy": ".corp.test,127.0.0.1", "NO_PROXY": ".corp.test,127.0.0.1"}
+
+
+@pytest.mark.parametrize("own", [["-cmodel_provider=x"], ["-c=model_provider=x"], ["--config=model_provider=x"]])
+def test_codex_s_override_in_each_spelling(own):
+    assert aimed(["codex", *own]).argv == ["codex", *own, "-c", 'model_providers.x.base_url="PROXY/v1"']
+
+
+@pytest.mark.parametrize("own", [["-c", "model_provider=ollama"], ["--oss"], ["--oss", "--local-provider=lmstudio"]])
+def test_codex_s_local_providers_take_a_variable_and_no_override(own):
+    client = aimed(["codex", *own])
+    assert (client.argv, client.variables) == (["codex", *own], {"CODEX_OSS_BASE_URL": "PROXY/v1"})
+
+
+def test_the_cas_in_the_user_s_tool_configs_stay_trusted(home):
+    def certificate(name):
+        return f"-----BEGIN CERTIFICATE-----\n{name}\n-----END CERTIFICATE-----"
+
+    for name in ("ours", "git", "pip", "npm"):
+        write(home / f"{name}.pem", certificate(name))
+    write(home / ".gitconfig", '[http "https://git.test"]\n\tsslCAInfo = ~/git.pem\n')
+    write(home / ".config/pip/pip.conf", f"[global]\r\ncert = {home}/pip.pem\r\n")
+    write(home / ".npmrc", f'cafile="{home}/npm.pem"\n')
+    variables = network.client_trust({"HOME": str(home), "PATH": ""}, home / "ours.pem", home)
+    for name, variable in (("git", "GIT_SSL_CAINFO"), ("pip", "PIP_CERT"), ("npm", "npm_config_cafile")):
+        bundle = Path(variables[variable]).read_text()
+        assert certificate(name) in bundle
+        assert certificate("ours") in bundle

@@ -181,7 +181,8 @@ def test_fifty_conversations_at_once_are_each_tagged_rightly(tmp_path, upstream)
             together.wait(90)
             fetch(proxy.port, {"x-case": f"{number} {turn}"}, json.dumps({"model": "m", "input": history}).encode())
 
-    with Proxy(tmp_path / "run.flow", upstream.url) as proxy, ThreadPoolExecutor(50) as pool:
+    keep = ("--set", "footprint_keep_header=x-case")
+    with Proxy(tmp_path / "run.flow", upstream.url, arguments=keep) as proxy, ThreadPoolExecutor(50) as pool:
         list(pool.map(converse, range(50)))
     saved = exchanges(proxy.capture)
     assert (len(saved), len({exchange.tag["conversation"] for exchange in saved})) == (150, 50)
@@ -209,3 +210,13 @@ def test_sessions_that_a_cookie_names_stay_apart_and_unnamed(tmp_path, upstream)
             fetch(proxy.port, {"user-agent": "codex", "thread-id": name, "cookie": f"affinity={name}"})
     assert list(load(proxy.capture).requests["request_ordinal"]) == [1, 1, 2, 2]
     assert b"session-id" not in proxy.capture.read_bytes()
+
+
+def test_a_silent_stream_outlasts_the_idle_timeout_and_an_idle_connection_does_not(tmp_path, upstream):
+    with Mitmdump(tmp_path, upstream.url, "--set", "tcp_timeout=2") as proxy:
+        silent = send(proxy.port, {"x-act": "gated"})
+        for _ in range(2):
+            with socket.create_connection(("127.0.0.1", proxy.port), timeout=90) as idle:
+                assert idle.recv(1) == b""
+        upstream.gate.release()
+        assert silent.read() == FIRST + LAST

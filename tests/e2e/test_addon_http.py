@@ -172,7 +172,7 @@ def test_credentials_cross_the_proxy_in_both_directions(case, upstream, act):
     seen = upstream.seen[-1]
     assert (seen.path, {name: seen.headers[name] for name in CARRIERS}) == (KEYED_PATH, CARRIERS)
     assert response.getheader("Set-Cookie") == f"id={KEY[::-1]}; Path=/"
-    assert case.saved().path == "/v1/responses?alt=sse&key=[redacted]"
+    assert case.saved().path.startswith("/v1/responses?alt=sse&key=[redacted]-")
 
 
 def test_other_traffic_passes_untouched(case):

@@ -220,3 +220,65 @@ except urllib.error.HTTPError as error:
     with Sandbox() as sandbox:
         assert run_in(sandbox, argv).returncode == 3
     assert [(a.recording, a.blocked) for a in audits(capture)] == [("reverse proxy, ENABLE_TOOL_SEARCH=true", True)]
+
+
+@pytest.mark.parametrize("name", ["run.flow", "run.flow.zst"])
+def test_a_capture_that_the_agent_deletes_or_empties_ends_whole_with_a_warning(tmp_path, upstream, name):
+    client = f"import shutil; ask(); os.truncate('out/{name}', 0); ask(); shutil.rmtree('out')"
+    result = run(record(f"out/{name}", "--upstream", upstream.url, *python(client)), cwd=tmp_path)
+    for message in ("was cut short", "was deleted or moved", "2 requests"):
+        assert message in result.stderr
+    assert load(tmp_path / "out" / name).requests.proxy_integrity.tolist() == [True, True]
+
+
+def test_a_second_recording_cannot_take_the_file_even_by_force(capture, upstream):
+    with Proxy(capture, upstream.url) as first:
+        fetch(first.port)
+        result = run(record(capture, "--force", "--", "true"))
+        fetch(first.port)
+    assert (result.returncode, len(exchanges(capture))) == (2, 2)
+    assert "is being written by another recording" in result.stderr
+
+
+def test_the_ca_s_key_is_off_the_disk_before_the_client_starts_and_a_kill_leaves_no_folder(capture, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    client = 'grep -rl "PRIVATE KEY" "$TMPDIR"; ls "$TMPDIR"/*/*ca*; kill -9 $PPID'
+    result = run(record(capture, "--", "sh", "-c", client), {"TMPDIR": str(scratch)})
+    names = [os.path.basename(line) for line in result.stdout.split()]
+    assert {name.partition(".")[0] for name in names} == {"mitmproxy-ca-cert"}
+    wait_for(lambda: not any(scratch.iterdir()))
+
+
+def test_a_header_that_the_user_wants_is_kept(capture, upstream):
+    client = python("post(os.environ['OPENAI_BASE_URL'] + '/responses', team='research', tenant='acme')")
+    run(record(capture, "--keep-header", "team", "--upstream", upstream.url, *client))
+    [exchange] = exchanges(capture)
+    assert (exchange.request_headers["team"], exchange.request_headers["tenant"][:10]) == ("research", "[redacted]")
+
+
+JOB_CONTROL = """
+import os, signal, subprocess, sys
+os.login_tty(int(sys.argv[1]))
+signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+job = subprocess.Popen(sys.argv[2:], process_group=0, stderr=subprocess.DEVNULL)
+os.tcsetpgrp(0, job.pid)
+status = os.waitpid(job.pid, os.WUNTRACED)[1]
+if not os.WIFSTOPPED(status):
+    sys.exit(1)
+os.killpg(job.pid, signal.SIGCONT)
+sys.exit(100 + os.WSTOPSIG(status) + job.wait())
+"""
+
+
+@pytest.mark.parametrize(
+    ("whom", "number"), [("os.getpid()", signal.SIGTSTP), ("os.getpid()", signal.SIGSTOP), ("0", signal.SIGTSTP)]
+)
+def test_a_client_that_suspends_itself_gives_the_terminal_back_and_goes_on(capture, upstream, whom, number):
+    argv = record(capture, "--upstream", upstream.url, *python(f"os.kill({whom}, {int(number)}); ask()"))
+    keyboard, terminal = pty.openpty()
+    try:
+        shell = run([sys.executable, "-c", JOB_CONTROL, str(terminal), *argv], pass_fds=[terminal])
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
+    assert (shell.returncode, len(exchanges(capture))) == (100 + number, 1)

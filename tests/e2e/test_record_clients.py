@@ -123,3 +123,13 @@ def test_codex_through_the_plain_command(way, sandbox, tmp_path):
     assert live == run.outputs[run.outputs.sent][columns].values.tolist()
     assert run.calls.call_ordinal.tolist() == [1, 2]
     assert leaks(proxy.written()) == []
+
+
+@pytest.mark.parametrize("provider", ["ollama", "scripted"])
+def test_codex_with_a_provider_named_on_its_command_line(provider, sandbox, tmp_path):
+    with Endpoint() as endpoint:
+        argv, env = launch("codex", "http://127.0.0.1:9", sandbox)
+        command = record(tmp_path / "run.flow", "--upstream", endpoint.url, "--", *argv, f"-cmodel_provider={provider}")
+        result = run_in(sandbox, command, [endpoint.port], env)
+    assert result.returncode == 0, result.stderr
+    assert load(tmp_path / "run.flow").requests.outcome.tolist() == ["completed"]

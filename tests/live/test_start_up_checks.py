@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+from collections.abc import Sequence
 
 import pytest
 from mitmproxy import addonmanager, flow, http, io, log
@@ -19,6 +20,7 @@ from tests.support.live import Mitmdump
 def faults():
     async def check():
         with taddons.context(save.Save(), savehar.SaveHar()) as context:
+            context.options.add_option("footprint_keep_header", Sequence[str], [], "")
             handler = context.master._legacy_log_events
             try:
                 return mitmproxy_internals.redaction_faults(context.master, guarded)

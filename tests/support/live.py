@@ -81,6 +81,7 @@ class Mitmdump:
                 (folder / f"{name}.py").write_text(source)
                 source = folder / f"{name}.py"
             self.argv += ["-s", source] if source else []
+        self.argv += [] if script else ["--set", "footprint_keep_header=x-case"]
         self.argv += arguments
         self.ca = folder / "conf" / "mitmproxy-ca-cert.pem"
 

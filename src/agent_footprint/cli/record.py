@@ -23,10 +23,23 @@ from .common import read
     type=click.Choice(["flag", "block", "allow"]),
     help="What to do with a credential [default: allow, or flag for a loopback upstream].",
 )
+@click.option(
+    "--keep-header",
+    "kept_headers",
+    multiple=True,
+    metavar="NAME",
+    help="Also save this header's value, or with ?NAME a query parameter's. May be repeated.",
+)
 @click.option("--force", is_flag=True, help="Replace the capture if it exists.")
 @click.argument("client", nargs=-1, type=click.UNPROCESSED, metavar="[-- CLIENT ARGS...]")
 def command(
-    capture: Path, upstream: str | None, port: int, auth: str | None, force: bool, client: tuple[str, ...]
+    capture: Path,
+    upstream: str | None,
+    port: int,
+    auth: str | None,
+    kept_headers: tuple[str, ...],
+    force: bool,
+    client: tuple[str, ...],
 ) -> None:
     """Record a client's model requests, then print the summary.
 
@@ -41,9 +54,9 @@ def command(
     from ..recording.recorder import Recorder
 
     recorder = Recorder(capture, None if upstream is None else Upstream.parse(upstream), client, _say)
-    code = recorder.run(port=port, auth=auth, force=force)
-    if recorder.requests and capture.is_file():
-        _summarise(capture)
+    code = recorder.run(port=port, auth=auth, force=force, kept_headers=kept_headers)
+    if recorder.requests and recorder.capture.is_file():
+        _summarise(recorder.capture)
     raise SystemExit(code)
 
 

@@ -48,7 +48,7 @@ def api_of(exchange: Exchange) -> str | None:
     """The name of the API that `exchange` calls, or None if it is a dialect's or no model's."""
     if exchange.events is not None or exchange.status == 101:
         return socket_api(exchange.path)
-    if exchange.method != "POST" or not _apis_at(exchange.path):
+    if exchange.method != "POST" or not has_path(exchange.path):
         return None
     reply = _start(exchange, exchange.response_body, exchange.response_headers, _REPLY_BYTES_SEARCHED)
     if b'"chat.completion' in reply:
@@ -66,6 +66,10 @@ def request_api(path: str, body: bytes) -> str | None:
         if all(re.search(rf'"(?:{names})"\s*:'.encode(), body) for names in api.fields):
             return api.name
     return None
+
+
+def has_path(path: str) -> bool:
+    return bool(_apis_at(path))
 
 
 def socket_api(path: str) -> str | None:

@@ -50,6 +50,12 @@ def seal(received: Sequence[bytes], forwarded: Sequence[bytes]) -> dict[str, Any
     return {"received": digest, "forwarded": digest if same else _sha256(forwarded), "crc32": _crc32(forwarded)}
 
 
+def note_stored_response(tag: dict[str, Any], body: bytes) -> None:
+    """Keeps the checksum true of a response that is stored with a credential taken out."""
+    if sealed := _seal_in(tag, "response"):
+        sealed["crc32"] = _crc32([body])
+
+
 def audit(exchange: Exchange) -> Audit:
     tag = exchange.tag
     if not isinstance(tag, dict) or tag.get("version") != VERSION:

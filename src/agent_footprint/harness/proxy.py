@@ -9,11 +9,13 @@ import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from ..errors import FootprintError
 from ..live.config import MESSAGE_MARK, ProxyConfig
+from ..live.kept_file import claim
 
 _MITMDUMP = (sys.executable, "-P", "-u", "-c", "from mitmproxy.tools.main import mitmdump; mitmdump()")
 _START_SECONDS = 90
@@ -30,7 +32,8 @@ class Proxy:
     """A reverse proxy for `upstream` (a scheme, host and port), or a regular HTTPS proxy where that is None.
 
     `capture` is replaced, and compressed if its name ends in `.zst`. `arguments` go to mitmdump. `warn` hears at once,
-    from another thread, of a capture that cannot be written. The other options are those of `ProxyConfig`.
+    from another thread, of a capture that cannot be written or had to be restored, after which `capture` may be
+    another path. The other options are those of `ProxyConfig`.
     """
 
     def __init__(
@@ -46,13 +49,23 @@ class Proxy:
         flag_loopback: bool = False,
         recording: str | None = None,
         proxies: Mapping[str, str] | None = None,
+        scratch: Sequence[Path] = (),
     ) -> None:
         self.capture = capture
         self.port = port
         self.log: deque[str] = deque(maxlen=200)
-        # By event: `saved`, `other` (not a model request) and `distrusted` count hosts, `unsaved` counts causes.
+        # By event: `saved`, `other` (not a model request), `distrusted` and `relayed` (TLS that was not opened)
+        # count hosts; `unsaved` and `lost` count causes; `restored` counts messages.
         self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._config = ProxyConfig(str(capture.absolute()), model_only, flag_loopback, recording, dict(proxies or {}))
+        self._config = partial(
+            ProxyConfig,
+            str(capture.absolute()),
+            model_only=model_only,
+            flag_loopback=flag_loopback,
+            recording=recording,
+            proxies=dict(proxies or {}),
+        )
+        self._scratch = scratch
         self._arguments = [
             *("--mode", f"reverse:{upstream.rstrip('/')}" if upstream else "regular"),
             *("--listen-host", "127.0.0.1", "--listen-port", str(port), "-s", str(addon_script())),
@@ -87,14 +100,18 @@ class Proxy:
         self.capture.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as cleanup:
             self._folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="footprint-proxy-")))
+            descriptor = self._claim_capture()
+            config = self._config(descriptor, scratch=[str(folder) for folder in (self._folder, *self._scratch)])
             self._process = subprocess.Popen(
                 [*_MITMDUMP, "--set", f"confdir={self._folder}", *self._arguments],
-                env={**os.environ, **self._config.to_environment()},
+                env={**os.environ, **config.to_environment()},
+                pass_fds=[descriptor],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,  # a Ctrl-C at the terminal is meant for the client
             )
+            os.close(descriptor)  # the proxy holds the lock from here on
             self._listener = threading.Thread(target=self._listen, daemon=True)
             self._listener.start()
             cleanup.callback(self._stop)
@@ -106,6 +123,14 @@ class Proxy:
 
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
+
+    def _claim_capture(self) -> int:
+        try:
+            return claim(self.capture)
+        except BlockingIOError:
+            raise FootprintError(
+                f"{self.capture} is being written by another recording. Choose another name."
+            ) from None
 
     def _stop(self) -> None:
         assert self._process.stdin
@@ -130,11 +155,19 @@ class Proxy:
                     self.log.append(line)
         self._started_or_ended.set()
 
-    def _hear(self, event: str, value: str) -> None:
+    def _hear(self, event: str, value: Any) -> None:
         if event == "ready":
-            self.port, self._listening = int(value), True
+            self.port, self._listening = value, True
             self._started_or_ended.set()
             return
+        if event == "restored":
+            value, self.capture = value[0], Path(value[1])
         self.counts[event][value] += 1
-        if event == "unsaved" and self.counts[event][value] == 1:
+        if self.counts[event][value] > 1:
+            return
+        if event == "restored":
+            self._warn(value)
+        elif event == "lost":
+            self._warn(f"{self.capture} was lost during the recording, and could not be written again: {value}.")
+        elif event == "unsaved":
             self._warn(f"{self.capture}: {value}. Traffic is still forwarded, but what does not fit is not recorded.")

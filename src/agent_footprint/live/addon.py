@@ -5,7 +5,7 @@ import gc
 import logging
 import signal
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from mitmproxy import ctx, version
 from mitmproxy.addonmanager import Loader
@@ -34,6 +34,12 @@ class Footprint:
             "or forward it as expected. The value is never saved.",
             choices=AUTH_MODES,
         )
+        loader.add_option(
+            "footprint_keep_header",
+            Sequence[str],
+            [],
+            "A header whose value is saved although it is not known to be harmless, or ?NAME for a query parameter.",
+        )
         if not ctx.master.addons.get(Tail.name):  # they outlive a reload of the script, a failed one too
             _install()
 
@@ -46,7 +52,7 @@ class Footprint:
         # mitmproxy ignores an unknown option, and a mistyped `block` would let credentials out.
         for name in ctx.options.deferred:
             if name.startswith("footprint"):
-                logger.error("Unknown option %s. The addon's option is footprint_auth.", name)
+                logger.error("Unknown option %s. The addon has footprint_auth and footprint_keep_header.", name)
         # With the eager strategy, an upstream that is down leaves no flow.
         ctx.options.connection_strategy = "lazy"
         # That option would send requests on before they are seen. Replies stream without it.
@@ -71,6 +77,14 @@ def _install() -> None:
         logger.warning("This mitmproxy lacks the error texts %s, so footprint may take a cancel for a cut.", texts)
     config, log_filter = ProxyConfig.from_environment(), LogFilter()
     observer = FlowObserver(log_filter, config)
-    last = [ManagedHooks(observer, config)] if config else []
+    for limit in mitmproxy_internals.work_round_http_limits(observer.release):
+        logger.warning("Under this mitmproxy, %s.", limit)
+    first: list[object] = [Head(observer)]
+    last: list[object] = []
+    if config:
+        managed = ManagedHooks(observer, config)
+        last.append(managed)
+        if config.model_only:
+            first.append(managed.tunnels)
     mitmproxy_internals.guard_writers(ctx.master, guarded, log_filter)
-    mitmproxy_internals.add_to_chain(ctx.master, first=[Head(observer)], before_save=[Tail(observer)], last=last)
+    mitmproxy_internals.add_to_chain(ctx.master, first=first, before_save=[Tail(observer)], last=last)

@@ -16,9 +16,11 @@ class ProxyConfig:
     """What the parent asks of the addon, beyond mitmdump's options."""
 
     capture: str
+    capture_descriptor: int  # of the capture, which the parent has opened and locked
     model_only: bool = False  # forward other traffic, and leave it out of the capture
     flag_loopback: bool = False  # whatever footprint_auth allows, a loopback upstream should need no credential
     recording: str | None = None
+    scratch: list[str] = field(default_factory=list)  # folders to remove at the end, which a killed parent cannot
     proxies: dict[str, str] = field(default_factory=dict)  # the next proxy by scheme, and `no` for its exceptions
 
     def to_environment(self) -> dict[str, str]:

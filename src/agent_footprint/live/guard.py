@@ -1,25 +1,27 @@
 """Keeps credentials out of everything that mitmproxy writes or prints, without touching what it forwards."""
 
-import hashlib
 import logging
-import os
 import traceback
 from collections.abc import Iterable
 from typing import Any, cast
 
-from mitmproxy import http
+from mitmproxy import ctx, http
 
-from ..wire import credentials, mitmproxy_internals
-from ..wire.credentials import REDACTED, Credential
+from ..formats import tags
+from ..wire import credentials, flows, mitmproxy_internals
+from ..wire.credentials import Credential
+from ..wire.decoding import decode_start
+from ..wire.limits import Unreadable
+from ..wire.redaction import Redactor
 
 Fields = tuple[tuple[bytes, bytes], ...]
 
-_REMEMBERED_SECRETS = 512
-_SALT = os.urandom(32)  # never stored, so a stand-in says nothing about its value
+_REMEMBERED_SECRETS = 1024
+_LONGEST_ERROR_BODY = 1 << 18
 
 
 class LogFilter(logging.Filter):
-    """The credentials seen lately. As a log filter it also covers other addons' messages and tracebacks."""
+    """Removes the secrets seen lately from every log line, other addons' messages and tracebacks included."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -37,42 +39,36 @@ class LogFilter(logging.Filter):
             text = record.getMessage()
         except (TypeError, ValueError):  # a filter that raises would break the caller
             text = str(record.msg)
+        if mitmproxy_internals.is_streaming_notice(text):
+            return False  # we cause one of these for each reply
         if record.exc_info and record.exc_info[1]:
             text += "\n" + "".join(traceback.format_exception(*record.exc_info)).rstrip()
-        record.msg, record.args, record.exc_info = _scrub_message(text, self._recent), None, None
-        return not mitmproxy_internals.is_streaming_notice(text)  # we cause one of these for each reply
+        if mitmproxy_internals.may_quote_input(record):
+            text = mitmproxy_internals.without_quoted_input(text)
+        record.msg, record.args, record.exc_info = credentials.scrub(text, self._recent), None, None
+        return True
 
 
 class GuardedFlow(http.HTTPFlow):
     """A flow whose saved form never holds a credential, whoever saves it and whenever."""
 
-    secrets: set[str]
+    redactor: Redactor
 
     def get_state(self) -> Any:
-        return self._without_credentials(super().get_state())
+        state = self._redacted_state(super().get_state())
+        for side in ("client_conn", "server_conn"):
+            if state[side]["error"]:
+                state[side]["error"] = self._redacted_error(state[side]["error"])
+        if state["response"] and state["response"]["status_code"] >= 300:
+            self._remove_keys_from_error_body(state)
+        return state
 
     def exchange_state(self) -> Any:
         """The part of the state that labels need. The connections, left out here, take most of `get_state`'s time."""
         messages = {name: getattr(self, name) for name in ("request", "response", "websocket")}
         state = {name: message and message.get_state() for name, message in messages.items()}
         rest: dict[str, Any] = {"type": self.type, "id": self.id, "metadata": {}, "comment": "", "error": None}
-        return self._without_credentials(state | rest)
-
-    def _without_credentials(self, state: Any) -> Any:
-        state["backup"] = None
-        state["metadata"].pop("proxyauth", None)
-        self.learn(self.request)
-        self.learn(self.response)
-        for message in filter(None, (state["request"], state["response"])):
-            for part in ("headers", "trailers"):
-                message[part] = message[part] and self._redacted(message[part])
-        state["request"]["path"] = self._scrubbed(state["request"]["path"])
-        state["comment"] = credentials.scrub(state["comment"], self.secrets)
-        if state["error"]:
-            state["error"]["msg"] = _scrub_message(state["error"]["msg"], self.secrets)
-        if state["websocket"] and (reason := state["websocket"]["close_reason"]):
-            state["websocket"]["close_reason"] = credentials.scrub(reason, self.secrets)
-        return state
+        return self._redacted_state(state | rest)
 
     def backup(self, force: bool = False) -> None:
         # Whole, so that a revert restores what the client sent. `get_state` leaves it out.
@@ -80,44 +76,73 @@ class GuardedFlow(http.HTTPFlow):
 
     def copy(self) -> "GuardedFlow":
         twin = guarded(http.HTTPFlow.copy(self))
-        twin.secrets |= self.secrets
+        twin.redactor = self.redactor
         return twin
 
     def learn(self, message: http.Request | http.Response | None) -> list[Credential]:
-        """The credentials in `message`, which are from now on removed wherever else they turn up."""
+        """The plain credentials in `message`. All that it hides is from now on removed wherever else it turns up."""
         if message is None:
             return []
         fields = message.headers.fields + (message.trailers.fields if message.trailers else ())
-        path = message.data.path.decode("latin-1") if isinstance(message, http.Request) else ""
-        found = list(credentials.find(((n.decode("latin-1"), v.decode("latin-1")) for n, v in fields), path))
-        for credential in found:
-            self.secrets |= credential.spellings()
-        return found
+        path = message.data.path.decode("latin-1") if isinstance(message, http.Request) else None
+        return self.redactor.learn(_as_text(fields), path)
 
     def forget_request_credentials(self) -> None:
         """For when the request has left: from then on the UIs and their exports need not hold them either."""
         self.learn(self.request)
-        self.request.headers.fields = self._redacted(self.request.headers.fields)
-        self.request.data.path = self._scrubbed(self.request.data.path)
+        self.request.headers.fields = self._redacted_fields(self.request.headers.fields)
+        self.request.data.path = self._redacted_path(self.request.data.path)
         self.metadata.pop("proxyauth", None)
         mitmproxy_internals.drop_backup(self)
 
-    def _scrubbed(self, value: bytes) -> bytes:
-        return credentials.scrub(value.decode("latin-1"), self.secrets).encode("latin-1")
+    def _redacted_state(self, state: Any) -> Any:
+        state["backup"] = None
+        state["metadata"].pop("proxyauth", None)
+        self.learn(self.request)
+        self.learn(self.response)
+        request, response, socket = state["request"], state["response"], state["websocket"]
+        for message in (request, response or {}):
+            for part in ("headers", "trailers"):
+                if message.get(part):
+                    message[part] = self._redacted_fields(message[part])
+        request["path"] = self._redacted_path(request["path"])
+        request["authority"] = request["authority"].rpartition(b"@")[2]
+        if response:
+            response["reason"] = self._redacted_bytes(response["reason"])
+        if socket and socket["close_reason"]:
+            socket["close_reason"] = self.redactor.text(socket["close_reason"])
+        if state["error"]:
+            state["error"]["msg"] = self._redacted_error(state["error"]["msg"])
+        state["comment"] = self.redactor.text(state["comment"])
+        return state
 
-    def _redacted(self, fields: Fields) -> Fields:
-        return tuple(
-            (name, REDACTED.encode())
-            if credentials.is_secret_header(name.decode("latin-1"), value.decode("latin-1"))
-            else (name, self._without_echo(value))
-            for name, value in fields
-        )
+    def _remove_keys_from_error_body(self, state: Any) -> None:
+        """A refusal or a redirect may repeat the key that it was sent. No other body is ever changed."""
+        response = state["response"]
+        encoding = flows.header_map(response["headers"]).get("content-encoding")
+        try:
+            body = decode_start(response["content"] or b"", encoding, _LONGEST_ERROR_BODY).decode("latin-1")
+        except Unreadable:
+            return
+        cleaned = credentials.redact(body, self.redactor.keys)
+        if cleaned != body:
+            outdated = (b"content-encoding", b"content-length")
+            response["headers"] = tuple(field for field in response["headers"] if field[0].lower() not in outdated)
+            response["content"] = cleaned.encode("latin-1")
+            tags.note_stored_response(state["metadata"].get(tags.METADATA_KEY, {}), response["content"])
 
-    def _without_echo(self, value: bytes) -> bytes:
-        """A cookie may repeat a session's id, and two such sessions must stay two."""
-        if value.decode("latin-1") in self.secrets:
-            return f"{REDACTED} {hashlib.blake2b(value, key=_SALT, digest_size=4).hexdigest()}".encode()
-        return self._scrubbed(value)
+    def _redacted_fields(self, fields: Fields) -> Fields:
+        stored = (self.redactor.header(name, value) for name, value in _as_text(fields))
+        return tuple((name.encode("latin-1"), value.encode("latin-1")) for name, value in stored)
+
+    def _redacted_path(self, path: bytes) -> bytes:
+        return self.redactor.path(path.decode("latin-1")).encode("latin-1")
+
+    def _redacted_bytes(self, text: bytes) -> bytes:
+        return self.redactor.text(text.decode("latin-1")).encode("latin-1")
+
+    def _redacted_error(self, message: str) -> str:
+        return self.redactor.text(mitmproxy_internals.without_quoted_input(message))
 
 
 GuardedFlow.type = http.HTTPFlow.type  # so that it is saved as an ordinary flow
@@ -127,9 +152,9 @@ def guarded(flow: http.HTTPFlow) -> GuardedFlow:
     if not isinstance(flow, GuardedFlow):
         # Not a method on the instance: that would be a reference cycle, which keeps large bodies alive.
         flow.__class__ = GuardedFlow
-        cast(GuardedFlow, flow).secrets = set()
+        cast(GuardedFlow, flow).redactor = Redactor(ctx.options.footprint_keep_header)
     return cast(GuardedFlow, flow)
 
 
-def _scrub_message(text: str, known: Iterable[str]) -> str:
-    return mitmproxy_internals.without_quoted_input(credentials.scrub(text, known))
+def _as_text(fields: Fields) -> Iterable[tuple[str, str]]:
+    return ((name.decode("latin-1"), value.decode("latin-1")) for name, value in fields)

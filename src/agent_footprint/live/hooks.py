@@ -1,12 +1,16 @@
 """The head sees each flow before any other addon does, and the tail after all that can change it."""
 
 import asyncio
+from functools import partial
 
-from mitmproxy import http
+from mitmproxy import connection, ctx, http
+from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
+from ..wire import mitmproxy_internals
 from .guard import guarded
 from .observer import FlowObserver
-from .open_flow import Tee
+from .open_flow import OTHER_BODY_BYTES, Tee
+from .triage import Likelihood, is_model_traffic
 
 _FIRST_BYTES_SECONDS = 0.05  # a reply gets this head start on the parsing of its request
 
@@ -15,9 +19,12 @@ def _unchanged(chunk: bytes) -> bytes:
     return chunk
 
 
-def _is_whole_json(response: http.Response) -> bool:
+def _is_whole_json(response: http.Response, likelihood: Likelihood) -> bool:
     """No client can act on a part of such a reply, and held, it stays open to other addons' `response` hooks."""
-    return "content-length" in response.headers and "application/json" in response.headers.get("content-type", "")
+    length = response.headers.get("content-length", "")
+    if not length.isdecimal() or "application/json" not in response.headers.get("content-type", ""):
+        return False
+    return likelihood is Likelihood.YES or int(length) <= OTHER_BODY_BYTES
 
 
 class Head:
@@ -27,6 +34,13 @@ class Head:
 
     def __init__(self, observer: FlowObserver) -> None:
         self._observer = observer
+
+    def client_connected(self, client: connection.Client) -> None:
+        mitmproxy_internals.allow_parallel_streams(ctx.master, client)
+        mitmproxy_internals.pace_reading(ctx.master, client, client)
+
+    def server_connected(self, data: ServerConnectionHookData) -> None:
+        mitmproxy_internals.pace_reading(ctx.master, data.client, data.server)
 
     def http_connect(self, flow: http.HTTPFlow) -> None:
         self._observer.notice(guarded(flow), flow.request)
@@ -43,12 +57,16 @@ class Head:
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         if (open_flow := self._observer.get(flow)) and flow.response:
             self._observer.notice(open_flow.flow, flow.response)
-            open_flow.request_forwarded = flow.request.raw_content
-            if flow.response.raw_content is None and not _is_whole_json(flow.response):
+            self._observer.settle(open_flow)
+            if self._observer.leaves_out(open_flow):
+                flow.response.stream = True
+            elif flow.response.raw_content is None and not _is_whole_json(flow.response, open_flow.likelihood):
                 flow.response.stream = _unchanged  # a function, so that another addon can wrap it
 
     def response(self, flow: http.HTTPFlow) -> None:
         if (open_flow := self._observer.get(flow)) and flow.response:
+            if open_flow.tee and open_flow.tee.dropped:
+                return
             if open_flow.tee and not open_flow.tee.received:
                 open_flow.tee = None  # it had no body, so mitmproxy did not stream it
             if open_flow.tee:
@@ -70,6 +88,9 @@ class Tail:
     def __init__(self, observer: FlowObserver) -> None:
         self._observer = observer
 
+    def running(self) -> None:
+        self._keep_open_flows_alive()
+
     def requestheaders(self, flow: http.HTTPFlow) -> None:
         if (open_flow := self._observer.get(flow)) and open_flow.auth_mode == "block":
             flow.request.stream = False  # it would leave before it is screened
@@ -80,12 +101,12 @@ class Tail:
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         if (open_flow := self._observer.get(flow)) and flow.response and (stream := flow.response.stream):
-            if self._observer.leaves_out(flow):
+            if self._observer.leaves_out(open_flow):
                 return
-            open_flow.tee = flow.response.stream = Tee(
-                stream if callable(stream) and stream is not _unchanged else None
-            )
-            if flow.request.method == "POST":
+            transform = stream if callable(stream) and stream is not _unchanged else None
+            is_wanted = partial(is_model_traffic, open_flow.likelihood, flow.response.headers.get("content-encoding"))
+            open_flow.tee = flow.response.stream = Tee(transform, is_wanted)
+            if flow.request.method == "POST" and open_flow.likelihood is Likelihood.YES:
                 asyncio.get_running_loop().call_later(_FIRST_BYTES_SECONDS, self._observer.parse_ahead, flow.id)
 
     async def response(self, flow: http.HTTPFlow) -> None:
@@ -106,8 +127,16 @@ class Tail:
             await self._observer.relay(open_flow)
 
     async def websocket_end(self, flow: http.HTTPFlow) -> None:
+        if flow.websocket and flow.websocket.close_reason:  # it has been passed on, and is about to be printed
+            flow.websocket.close_reason = guarded(flow).redactor.text(flow.websocket.close_reason)
         if open_flow := self._observer.get(flow):
             await self._observer.finish(open_flow)
 
     def done(self) -> None:
         self._observer.stop()
+
+    def _keep_open_flows_alive(self) -> None:
+        """A model may think in silence for longer than mitmproxy lets a connection be idle."""
+        asyncio.get_running_loop().call_later(max(ctx.options.tcp_timeout, 1) / 3, self._keep_open_flows_alive)
+        for client in self._observer.clients:
+            mitmproxy_internals.put_off_idle_timeout(ctx.master, client)

@@ -7,20 +7,31 @@ from typing import Any
 
 from ..formats import tags
 from ..wire.credentials import Credential
+from . import triage
 from .guard import GuardedFlow
 from .parse_job import ParseJob
 from .sockets import SocketSplitter
+from .triage import Likelihood
 
 Transform = Callable[[bytes], bytes | Iterable[bytes]]
+
+# Of a body that is no model's, where all traffic is saved. A longer one passes through and is left out.
+OTHER_BODY_BYTES = 1 << 20
 
 logger = logging.getLogger(__name__)
 
 
 class Tee:
-    """A stream callback that keeps what came in and what went out. It parses nothing and holds nothing back."""
+    """A stream callback that keeps what came in and what went out. It parses nothing and holds nothing back.
 
-    def __init__(self, transform: Transform | None) -> None:
+    Past `OTHER_BODY_BYTES` it asks `is_wanted` once, with the start of the body, and may then drop its copy.
+    """
+
+    def __init__(self, transform: Transform | None, is_wanted: Callable[[bytes], bool]) -> None:
         self._transform = transform  # another addon's callback
+        self._is_wanted = is_wanted
+        self._size = 0
+        self.dropped = False
         self.received: list[bytes] = []
         self.forwarded: list[bytes] = [] if transform else self.received
 
@@ -34,6 +45,12 @@ class Tee:
             except Exception:  # it would hang the client
                 logger.exception("Another addon's stream callback failed; the chunk was forwarded as it came.")
             self.forwarded += chunks
+        if self._size <= OTHER_BODY_BYTES < self._size + len(chunk):
+            self.dropped = not self._is_wanted(b"".join(self.received))
+        self._size += len(chunk)
+        if self.dropped:
+            self.received.clear()
+            self.forwarded.clear()
         return [chunk for chunk in chunks if chunk]  # an empty chunk would end a chunked body
 
 
@@ -45,6 +62,9 @@ class OpenFlow:
     auth_mode: str
     credentials: set[Credential] = field(default_factory=set)
     blocked: bool = False
+    likelihood: Likelihood = Likelihood.MAYBE
+    glanced_at: int = 0  # how much of the request's body the likelihood rests on
+    released: bool = False  # its request was sent on before it was whole
     request_received: bytes | None = None
     request_forwarded: bytes | None = None
     response_received: bytes | None = None
@@ -57,6 +77,15 @@ class OpenFlow:
     @property
     def has_real_credential(self) -> bool:
         return not all(credential.made_up for credential in self.credentials)
+
+    def glance(self, body: bytes, *, whole: bool) -> None:
+        if self.likelihood is not Likelihood.MAYBE:
+            return
+        self.glanced_at = len(body)
+        try:
+            self.likelihood = triage.of_request(self.flow.request, body, whole=whole)
+        except Exception:  # it would hang the client
+            logger.exception("footprint could not tell whether a request is a model's. Its reply will decide.")
 
     def tag(self) -> dict[str, Any]:
         return {
@@ -71,7 +100,7 @@ class OpenFlow:
     def seal_request(self) -> dict[str, Any] | None:
         forwarded = self.flow.request.raw_content if self.request_forwarded is None else self.request_forwarded
         if self.request_received is None or forwarded is None:
-            return None  # the client left while sending it, or another addon streamed it
+            return None  # the client left while sending it, or it was streamed
         return tags.seal([self.request_received], [forwarded])
 
     def seal_response(self) -> dict[str, Any] | None:
@@ -82,5 +111,7 @@ class OpenFlow:
         if self.tee is None:
             return tags.seal([self.response_received or b""], [response.raw_content or b""])
         response.stream = True
+        if self.tee.dropped:
+            return None
         response.data.content = body = b"".join(self.tee.forwarded)
         return tags.seal([body if self.tee.received is self.tee.forwarded else b"".join(self.tee.received)], [body])

@@ -7,7 +7,6 @@ from typing import Any
 
 from mitmproxy import http
 
-from .. import dialects
 from ..escaping import printable
 from ..formats import tags
 from ..wire.exchange import Exchange
@@ -65,9 +64,7 @@ class Outbox:
             finished.is_model = request is not None
         except Exception:
             logger.exception("footprint could not label an exchange. It is saved all the same.")
-            finished.is_model = (
-                finished.flow.websocket is not None or dialects.by_path(finished.exchange.path) is not None
-            )
+            finished.is_model = True
 
 
 def _attach(flow: http.HTTPFlow, label: Label) -> None:

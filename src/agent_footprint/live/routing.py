@@ -2,7 +2,9 @@
 
 import base64
 import ipaddress
-from urllib.parse import SplitResult, unquote, urlsplit
+from dataclasses import dataclass, field
+from typing import Literal, Self
+from urllib.parse import unquote, urlsplit
 
 from mitmproxy import http
 from mitmproxy.net.http.url import hostport
@@ -33,28 +35,57 @@ def _in_network(host: str, network: str) -> bool:
         return False
 
 
+@dataclass(frozen=True)
+class NextProxy:
+    """The proxy that the user had before ours."""
+
+    scheme: Literal["http", "https"]
+    address: tuple[str, int]
+    login: str | None = field(repr=False)  # the value of Proxy-Authorization
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        parts, login = urlsplit(url), None
+        if parts.username:
+            pair = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+            login = f"Basic {base64.b64encode(pair.encode()).decode()}"
+        if parts.scheme == "https":
+            return cls("https", (parts.hostname or "", parts.port or 443), login)
+        return cls("http", (parts.hostname or "", parts.port or 80), login)
+
+    def authorize(self, request: http.Request) -> None:
+        if self.login:
+            request.headers["Proxy-Authorization"] = self.login
+
+
 class Router:
     """Chooses, for each request, between the user's proxy and a direct connection."""
 
     def __init__(self, proxies: dict[str, str]) -> None:
         self._exempt = proxies.get("no", "")
-        self._proxies = {scheme: urlsplit(url) for scheme, url in proxies.items() if scheme != "no"}
+        self._proxies = {scheme: NextProxy.parse(url) for scheme, url in proxies.items() if scheme != "no"}
         self._destinations: dict[str, tuple[str, int]] = {}
 
+    def next_proxy(self, scheme: str, host: str, port: int) -> NextProxy | None:
+        return None if is_exempt(host, port, self._exempt) else self._proxies.get(scheme)
+
     def route(self, flow: http.HTTPFlow) -> None:
+        """For a request that is about to leave."""
+        if not self._proxies:
+            return
         request = flow.request
-        proxy = self._proxies.get(request.scheme)
-        if proxy is None or is_exempt(request.host, request.port, self._exempt):
+        proxy = self.next_proxy(request.scheme, request.host, request.port)
+        if proxy is None:
             flow.server_conn.via = None
         elif request.scheme == "https" or proxy.scheme == "https" or "upgrade" in request.headers:
-            flow.server_conn.via = ("https" if proxy.scheme == "https" else "http", _address(proxy))
+            flow.server_conn.via = (proxy.scheme, proxy.address)
         else:
             # Many proxies refuse a tunnel to port 80, so plain HTTP goes to them with its whole URL.
             flow.server_conn.via = None
             self._destinations[flow.id] = (request.host, request.port)
             request.authority = hostport(request.scheme, request.host, request.port)
-            request.data.host, request.data.port = _address(proxy)
-            _authorize(request, proxy)
+            request.data.host, request.data.port = proxy.address
+            proxy.authorize(request)
 
     def restore(self, flow: http.HTTPFlow) -> None:
         """Puts back the real destination, once the request has left."""
@@ -64,15 +95,5 @@ class Router:
 
     def authorize_tunnel(self, connect: http.HTTPFlow) -> None:
         for proxy in self._proxies.values():
-            if _address(proxy) == connect.server_conn.address:
-                _authorize(connect.request, proxy)
-
-
-def _address(proxy: SplitResult) -> tuple[str, int]:
-    return proxy.hostname or "", proxy.port or (443 if proxy.scheme == "https" else 80)
-
-
-def _authorize(request: http.Request, proxy: SplitResult) -> None:
-    if proxy.username:
-        login = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}"
-        request.headers["Proxy-Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+            if proxy.address == connect.server_conn.address:
+                proxy.authorize(connect.request)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import certifi
 
 from ..errors import FootprintError
+from . import tool_roots
 
 # Each of these adds to a program's roots.
 _EXTRA_ROOTS = ("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE", "DENO_CERT")
@@ -57,8 +58,13 @@ def client_trust(environment: Mapping[str, str], ca_certificate: Path, folder: P
     """Variables with which one process, and no other, trusts our CA beside its own."""
     ours = str(ca_certificate)
     extra = _bundle(folder / "extra-roots.pem", [ours, *map(environment.get, _EXTRA_ROOTS)])
-    everything = _bundle(folder / "roots.pem", [ours, *_all_roots(environment)])
-    return dict.fromkeys(_EXTRA_ROOTS, extra) | dict.fromkeys(_ALL_ROOTS, everything)
+    npm_roots = tool_roots.of_npm(environment)
+    roots = [ours, *_all_roots(environment), *npm_roots, *tool_roots.of_git_and_pip(environment)]
+    everything = _bundle(folder / "roots.pem", roots)
+    variables = dict.fromkeys(_EXTRA_ROOTS, extra)
+    if npm_roots:  # with which npm ignores Node's extra roots
+        variables |= _both_cases({tool_roots.NPM_VARIABLE: everything})
+    return variables | dict.fromkeys(_ALL_ROOTS, everything)
 
 
 def _all_roots(environment: Mapping[str, str]) -> list[str | None]:
@@ -68,7 +74,7 @@ def _all_roots(environment: Mapping[str, str]) -> list[str | None]:
 
 def _bundle(target: Path, sources: Iterable[str | None]) -> str:
     certificates: dict[bytes, None] = {}
-    for source in dict.fromkeys(filter(None, sources)):
+    for source in dict.fromkeys(source for source in sources if source):
         try:
             certificates |= dict.fromkeys(_CERTIFICATE.findall(Path(source).read_bytes()))
         except OSError:

@@ -1,4 +1,7 @@
-"""Where credentials travel in headers and URLs, and how to take them out."""
+"""The credentials that can be recognised, in headers, URLs and free text.
+
+They decide `authorization_present`. What is stored does not rest on this guess: see `redaction`.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -18,9 +21,9 @@ _HARMLESS_ENDINGS = (
     *("websocketkey", "idempotencykey", "cachekey", "partitionkey", "routingkey", "publickey"),
     *("pagetoken", "nexttoken", "continuationtoken", "allowcredentials"),
 )
-_CONSTANT_HEADERS = (("x-xai-token-auth", "xai-grok-cli"),)  # named like a credential, and the same for every user
+CONSTANT_HEADERS = (("x-xai-token-auth", "xai-grok-cli"),)  # named like a credential, and the same for every user
 _SECRET_PARAMETERS = ("sig", "code")  # signed URLs; Azure Functions and OAuth
-_KEY = re.compile(r"(?<![^\s\"'=:,;])(?:sk-[\w-]{16,}|AIza[\w-]{30,})")
+_KEY = re.compile(r"(?<![^\s\"'=:,;])(?:sk-[\w-]{16,}|AIza[\w-]{30,}|(?:gh[pousr]|github_pat|gsk)_\w{30,})")
 # For a carrier whose name gives nothing away. Browsers put OpenAI's key in a WebSocket subprotocol, and gateways take
 # their settings as JSON in a header.
 _SECRET_VALUE = re.compile(
@@ -33,14 +36,14 @@ _PARAMETER_NAME = re.compile(r"[?&;#]([\w.%\[\]-]{1,64})=")
 _PARAMETER_VALUE = re.compile(r"[^&#\s\"]+")
 _USER_INFO = re.compile(r"(?<=://)[^/?#\s]{1,2048}(?=@)")
 # A shorter value would match ordinary words.
-_SHORTEST_SEARCHED = 8
+SHORTEST_SEARCHED = 8
 
 
 @dataclass(slots=True, frozen=True)
 class Credential:
     """A value that is plainly a credential, by its carrier's name or by its own form."""
 
-    carrier: str  # a header's name, or `?` and a query parameter's
+    carrier: str  # a header's name, `?` and a query parameter's, or `/` for a segment of the path
     value: str
 
     @property
@@ -54,7 +57,7 @@ class Credential:
         if "cookie" in self.carrier:
             pairs = bare.split(";")[: 1 if self.carrier == "set-cookie" else None]
             forms.update(pair.partition("=")[2].strip() for pair in pairs)
-        return {form for form in forms if len(form) >= _SHORTEST_SEARCHED and form != REDACTED}
+        return {form for form in forms if len(form) >= SHORTEST_SEARCHED and REDACTED not in form}
 
 
 @lru_cache(maxsize=1024)
@@ -76,8 +79,14 @@ def _secret_parameters(text: str) -> Iterator[tuple[str, re.Match[str]]]:
             at = value.end()
 
 
+def holds_key(text: str) -> bool:
+    """Whether `text` has a key in a form that a provider gives out."""
+    return _KEY.search(text) is not None
+
+
+@lru_cache(maxsize=256)
 def is_secret_header(name: str, value: str) -> bool:
-    if _is_secret_name(name) and (name.lower(), value) not in _CONSTANT_HEADERS:
+    if _is_secret_name(name) and (name.lower(), value) not in CONSTANT_HEADERS:
         return bool(_SCHEME.sub("", value.strip()))  # an SDK with no key sends a bare `Bearer`
     return _SECRET_VALUE.search(value) is not None
 
@@ -88,6 +97,9 @@ def find(headers: Iterable[tuple[str, str]], path: str = "") -> Iterator[Credent
             yield Credential(name.lower(), value.strip())
     for name, match in _secret_parameters(path):
         yield Credential(f"?{name}", match[0])
+    for segment in path.partition("?")[0].split("/"):
+        if holds_key(segment):
+            yield Credential("/", segment)
 
 
 def redact(text: str, values: Iterable[str]) -> str:

@@ -52,7 +52,10 @@ def exchanges(state: Json) -> Iterator[Exchange]:
         exchange.error = exchange.error or f"the upstream closed the WebSocket with code {socket['close_code']}"
     # A message is (type, from_client, content, timestamp, dropped, injected).
     messages = (Message(bool(m[1]), bytes(_body(m[2]) or b""), as_time(m[3])) for m in socket["messages"] if not m[4])
-    yield from socket_exchanges(exchange, messages)
+    found = list(socket_exchanges(exchange, messages))
+    if not found and "unread_api" in (exchange.tag or {}):
+        found = [exchange]  # a voice session may have no message that looks like a request
+    yield from found
 
 
 def socket_exchanges(handshake: Exchange, messages: Iterable[Message]) -> Iterator[Exchange]:

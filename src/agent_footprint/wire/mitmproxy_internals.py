@@ -5,20 +5,26 @@ Reading a capture needs only the error texts, so mitmproxy is imported inside th
 
 from __future__ import annotations
 
+import asyncio
 import io
 import json
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from .credentials import REDACTED
 from .values import as_time
 
 if TYPE_CHECKING:
+    from mitmproxy.connection import Client, Connection
     from mitmproxy.http import HTTPFlow
     from mitmproxy.master import Master
+    from mitmproxy.tls import ClientHello
 
 # Turns a flow into one whose saved form holds no credential.
 type Guard = Callable[[HTTPFlow], HTTPFlow]
@@ -29,10 +35,12 @@ _CLIENT_DISCONNECTED = "Client disconnected"
 _STREAM_RESET = "stream reset by client ("  # said of either side
 _PEER_CLOSED = "peer closed connection"
 _GOODBYE = "HTTP/2 connection closed"
-# mitmproxy quotes what it could not parse, and no hook has seen that request.
+_CERTIFICATE_ALERTS = ("unknown ca", "bad certificate", "certificate unknown")
+# mitmproxy quotes what it could not parse, and no hook has seen that input: as bytes, as a string after a colon or
+# after one of these phrases, or in hexadecimal.
 _QUOTED_INPUT = re.compile(
-    r"((?:Bad HTTP request line|Invalid header line|[Ii]llegal (?:header|character)|invalid header"
-    r"|surrounded by whitespace|unexpected server response)[^'\"\n]{0,40}?)b?['\"].*"
+    r"(?<!\w)b['\"].*|(?<=: )['\"].*|[0-9a-f]{32,}"
+    r"|((?:[Ii]llegal|[Ii]nvalid|[Uu]nknown|[Uu]nexpected|Bad|surrounded by)[^'\"\n]{0,60}?)b?['\"].*"
 )
 
 
@@ -51,6 +59,15 @@ def client_left(error: str, state: Mapping[str, Any]) -> bool:
     client_end = as_time(state["client_conn"].get("timestamp_end"))
     server_end = as_time(state["server_conn"].get("timestamp_end"))
     return server_end is None or (client_end is not None and client_end <= server_end)
+
+
+def is_refusal_of_certificate(error: str) -> bool:
+    """Whether a client ended a TLS handshake because of our certificate, and did not merely hang up."""
+    return any(alert in error for alert in _CERTIFICATE_ALERTS)
+
+
+def may_quote_input(record: logging.LogRecord) -> bool:
+    return record.name.startswith(("mitmproxy.proxy", "mitmproxy.addons.next_layer"))
 
 
 def without_quoted_input(message: str) -> str:
@@ -79,6 +96,12 @@ def listening_port(master: Master) -> int:
 
 
 # What mitmproxy saves and prints
+
+
+def delete_ca_key(folder: Path) -> None:
+    """Safe once mitmproxy is running, since it reads the key only while it starts."""
+    for key_file in folder.glob("mitmproxy-ca.*"):
+        key_file.unlink()
 
 
 def keep_backup(flow: HTTPFlow, state: Any) -> None:
@@ -115,6 +138,201 @@ def _feed_redacted_copies(addon: Any, method: str, guard: Guard) -> None:
         return write(flow.from_state(guard(flow).get_state()), *rest)
 
     setattr(addon, method, write_copy)
+
+
+# Connections
+
+_CONNECTIONS_PER_SERVER = 1000  # mitmproxy allows one client 5, so a sixth stream waits for the end of the first
+_BACKLOG_BYTES = 1 << 20
+_PACE_BYTES = 256 << 10
+_PAUSE_SECONDS = 0.005
+_MOST_PAUSES = 200  # an HTTP/2 connection must be read on, or two peers could wait for each other for ever
+
+
+def allow_parallel_streams(master: Master, client: Client) -> None:
+    if handler := _handler(master, client):
+        handler.max_conns = defaultdict(lambda: asyncio.Semaphore(_CONNECTIONS_PER_SERVER))
+
+
+def put_off_idle_timeout(master: Master, client: Client) -> None:
+    if handler := _handler(master, client):
+        handler.timeout_watchdog.register_activity()
+
+
+def pace_reading(master: Master, client: Client, source: Connection) -> None:
+    """Reads from `source` no faster than its data leaves. mitmproxy does that only for a full socket, and queues
+    without a limit while it connects, or while an HTTP/2 peer's window is shut."""
+    if (handler := _handler(master, client)) and (transport := handler.transports.get(source)):
+        transport.reader = _PacedReader(transport.reader, lambda: _backlog(handler.layer, source == client))
+
+
+def client_hello(data: bytes) -> ClientHello | None:
+    """None until it is whole. Raises ValueError if `data` is something else."""
+    from mitmproxy.proxy.layers.tls import parse_client_hello
+
+    return parse_client_hello(data)
+
+
+def relay_unread(choice: Any, via: tuple[str, tuple[str, int]] | None) -> None:
+    """Answers a `next_layer` hook with a plain relay, through the proxy `via` if there is one."""
+    from mitmproxy.proxy.layers import TCPLayer
+    from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
+
+    if via:
+        choice.context.server.via = via
+        choice.layer = (HttpUpstreamProxy.make(choice.context, True) / TCPLayer(choice.context, ignore=True))[0]
+    else:
+        choice.layer = TCPLayer(choice.context, ignore=True)
+
+
+async def ask_for_next_layer(master: Master, client: Client) -> None:
+    """Brings about the `next_layer` hook for a client that has sent nothing since its CONNECT."""
+    from mitmproxy.proxy.events import DataReceived
+
+    if handler := _handler(master, client):
+        await handler.server_event(DataReceived(client, b""))
+
+
+def _handler(master: Master, client: Client) -> Any:
+    return master.addons.get("proxyserver").connections.get(client.id)
+
+
+class _PacedReader:
+    def __init__(self, reader: Any, backlog: Callable[[], int]) -> None:
+        self._reader = reader
+        self._backlog = backlog
+        self._since_last_look = 0
+
+    async def read(self, size: int) -> bytes:
+        if self._since_last_look >= _PACE_BYTES:
+            self._since_last_look = 0
+            for _ in range(_MOST_PAUSES):
+                if self._backlog() < _BACKLOG_BYTES:
+                    break
+                await asyncio.sleep(_PAUSE_SECONDS)
+        data: bytes = await self._reader.read(size)
+        self._since_last_look += len(data)
+        return data
+
+
+def _backlog(top_layer: Any, from_client: bool) -> int:
+    """The bytes from one side that wait in a connection's layers."""
+    size = 0
+    for layer in _layers(top_layer):
+        size += sum(len(getattr(event, "data", b"")) for event in getattr(layer, "_paused_event_queue", ()))
+        http2 = getattr(layer, "h2_conn", None)
+        if http2 and http2.config.client_side == from_client:
+            size += sum(len(piece.data) for pieces in getattr(http2, "stream_buffers", {}).values() for piece in pieces)
+    return size
+
+
+def _layers(top_layer: Any) -> Iterator[Any]:
+    seen, waiting = set(), [top_layer]
+    while waiting:
+        layer = waiting.pop()
+        if layer is None or id(layer) in seen:
+            continue
+        seen.add(id(layer))
+        yield layer
+        waiting += [getattr(layer, "layer", None), getattr(layer, "child_layer", None)]
+        if hasattr(layer, "connections"):
+            waiting += [*layer.connections.values(), *layer.streams.values()]
+
+
+# HTTP
+
+_INTERIM_REPLY = re.compile(rb"HTTP/1\.[01] 1(?!01)\d\d.*?\n\r?\n", re.DOTALL)
+
+
+class HeldBody(Protocol):
+    """What has arrived of a request's body."""
+
+    def __len__(self) -> int: ...
+    def __bytes__(self) -> bytes: ...
+
+
+def work_round_http_limits(release: Callable[[HTTPFlow, HeldBody], bool]) -> list[str]:
+    """Changes mitmproxy's HTTP layer, and returns what could not be changed. `release` is asked after each piece
+    of a request's body whether to stream the request from then on."""
+    changes: dict[str, Callable[[], None]] = {
+        "a large upload is held whole": lambda: _allow_late_streaming(release),
+        "an interim reply hangs its request": _skip_interim_replies,
+        "a trailer hangs its request": _drop_trailers,
+        "a reply of unknown length looks cut to a strict TLS client": _close_tls_properly,
+    }
+    missed = []
+    for limit, change in changes.items():
+        try:
+            change()
+        except (ImportError, AttributeError):
+            missed.append(limit)
+    return missed
+
+
+def _allow_late_streaming(release: Callable[[HTTPFlow, HeldBody], bool]) -> None:
+    """A hook must choose between holding and streaming before it has seen any of the body."""
+    from mitmproxy.proxy.layers.http import HttpStream
+    from mitmproxy.proxy.layers.http._events import RequestData
+
+    consume, start_streaming = HttpStream.state_consume_request_body, HttpStream.start_request_stream
+
+    def consume_or_release(stream: Any, event: Any) -> Iterator[Any]:
+        yield from consume(stream, event)
+        is_holding = stream.client_state == stream.state_consume_request_body and not stream.flow.response
+        if is_holding and release(stream.flow, stream.request_body_buf):
+            held = bytes(stream.request_body_buf)
+            stream.request_body_buf.clear()
+            stream.flow.request.stream = True
+            yield from start_streaming(stream)
+            yield from stream.client_state(RequestData(stream.stream_id, held))
+
+    HttpStream.state_consume_request_body = consume_or_release  # type: ignore[method-assign]
+
+
+def _skip_interim_replies() -> None:
+    """Over HTTP/1, mitmproxy takes a 102 or a 103 for the final reply."""
+    from mitmproxy.proxy.layers.http._http1 import Http1Client
+
+    read_headers = Http1Client.read_headers
+
+    def read_final_headers(connection: Any, event: Any) -> Any:
+        while interim := _INTERIM_REPLY.match(bytes(connection.buf)):
+            connection.buf.maybe_extract_at_most(interim.end())
+        return read_headers(connection, event)
+
+    Http1Client.read_headers = read_final_headers  # type: ignore[method-assign, assignment]
+
+
+def _drop_trailers() -> None:
+    """Over HTTP/1, mitmproxy raises on a trailer."""
+    from mitmproxy.proxy.layers.http import _http1
+
+    module: Any = _http1
+    end_of_message = module.h11.EndOfMessage
+
+    class ReaderWithoutTrailers(module.ChunkedReader):  # type: ignore[misc]
+        def __call__(self, buffer: Any) -> Any:
+            event = super().__call__(buffer)
+            return end_of_message() if type(event) is end_of_message else event
+
+    module.ChunkedReader = ReaderWithoutTrailers
+
+
+def _close_tls_properly() -> None:
+    """mitmproxy sends no closing alert, without which git takes the end of such a reply for a fault."""
+    from mitmproxy.proxy.layers import tls
+
+    module: Any = tls
+    send_close, send_pending, tls_error = tls.ClientTLSLayer.send_close, tls.TLSLayer.tls_interact, module.SSL.Error
+
+    def send_alert_and_close(layer: Any, command: Any) -> Iterator[Any]:
+        if layer.tls:
+            with suppress(tls_error):
+                layer.tls.shutdown()
+            yield from send_pending(layer)
+        yield from send_close(layer, command)
+
+    module.ClientTLSLayer.send_close = send_alert_and_close
 
 
 # The checks at start-up

@@ -62,6 +62,8 @@ class Recording:
                 found.append((index, value))
             elif name in names and index + 1 < len(self.argv):
                 found.append((index + 1, self.argv[index + 1]))
+            elif argument[:2] in names and len(argument) > 2:  # as in -cKEY=VALUE
+                found.append((index, argument[2:]))
         return found
 
     def home(self) -> Path:
