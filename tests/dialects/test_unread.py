@@ -3,8 +3,10 @@ import json
 
 import pytest
 
+from agent_footprint import load
 from agent_footprint.dialects import unread
 from agent_footprint.wire.exchange import Exchange
+from tests.support.synthetic import answer, ask, flow, user, write
 
 MESSAGES = [{"role": "user", "content": [{"text": "Hi"}]}]
 CALLS = [
@@ -49,6 +51,15 @@ def test_a_dialect_s_request_and_an_embedding_are_left_alone(path, body):
 def test_a_gateway_that_answers_in_chat_completions_is_not_taken_for_cohere():
     reply = b'{"id": "1", "object": "chat.completion"}'
     assert unread.api_of(post("/v2/chat", {"messages": MESSAGES, "model": "m"}, response_body=reply)) is None
+
+
+def test_a_capture_s_calls_to_them_are_counted_in_warnings_and_get_no_row(tmp_path):
+    flows = [flow(ask(user("Hi")), answer()), *(flow(body, {}, path=path) for _, path, body in CALLS)]
+    with pytest.warns(UserWarning) as warned:
+        run = load(write(tmp_path / "run.flow", flows))
+    assert run.requests.dialect.tolist() == ["responses"]
+    assert len(warned) == len({name for name, _, _ in CALLS})
+    assert f"{tmp_path / 'run.flow'}: 4 exchanges left out: legacy completions cannot be read yet" in run.warnings
 
 
 def test_a_compressed_body():

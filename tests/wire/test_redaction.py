@@ -1,10 +1,13 @@
 import json
+import re
 import string
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import agent_footprint
 from agent_footprint.wire import credentials, harmless
 from agent_footprint.wire.redaction import Redactor, stand_in
 from tests.support.live import KEY, leaks
@@ -39,6 +42,14 @@ def stored_header(name, value, wanted=()):
 )
 def test_what_readers_need_is_stored(name, value):
     assert Redactor().header(name, value) == (name, value)
+
+
+def test_every_header_that_a_reader_names_is_stored():
+    package = Path(agent_footprint.__file__).parent
+    files = [*package.glob("clients/*/habits.py"), *package.glob("dialects/*.py"), *package.glob("sources/*.py")]
+    names = {name for file in files for name in re.findall(r'"((?:x|anthropic)-[a-z-]+[a-z])"', file.read_text())}
+    assert "x-claude-code-session-id" in names
+    assert [name for name in names - harmless.JSON_HEADERS if stored_header(name, "1") != "1"] == []
 
 
 @pytest.mark.parametrize(

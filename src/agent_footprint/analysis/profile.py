@@ -70,7 +70,10 @@ class Profile:
     def warnings(self) -> list[str]:
         """What could not be read."""
         found = [extract.warning for extract in self.extracts if extract.warning]
-        if self.extracts and not self.steps:
+        for extract in self.extracts:
+            for api, count in extract.unread_apis.items():
+                found.append(f"{extract.name}: {counted(count, 'exchange')} left out: {api} cannot be read yet")
+        if self.extracts and not self.steps and not any(extract.unread_apis for extract in self.extracts):
             flows = sum(extract.records for extract in self.extracts)
             found.append(f"none of the {flows} flows is a model request; was the client pointed at the proxy?")
         problems = Counter((step.call.capture, step.problem) for step in self.steps if step.problem)

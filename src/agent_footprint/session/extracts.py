@@ -3,6 +3,7 @@
 Files are independent here, so this stage can run on any executor.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +28,7 @@ class Extract:
     measures: Measures = field(default_factory=dict)
     positions: dict[bytes, Position] = field(default_factory=dict)  # where each content can be found, by its id
     other_traffic: list[tuple[str, Audit]] = field(default_factory=list)
+    unread_apis: Counter[str] = field(default_factory=Counter)
     records: int = 0
     warning: str | None = None
     damaged: bool = False
@@ -35,6 +37,7 @@ class Extract:
         """Join the extract of the file's first piece to this one of the rest."""
         self.calls[:0] = earlier.calls
         self.other_traffic[:0] = earlier.other_traffic
+        self.unread_apis += earlier.unread_apis
         self.measures |= earlier.measures
         self.positions |= earlier.positions
 
@@ -60,6 +63,7 @@ class Extractor:
                 advance(source.position.offset - offset)
                 offset = source.position.offset
         extract.records, extract.warning, extract.damaged = source.position.records, source.warning, source.damaged
+        extract.unread_apis = source.unread_apis
         return extract
 
 

@@ -1,6 +1,7 @@
 """What every kind of input file has to offer."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import ClassVar, NamedTuple
@@ -46,6 +47,7 @@ class Source(ABC):
         self.warning: str | None = None  # why the last read stopped early
         self.damaged = False  # and whether it was for more than a cut end
         self.other_traffic: list[tuple[str, Audit]] = []  # flows that are no model call, and that a check may object to
+        self.unread_apis: Counter[str] = Counter()  # the exchanges with each model API that no dialect reads
 
     @staticmethod
     @abstractmethod

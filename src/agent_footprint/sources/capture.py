@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
+from ..dialects import unread
 from ..errors import FootprintError
 from ..formats.tags import Audit, audit
 from ..model import Content, Http, ModelCall, Outcome, Part, Reply, Request
@@ -37,7 +38,9 @@ class Capture(Source):
         self.warning, self.damaged = None, False
         for exchanges, position in self._sound_records(stop):
             for exchange in exchanges:
-                if request := self._parser.request(exchange):
+                if api := unread.api_of(exchange):
+                    self.unread_apis[api] += 1
+                if not api and (request := self._parser.request(exchange)):
                     call = _model_call(self.name, exchange, request, self._parser.reply(exchange, request))
                     yield Found(call, [Sighting(part, content, position) for part, content in self._contents])
                     self._contents.clear()
