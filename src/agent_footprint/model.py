@@ -19,9 +19,13 @@ Purpose = Literal["title", "summary", "errand"]
 Origin = Literal["mcp", "client", "provider", "application"]
 Outcome = Literal["completed", "cancelled", "cut", "error", "blocked"]
 
-# The two forms of part that mean something to the server that holds a conversation.
+# The forms of part that change what the server shows the model.
 SUMMARY = "compaction"  # stands for the history that a compaction replaced
 REFERENCE = "item_reference"  # stands for an item of an earlier reply
+PROGRAM_CALL = "program_call"  # made by the model's own code, which also gets the output
+PASSING = "passing_instructions"  # shown only until the user's next message
+WITHDRAWAL = "tool_removal"  # takes tools away from here on
+LISTED_TOOL = "listed_tool"  # a definition that a hosted MCP server listed
 
 STREAM_CUT = "the upstream cut the stream before its terminal event"
 
@@ -45,6 +49,14 @@ class Content(NamedTuple):
     opaque_bytes: int = 0  # encrypted reasoning and signatures, which are never tokenised as text
 
 
+class ToolChange(NamedTuple):
+    """Offers or withdraws tools. Without a name it means a whole namespace or server, and without either, all tools."""
+
+    offers: bool
+    namespace: str | None
+    name: str | None
+
+
 class Part(NamedTuple):
     """The smallest piece of a context: one text block, tool call, output, image or tool definition.
 
@@ -66,6 +78,7 @@ class Part(NamedTuple):
     purpose: Purpose | None = None  # what the wording of any other prompt suggests
     cache_seconds: int = 0  # the lifetime that its cache mark asks for; 0 without a mark
     is_nonce: bool = False  # the text changes with each request, and so is left out of `key`
+    is_hidden: bool = False  # it is sent, but the model does not read it, so it counts no tokens
 
     # Calls, outputs and definitions. A namespace's own description is a definition with no name.
     name: str | None = None
@@ -79,6 +92,8 @@ class Part(NamedTuple):
     detail: str | None = None  # the program that a call ran, or the file that it read
     deferred: bool = False  # a definition that the model sees only after a search has loaded it
     loads: tuple[str, ...] = ()  # the deferred definitions that this part loads
+    tool_changes: tuple[ToolChange, ...] = ()
+    is_withdrawn: bool = False  # a definition that is still read, of a tool that is no longer offered
     nested: tuple["Part", ...] = ()  # media and definitions inside an output; they follow it in the history
     is_error: bool = False
     truncated: bool = False
@@ -98,6 +113,8 @@ class Options(NamedTuple):
     cache_seconds: int | None = None
     # The other settings that a provider may key its cache on, as names of `pricing.caching` and compact JSON.
     cache_settings: tuple[tuple[str, str], ...] = ()
+    media_detail: str | None = None  # for media that names none of its own
+    text_tools: frozenset[str] = frozenset()  # the tools that the model calls by writing XML
     reads_from_summary: bool = False  # the server ignores the history before the last summary
     compact_at: int | None = None  # from this many tokens, the server summarises before it answers
     spared_tools: tuple[str, ...] = ()  # the server never clears their outputs
@@ -146,6 +163,7 @@ class Request:
     stored: str | None = None  # the name of a stored conversation or prefix that comes before the history
     inherits_preamble: bool = False  # tools and instructions that it leaves out stay as they were
     is_kept: bool = False  # the server keeps the context, so that a later request can continue it
+    polls: str | None = None  # it asks no model anything, and only fetches the reply with this id
 
     # Sizes on the wire.
     size: int | None = None
@@ -196,6 +214,7 @@ class Reply:
     streamed: bool = False
     finished: bool = False  # the terminal event arrived
     cancelled: bool = False  # and says that the client asked for the end
+    is_pending: bool = False  # the server has taken the request, and works on it in the background
     error: str | None = None  # the provider's own error
     usage: Usage | None = None
     passes: tuple[Usage, ...] = ()  # what was billed, where that is not `usage` alone

@@ -1,4 +1,4 @@
-"""The model APIs. A new one is a module with a `Dialect`, and a line in `DIALECTS`."""
+"""The model APIs. A new one is a module or a folder with a `Dialect`, and a line in `DIALECTS`."""
 
 import re
 
@@ -25,6 +25,14 @@ def route(path: str) -> str:
 
 def generates_nothing(path: str) -> bool:
     return bool(_NOT_GENERATION.search(route(path)))
+
+
+def polled(method: str, path: str) -> tuple[Dialect, str] | None:
+    """The dialect and the id of the earlier reply that a request fetches, streams or cancels."""
+    for dialect in DIALECTS:
+        if reply_id := dialect.polled_id(method, route(path)):
+            return dialect, reply_id
+    return None
 
 
 def by_name(name: str | None) -> Dialect:

@@ -4,11 +4,14 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import unquote
 
 from ..model import Options, Part, Reply, Request, Usage
 from ..wire.events import Events
 from ..wire.values import Json, as_name, as_object, dig
 from . import billing, caching
+
+_MODEL_IN_PATH = re.compile(r"/models?/([^/]+?)(?::(?:stream)?rawPredict|/invoke[\w-]*)$", re.IGNORECASE)
 
 
 class Dialect(ABC):
@@ -40,6 +43,8 @@ class Dialect(ABC):
     def describe(self, request: Request, settings: Json, path: str) -> None:
         """Fill in what the path and the body's other fields say. Gateways take these ones in every dialect."""
         request.model = as_name(settings.get("model"))
+        if not request.model and (match := _MODEL_IN_PATH.search(path)):
+            request.model = as_name(unquote(match[1]))
         request.streamed = settings.get("stream") is True
         choice = settings.get("tool_choice")
         request.options = Options(
@@ -55,6 +60,10 @@ class Dialect(ABC):
         if dig(settings, "prompt_cache_options", "prewarm") is True:
             request.kind = "warmup"
 
+    def polled_id(self, method: str, path: str) -> str | None:
+        """The id of the earlier reply that this request fetches, streams or cancels, if that is what it does."""
+        return None
+
     def response_schema(self, settings: Json) -> Any:
         """The JSON schema that the answer must follow, if the model is shown one."""
         return None
@@ -68,10 +77,16 @@ class Dialect(ABC):
 
     def add_usage(self, reply: Reply, usage: Json) -> None:
         """Put all that a usage object says on `reply`, which must have its parts already."""
-        reply.usage = self.usage(usage)
+        figures = self.usage(usage)
+        if figures.input_tokens == 0:  # no request is empty, so the server did not count
+            figures = Usage(
+                output_tokens=figures.output_tokens or None, reasoning_tokens=figures.reasoning_tokens or None
+            )
+        reply.usage = figures if figures != Usage() else None
         # The usage of a reply that ran a hosted tool sums several passes over the context.
-        ran_hosted_tool = reply.usage.web_searches or any(part.origin == "provider" for part in reply.parts)
-        reply.context_tokens = None if ran_hosted_tool else reply.usage.input_tokens
+        calls = (part for part in reply.parts if part.category == "tool_calls")
+        ran_hosted_tool = figures.web_searches or any(call.origin == "provider" for call in calls)
+        reply.context_tokens = None if ran_hosted_tool else figures.input_tokens
         billing.add_terms(reply, usage)
         billing.add_stated_cost(reply, usage)
 

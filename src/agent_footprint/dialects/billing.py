@@ -1,4 +1,4 @@
-"""The terms on which a request is served, and what a gateway says that it cost, in every dialect."""
+"""What clouds and gateways add in every dialect: the terms of service, their own counts and their own cost."""
 
 import re
 from collections.abc import Mapping
@@ -16,6 +16,18 @@ _GLOBAL_VERTEX_HOST = "aiplatform.googleapis.com"
 _ASKED_TIER_HEADERS = ("x-amzn-bedrock-service-tier", "x-vertex-ai-llm-shared-request-type")
 _SERVED_TIER_HEADERS = ("x-amzn-bedrock-service-tier", "x-gemini-service-tier")
 _COST_HEADERS = ("x-litellm-response-cost",)
+_BEDROCK_COUNTS = {
+    "inputTokenCount": "input_tokens",
+    "outputTokenCount": "output_tokens",
+    "cacheReadInputTokenCount": "cache_read_input_tokens",
+    "cacheWriteInputTokenCount": "cache_creation_input_tokens",
+}
+_BEDROCK_HEADERS = {
+    "x-amzn-bedrock-input-token-count": "input_tokens",
+    "x-amzn-bedrock-output-token-count": "output_tokens",
+    "x-amzn-bedrock-cache-read-input-token-count": "cache_read_input_tokens",
+    "x-amzn-bedrock-cache-write-input-token-count": "cache_creation_input_tokens",
+}
 _XAI_TICKS_PER_DOLLAR = 1e10
 _MOST_DOLLARS = 1e9
 
@@ -46,6 +58,17 @@ def add_from_headers(reply: Reply, headers: Mapping[str, str]) -> None:
     # A stream's headers leave before its cost is known, and then hold a zero.
     if reply.stated_cost_usd is None and not reply.streamed and (stated := _header(headers, _COST_HEADERS)):
         reply.stated_cost_usd = _dollars(stated)
+
+
+def bedrock_usage(event: Json) -> Json:
+    """The counts that Bedrock adds to the last event of any model's stream, under Anthropic's names."""
+    metrics = as_object(event.get("amazon-bedrock-invocationMetrics"))
+    return {name: metrics[own] for own, name in _BEDROCK_COUNTS.items() if own in metrics} if metrics else {}
+
+
+def usage_in_headers(headers: Mapping[str, str]) -> Json:
+    """The same for a reply that is not streamed."""
+    return {name: parsed(headers[own]) for own, name in _BEDROCK_HEADERS.items() if own in headers}
 
 
 def _terms_in(holder: Json) -> Terms:

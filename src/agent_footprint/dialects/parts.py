@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..model import Category, Content, Media, Origin, Part
+from ..model import LISTED_TOOL, WITHDRAWAL, Category, Content, Media, Origin, Part, ToolChange
 from ..wire.limits import check_parts
 from ..wire.sizes import compact, digest, json_size, text_size
-from ..wire.values import Json, as_name, as_text
+from ..wire.values import Json, as_name, as_objects, as_text
 from . import caching
 
 _ROLES: dict[str, Category] = {
@@ -55,6 +55,21 @@ def media_part(kind: str, source: Any, mime: Any = None, detail: Any = None, *, 
     return Part("media", digest("media", source, media.detail), Content(media=media), form=kind)
 
 
+def with_detail(part: Part, detail: str) -> Part:
+    """`part`, with this detail for the media in it that has none."""
+    if part.content and part.content.media and not part.content.media.detail:
+        content = part.content._replace(media=part.content.media._replace(detail=detail))
+        return part._replace(key=digest(part.key.hex(), detail), content=content)
+    return part._replace(nested=tuple(with_detail(inner, detail) for inner in part.nested))
+
+
+def with_signature(part: Part, signature: Any) -> Part:
+    """Gemini's encrypted reasoning travels on another part."""
+    if not (signature and part.content):
+        return part
+    return part._replace(content=part.content._replace(opaque_bytes=len(as_text(signature))))
+
+
 def call_part(
     form: str, call_id: Any, name: Any, arguments: Any, namespace: Any = None, *, origin: Origin | None = None
 ) -> Part:
@@ -79,18 +94,20 @@ def output_part(
     form: str, call_id: Any, value: Any, inner: Sequence[Part], name: Any = None, *, is_error: bool = False
 ) -> Part:
     """An output, from its value and the parts that the value holds."""
-    nested, texts = [], []
+    nested, texts, opaque_bytes = [], [], 0
     for part in inner:
         if part.category in ("media", "tool_definitions"):
             nested.append(part)
-        elif text_of(part):
-            texts.append(text_of(part))
+        elif part.content:
+            opaque_bytes += part.content.opaque_bytes
+            if part.content.text:
+                texts.append(part.content.text)
     text, serialized, call_id = "\n".join(texts), compact(value), as_name(call_id)
     loads = tuple(loaded for part in inner for loaded in part.loads)
     return Part(
         "tool_outputs",
         digest("output", call_id, text, *loads),
-        Content(text, value),
+        Content(text, value, opaque_bytes=opaque_bytes),
         role="tool",
         form=form,
         name=as_name(name),
@@ -125,6 +142,24 @@ def hosted_definition(form: str, value: Json) -> Part:
     """A tool that the provider defines, and mostly runs."""
     part = definition_part(form, value, value, value.get("parameters"))
     return part._replace(name=part.name or as_name(form) or "unnamed", origin="provider")
+
+
+def mcp_definition(form: str, server: str | None, tool: Json) -> Part:
+    """A tool of an MCP server that the provider calls."""
+    return definition_part(form, tool, tool, tool.get("input_schema") or {}, server)._replace(origin="provider")
+
+
+def listed_tools(server: Any, tools: Any) -> list[Part]:
+    listed = as_objects(tools)
+    check_parts(len(listed))
+    return [mcp_definition(LISTED_TOOL, as_name(server), tool) for tool in listed]
+
+
+def tool_change_part(changes: Sequence[ToolChange]) -> Part:
+    """Offering a deferred tool also loads it."""
+    form = "tool_addition" if all(change.offers for change in changes) else WITHDRAWAL
+    loads = tuple(change.name for change in changes if change.offers and change.name)
+    return Part("other", digest(form, compact(changes)), Content(), form=form, loads=loads, tool_changes=tuple(changes))
 
 
 def blocks(role: str, content: Any, read: Callable[[str, Json], list[Part]]) -> list[Part]:

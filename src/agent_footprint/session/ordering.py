@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..model import ModelCall
 from .extracts import Extract
+from .late_replies import with_late_replies
 
 _SAME_MOMENT_SECONDS = 0.002  # a HAR file may keep only milliseconds
 
@@ -42,7 +43,8 @@ def in_order(extracts: Iterable[Extract]) -> list[ModelCall]:
             found.append(_Copies(at, [call]))
             if call.http is not None and call.started_at:
                 alike.append(found[-1])
-    return [max(copies.calls, key=_worth) if len(copies.calls) > 1 else copies.calls[0] for copies in found]
+    calls = [max(copies.calls, key=_worth) if len(copies.calls) > 1 else copies.calls[0] for copies in found]
+    return with_late_replies(calls)
 
 
 def _copies_of(call: ModelCall, candidates: list[_Copies]) -> _Copies | None:

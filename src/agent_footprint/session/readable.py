@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from ..model import REFERENCE, Content, Part
+from ..model import REFERENCE, WITHDRAWAL, Content, Part
 from ..wire.sizes import compact, shared_start
 
 _CONTEXT_CHARACTERS = 30
@@ -28,6 +28,13 @@ def readable(part: Part, content: Content) -> str:
     lines = [_body(part, content)]
     if part.loads:
         lines.append(f"[loads the definition of {', '.join(part.loads)}]")
+    if part.is_hidden:
+        lines.insert(0, "[sent, but not shown to the model]")
+    if part.form == WITHDRAWAL:
+        withdrawn = (
+            change.name or change.namespace or "all tools" for change in part.tool_changes if not change.offers
+        )
+        lines.append(f"[withdraws {', '.join(withdrawn)}]")
     if content.opaque_bytes:
         lines.append(f"[{content.opaque_bytes:,} encrypted bytes]")
     return "\n".join(line for line in lines if line)

@@ -8,9 +8,10 @@ apply, and this module applies them, live and offline.
 from operator import attrgetter
 from typing import NamedTuple
 
-from ..model import REFERENCE, SUMMARY, Content, Options, Part, Reply, Request
+from ..model import LISTED_TOOL, REFERENCE, SUMMARY, Content, Options, Part, Reply, Request
 from ..tokens.estimate import opens_turn
 from ..wire.sizes import digest
+from . import unshown
 from .spans import Span, length_up_to, spans_up_to
 
 # Assumed: the provider does not publish the words that it puts in a cleared output's place.
@@ -29,6 +30,7 @@ class View(NamedTuple):
     parts: list[Part]
     inherited: int = 0  # how many leading parts of the history were not sent
     gap: str | None = None  # names state that we never saw
+    is_marked: bool = False  # some of its parts hide or withdraw others
 
 
 class ServerState:
@@ -43,6 +45,9 @@ class ServerState:
         view = View(request.tools, request.instructions, None, history, gap=continues or request.stored)
         if held := self._after.get(continues or ""):
             view = _continued(held, request, history)
+        # The server lists a hosted MCP server's tools before the model starts, and only the reply shows them.
+        if listed := [part for part in reply.parts if part.form == LISTED_TOOL]:
+            view = view._replace(parts=view.parts + listed)
         forms = set(map(_form, view.parts))
         if REFERENCE in forms:
             view = view._replace(gap=view.gap or REFERENCE)
@@ -50,6 +55,9 @@ class ServerState:
             view = _from_last_summary(view)
         if reply.cleared_outputs or reply.cleared_reasoning_turns:
             view = _with_edits(view, request.options, reply)
+        if view.is_marked or forms & unshown.TELLING_FORMS:
+            tools, parts = unshown.marked(view.tools, [span.part for span in spans_up_to(view.base)] + view.parts)
+            view = view._replace(tools=tools, base=None, parts=parts, is_marked=True)
         return view
 
     def resolved(self, history: list[Part]) -> list[Part] | None:
@@ -63,7 +71,7 @@ class ServerState:
 
     def hold(self, reply_id: str, request: Request, reply: Reply, view: View, history: Span | None) -> list[str]:
         """Remember the state after a reply. `history` is the request's. Returns the ids of the reply's items."""
-        held = view._replace(base=history, parts=reply.parts)
+        held = view._replace(base=history, parts=[part for part in reply.parts if part.form != LISTED_TOOL])
         if SUMMARY in map(_form, reply.parts):
             # A request for a summary is answered with the whole new history; otherwise it starts at the summary.
             held = held._replace(base=None, gap=None) if request.kind == "compaction" else _from_last_summary(held)
@@ -90,7 +98,7 @@ def _continued(held: View, request: Request, history: list[Part]) -> View:
             has_own_nonce = bool(instructions)
             instructions += tuple(part for part in held.instructions if not (part.is_nonce and has_own_nonce))
     inherited = length_up_to(held.base) + len(held.parts)
-    return View(tools, instructions, held.base, held.parts + history, inherited, held.gap)
+    return View(tools, instructions, held.base, held.parts + history, inherited, held.gap, held.is_marked)
 
 
 def _from_last_summary(view: View) -> View:

@@ -40,7 +40,7 @@ class Session:
         if unmeasured := [part for part in parts if (family.name, part.content_id) not in self._measures]:
             for part, content in zip(unmeasured, self.texts.contents(unmeasured), strict=True):
                 self._measures[family.name, part.content_id] = measure(part, content, family)
-        return [self._measures[family.name, part.content_id] for part in parts]
+        return [Measure() if part.is_hidden else self._measures[family.name, part.content_id] for part in parts]
 
     def _start_over(self) -> None:
         self.steps: list[Step] = []

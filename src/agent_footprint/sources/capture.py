@@ -44,7 +44,14 @@ class Capture(Source):
                     call = _model_call(self.name, exchange, request, self._parser.reply(exchange, request))
                     yield Found(call, [Sighting(part, content, position) for part, content in self._contents])
                     self._contents.clear()
-                elif (seen := audit(exchange)).authorization_present or seen.fault:
+                    continue
+                if poll := self._parser.poll(exchange):
+                    call = _model_call(self.name, exchange, poll, self._parser.reply(exchange, poll))
+                    if call.reply.finished:
+                        call.reply.id = poll.polls
+                        yield Found(call, [Sighting(part, content, position) for part, content in self._contents])
+                    self._contents.clear()
+                if (seen := audit(exchange)).authorization_present or seen.fault:
                     self.other_traffic.append((exchange.flow_id, seen))
 
     def contents_at(self, positions: Sequence[Position]) -> Iterator[tuple[Part, Content]]:
@@ -53,7 +60,7 @@ class Capture(Source):
         with opened(self.path) as file:
             try:
                 for exchange in self._exchanges_at(file, positions):
-                    if request := parser.request(exchange):
+                    if request := parser.request(exchange) or parser.poll(exchange):
                         parser.reply(exchange, request)
                     yield from contents
                     contents.clear()
@@ -131,7 +138,7 @@ def _wire_bytes(exchange: Exchange) -> int | None:
 
 
 def _outcome(exchange: Exchange, reply: Reply, seen: Audit) -> Outcome | None:
-    """None where the capture cannot tell: the proxy was stopped, or the response was not kept."""
+    """None where the capture cannot tell: the proxy was stopped, the response was not kept, or it is still to come."""
     if seen.blocked:
         return "blocked"
     if reply.error:
@@ -139,7 +146,7 @@ def _outcome(exchange: Exchange, reply: Reply, seen: Audit) -> Outcome | None:
     if reply.finished:
         return "cancelled" if reply.cancelled else "completed"
     client_left = exchange.client_left if seen.client_left is None else seen.client_left
-    if seen.stopped or client_left is None:
+    if reply.is_pending or seen.stopped or client_left is None:
         return None
     if client_left:
         return "cancelled"

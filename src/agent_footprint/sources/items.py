@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..clients.base.habits import Habits
 from ..dialects import parts as build
+from ..dialects import text_calls
 from ..dialects.base import Dialect
 from ..model import CATEGORY_INDEX, NOTHING, ByCategory, Content, Part
 from ..wire.limits import check_parts
@@ -22,6 +23,9 @@ class Speaker(NamedTuple):
     client: Habits
     model: str | None
     platform: str | None
+    # The options of the request that change how a value is read.
+    media_detail: str | None = None
+    text_tools: frozenset[str] = frozenset()
 
 
 class Item(NamedTuple):
@@ -65,6 +69,10 @@ class Items:
     def finish(self, found: Sequence[Part], speaker: Speaker) -> list[Part]:
         """Each part and then what it nests, with what the client's habits tell, and with an id for its content."""
         check_parts(sum(1 + len(part.nested) for part in found))
+        if speaker.text_tools:
+            found = text_calls.with_calls(list(found), speaker.text_tools)
+        if speaker.media_detail:
+            found = [build.with_detail(part, speaker.media_detail) for part in found]
         finished = []
         for part in found:
             nested = tuple(self._finished(inner, (), speaker) for inner in part.nested)
@@ -74,7 +82,8 @@ class Items:
 
     def _finished(self, part: Part, nested: tuple[Part, ...], speaker: Speaker) -> Part:
         content = part.content or Content()
-        part = speaker.client.annotate(part, content)
+        if part.tool is None:  # a call that names its tool and its server in its arguments has them already
+            part = speaker.client.annotate(part, content)
         part = part._replace(content=None, content_id=_content_id(part, content), nested=nested)
         if self._contents is not None:
             self._contents.append((part, content))
@@ -103,5 +112,7 @@ def _parts(value: Any, field_name: str, dialect: Dialect) -> tuple[list[Part], i
     if not isinstance(value, dict):
         return [build.other_part(value)], 0
     found = dialect.item(value)
-    holds_tools = any(part.category == "tool_definitions" for outer in found for part in (outer, *outer.nested))
-    return found, json_size(value.get("tools")) if holds_tools else 0
+    defined = [part for outer in found for part in (outer, *outer.nested) if part.category == "tool_definitions"]
+    if defined and "tools" in value:
+        return found, json_size(value["tools"])
+    return found, sum(part.value_size for part in defined)

@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from .. import dialects
 from ..clients import habits
 from ..clients.base.habits import Habits
-from ..dialects import billing
+from ..dialects import billing, text_calls, unread
 from ..dialects.base import Dialect
 from ..model import NOTHING, ByCategory, Content, Part, Reply, Request
 from ..wire.decoding import decode
@@ -76,6 +76,8 @@ class Parser:
         """The same, with a pause after each new item. Other requests may be parsed during a pause."""
         if (exchange.method != "POST" and exchange.events is None) or dialects.generates_nothing(exchange.path):
             return None
+        if unread.api_of(exchange) or dialects.polled(exchange.method, exchange.path):
+            return None
         named, body = dialects.by_path(exchange.path), None
         try:
             body = _request_body(exchange)
@@ -87,6 +89,14 @@ class Parser:
             _describe(request, named, {}, exchange).identify(request, {}, exchange.request_headers)
             return request
 
+    def poll(self, exchange: Exchange) -> Request | None:
+        """A request that stands for `exchange`, if that fetches the reply to an earlier one."""
+        if exchange.status != 200 or not (polled := dialects.polled(exchange.method, exchange.path)):
+            return None
+        dialect, reply_id = polled
+        client = habits.recognise(exchange.request_headers, {})
+        return Request(dialect.name, dialect.name, client=client.name, polls=reply_id)
+
     def reply(self, exchange: Exchange, request: Request) -> Reply:
         reply = self._reply(exchange, request)
         if (exchange.status or 0) >= 300:  # whatever the body is, even a gateway's HTML
@@ -97,7 +107,7 @@ class Parser:
         if exchange.events is None and exchange.response_body is None:
             return Reply()
         dialect = dialects.by_name(request.dialect)
-        speaker = Speaker(dialect, habits.by_name(request.client), request.model, request.platform)
+        speaker = _speaker(request, dialect, habits.by_name(request.client))
         try:
             events = Events(exchange.events) if exchange.events is not None else _response_events(exchange)
             reply = dialect.reply(events)
@@ -105,6 +115,8 @@ class Parser:
         except (Unreadable, RecursionError) as error:
             return Reply(problem=_cause(error))
         reply.streamed = events.streamed
+        if reply.usage is None and (usage := billing.usage_in_headers(exchange.response_headers)):
+            dialect.add_usage(reply, usage)
         billing.add_from_headers(reply, exchange.response_headers)
         return reply
 
@@ -122,7 +134,9 @@ class Parser:
         settings = {name: value.parsed for name, value in scan.fields.items() if name not in content_fields}
         request = Request(dialect.name, size=len(body))
         client = _describe(request, dialect, settings, exchange)
-        speaker = Speaker(dialect, client, request.model, request.platform)
+        if names := _text_tools(scan, dialect):
+            request.options = request.options._replace(text_tools=names)
+        speaker = _speaker(request, dialect, client)
         if scan.known and scan.known.made.speaker != speaker:
             scan = self._scanner.scan(body, reuse=False)
         yield from self._add_history(request, scan, speaker)
@@ -177,6 +191,19 @@ def _describe(request: Request, dialect: Dialect, settings: Json, exchange: Exch
     client = habits.recognise(exchange.request_headers, settings)
     request.client = client.name
     return client
+
+
+def _speaker(request: Request, dialect: Dialect, client: Habits) -> Speaker:
+    options = request.options
+    return Speaker(dialect, client, request.model, request.platform, options.media_detail, options.text_tools)
+
+
+def _text_tools(scan: Scan[_ParsedHistory], dialect: Dialect) -> frozenset[str]:
+    if any(scan.fields[name].parsed for name in dialect.tool_fields if name in scan.fields):
+        return frozenset()
+    instructions = next((scan.fields[name].raw for name in dialect.instruction_fields if name in scan.fields), "")
+    first_item = scan.raw[1 : scan.ends[0]] if scan.ends else ""
+    return text_calls.tool_names(instructions, first_item, scan.raw)
 
 
 def _by_shape(scan: Scan[_ParsedHistory], exchange: Exchange) -> Dialect | None:

@@ -1,4 +1,4 @@
-"""The JSON events of a response: server-sent events, WebSocket messages, an AWS event stream or plain JSON."""
+"""The JSON events of a response: server-sent events, WebSocket messages, AWS frames, JSON lines or plain JSON."""
 
 import base64
 import json
@@ -23,6 +23,7 @@ from .values import Json, as_object, parsed
 _BOM = b"\xef\xbb\xbf"
 # Some backends send no Content-Type, so a stream is known by its first line.
 _SSE_START = re.compile(rb"\s*(?:data|event|id|retry)?:")
+_NDJSON_START = re.compile(rb"\{[^\n]++(?:(?<=\})|(?<=\}\r))\n\{")
 _DONE = b"[DONE]"
 
 
@@ -156,6 +157,8 @@ def read_events(body: bytes, content_type: str) -> Events:
         return Events(list(islice(_aws_payloads(body), MAX_EVENTS + 1)))
     if _SSE_START.match(body) or ("event-stream" in content_type and not body.lstrip().startswith((b"{", b"["))):
         return _ServerSent(body)
+    if "ndjson" in content_type or _NDJSON_START.match(body):
+        return Events(body.split(b"\n", MAX_EVENTS))
     value = parse(body)
     if body.count(b"[") + body.count(b"{") > MAX_NESTING:
         check_nesting(value)

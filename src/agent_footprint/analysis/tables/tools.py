@@ -56,6 +56,9 @@ def tools_table(table: SpanTable, prices: SpanPrices) -> pd.DataFrame:
     numbers: dict[ToolKey | None, int] = {key: number for number, key in enumerate([*known, None])}
     size, offers, outputs = len(numbers), table.definitions, table.outputs
     offer_tool = integers(numbers[tool_key(span.part)] for span in offers.spans)
+    usable_tool = np.where(
+        [span.part.is_withdrawn or span.part.is_hidden for span in offers.spans], size - 1, offer_tool
+    )
     call_tool = integers(numbers[tool_key(call.part)] for call in table.calls)
     output_tool = call_tool[table.output_call]
 
@@ -73,7 +76,7 @@ def tools_table(table: SpanTable, prices: SpanPrices) -> pd.DataFrame:
         "origin": [part.origin for part in known.values()],
     }
     sums: dict[str, Any] = {
-        "requests_offered": offers.count_any_by(offer_tool, size, table.timeline.readable),
+        "requests_offered": offers.count_any_by(usable_tool, size, table.timeline.readable),
         "calls": call_count,
         "output_bytes": unknown_where(
             (call_count > 0) & ~answered, sum_by(output_tool, table.output_bytes * table.output_is_new, size)
@@ -87,4 +90,4 @@ def tools_table(table: SpanTable, prices: SpanPrices) -> pd.DataFrame:
 
 
 def _tokens(table: SpanTable, definition: SentDefinition) -> int:
-    return table.session.measures([definition.part], family_for(definition.step))[0].tokens
+    return table.session.measures([definition.part._replace(is_hidden=False)], family_for(definition.step))[0].tokens
