@@ -108,6 +108,7 @@ class Options(NamedTuple):
     pro_mode: bool = False
     response_schema: Any = None
     keeps_reasoning: bool = False  # of earlier turns too, where the model would by default drop it
+    drops_reasoning: bool = False  # of earlier turns, where the model would by default keep it
     cache_key: str | None = None
     # The lifetime that the request as a whole asks of the cache; 0 where only marked parts are to be cached.
     cache_seconds: int | None = None

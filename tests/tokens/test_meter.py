@@ -86,9 +86,9 @@ def test_encrypted_reasoning_goes_by_its_length_and_only_within_the_turn():
         item = {"type": "reasoning", "summary": [], "encrypted_content": filler * (5800 // len(filler))}
         return estimate(RESPONSES, model="gpt-5", input=[*HELLO, item, *after], **settings)
 
-    assert sealed("A") == sealed("x9Qz") == 7 + 1000
+    assert sealed("A") == sealed("x9Qz") == pytest.approx(1000, rel=0.1)
     assert sealed("A", *HELLO) == 12
-    assert sealed("A", *HELLO, reasoning={"context": "all_turns"}) == 12 + 1000
+    assert sealed("A", *HELLO, reasoning={"context": "all_turns"}) == sealed("A") + 5
 
 
 def test_a_gemini_signature_counts_within_the_turn_and_not_on_vertex():

@@ -53,6 +53,7 @@ class Dialect(ABC):
             pro_mode=dig(settings, "reasoning", "mode") == "pro",
             response_schema=self.response_schema(settings),
             keeps_reasoning=dig(settings, "reasoning", "context") == "all_turns",
+            drops_reasoning=dig(settings, "reasoning", "context") == "current_turn",
             cache_key=as_name(settings.get("prompt_cache_key")),
             cache_seconds=caching.request_seconds(settings),
             cache_settings=caching.cache_settings(settings),

@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 _INSTRUCTIONS, _DEFINITIONS = CATEGORY_INDEX["instructions"], CATEGORY_INDEX["tool_definitions"]
 _REASONING, _CALLS, _OTHER = CATEGORY_INDEX["reasoning"], CATEGORY_INDEX["tool_calls"], CATEGORY_INDEX["other"]
 
-# Measured: OpenAI's instructions for tools that arrive in the history alone, and for pro mode (one exchange).
-_LATE_TOOL_PROMPT = 95
+# Measured on one exchange: OpenAI's instructions for pro mode.
 _PRO_MODE_PROMPT = 1530
 # Assumed: a request cannot tell how long its summary will be.
 _SUMMARY_SHARE = 0.01
@@ -64,7 +63,7 @@ def estimate(preamble: Totals, history: Totals, options: Options, family: "Famil
         # The server first writes a summary, and the model reads that in place of the history.
         tokens = list(preamble.by_category)
         tokens[_OTHER] += round(readable * _SUMMARY_SHARE)
-    elif not (family.keeps_reasoning or options.keeps_reasoning):
+    elif not family.reads_earlier_reasoning(options):
         tokens[_REASONING] -= history.earlier_reasoning
         tokens[_CALLS] -= history.earlier_sealed
 
@@ -82,11 +81,12 @@ def estimate(preamble: Totals, history: Totals, options: Options, family: "Famil
 def _tool_prompt_tokens(preamble: Totals, history: Totals, options: Options, family: "Family") -> int:
     if family.style != "typescript":
         return (family.forced_tool_prompt if options.forces_call else None) or family.tool_prompt
-    if not preamble.definitions:
-        return _LATE_TOOL_PROMPT
-    if family.tools_in_system_message and history.opening != "instructions":
-        return family.tool_prompt + family.message
-    return family.tool_prompt
+    tokens = family.late_tool_prompt if history.definitions else 0
+    if preamble.definitions:
+        tokens += family.tool_prompt
+        if family.tools_in_system_message and history.opening != "instructions":
+            tokens += family.message
+    return tokens
 
 
 def _response_schema_tokens(schema: Any, family: "Family") -> int:

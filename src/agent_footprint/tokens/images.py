@@ -45,13 +45,17 @@ class Flat:
     """Gemini scales every image to one budget."""
 
     default: int
+    by_resolution: dict[str, int]
 
     def tokens(self, width: int, height: int, detail: str | None) -> int:
-        level = (detail or "").lower().removeprefix("media_resolution_")
-        return {"low": 280, "medium": 560, "ultra_high": 2240}.get(level, self.default)
+        return self.by_resolution.get(resolution(detail), self.default)
 
 
 ImageRule = Tiles | Patches | Flat
+
+
+def resolution(detail: str | None) -> str:
+    return (detail or "").lower().removeprefix("media_resolution_")
 
 
 def _cells(length: float, cell: int = 1) -> int:

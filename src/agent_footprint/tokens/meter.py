@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ..model import Content, Media, Part
 from . import media
 from .families import Family
+from .images import resolution
 from .savings import format_savings, likeness
 from .tools import call_tokens, definition_tokens, output_tokens
 
@@ -23,7 +24,7 @@ Measures = dict[tuple[str, bytes], Measure]
 
 
 def measure(part: Part, content: Content, family: Family) -> Measure:
-    tokens = _frame_tokens(part, family) + _body_tokens(part, content, family)
+    tokens = part_tokens(part, content, family)
     if part.category == "tool_calls":
         return Measure(tokens, family.sealed_tokens(content.opaque_bytes))
     if part.category == "tool_outputs":
@@ -31,6 +32,14 @@ def measure(part: Part, content: Content, family: Family) -> Measure:
     if part.category in ("instructions", "user"):
         return Measure(tokens, 0, likeness(part, content))
     return Measure(tokens)
+
+
+def part_tokens(part: Part, content: Content, family: Family) -> int:
+    if part.is_nonce:
+        return 0  # measured: it is a note to the provider, which the model never reads
+    if part.category == "assistant" and not content.text and family.style == "typescript":
+        return 0  # measured: OpenAI drops an empty message
+    return _frame_tokens(part, family) + _body_tokens(part, content, family)
 
 
 def _body_tokens(part: Part, content: Content, family: Family) -> int:
@@ -54,12 +63,16 @@ def _frame_tokens(part: Part, family: Family) -> int:
             return family.parallel if part.category == "tool_calls" and not part.opens_message else 0
         if part.category == "tool_outputs" and not part.opens_message:
             return family.parallel_output
-    return family.message if part.opens_message else 0
+    if not part.opens_message:
+        return 0
+    return family.message + (family.assistant if part.category == "assistant" else 0)
 
 
 def _media_tokens(item: Media, family: Family) -> int:
     if item.kind == "image":
         return family.image.tokens(*media.image_size(item), item.detail)
     if item.kind == "document":
-        return family.page * media.pages(item)
-    return round(media.seconds(item) * (family.audio_second if item.kind == "audio" else family.video_second))
+        return media.pages(item) * family.page_at.get(resolution(item.detail), family.page)
+    if item.kind == "audio":
+        return round(media.seconds(item) * family.audio_second)
+    return round(media.seconds(item) * family.video_second_at.get(resolution(item.detail), family.video_second))

@@ -23,6 +23,10 @@ def _byte_class(byte: int) -> str:
 _CLASSES = "".join(map(_byte_class, range(256))).encode()
 
 
+def byte_classes(text: str) -> bytes:
+    return text.encode(errors="replace").translate(_CLASSES)
+
+
 @dataclass(slots=True, frozen=True)
 class Tokenizer:
     per_token: float
@@ -32,7 +36,7 @@ class Tokenizer:
         tokens = count(text)
         if not tokens or not self.weights:
             return tokens
-        classes = text.encode(errors="replace").translate(_CLASSES)
+        classes = byte_classes(text)
         estimate = self.per_token * tokens + sum(weight * classes.count(run) for run, weight in self.weights.items())
         # The bounds hold text unlike any that the weights were fitted on, such as a long rule of dashes.
         return round(min(max(estimate, 0.75 * tokens), 3 * tokens))

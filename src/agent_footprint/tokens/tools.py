@@ -1,11 +1,13 @@
 """Tool definitions, calls and outputs, as each family renders them."""
 
+import json
 from typing import Any
 
 from ..model import Content, Part
 from ..wire.sizes import compact
-from ..wire.values import as_object, parsed
+from ..wire.values import as_object, dig, parsed
 from .families import Family
+from .hosted import hosted_tokens
 from .schemas import comment, leaves, properties, spaced_json, typescript
 
 # Measured: the frame of a namespace, and of a member and a nested type in Gemini 2.5's outline.
@@ -22,21 +24,20 @@ def definition_tokens(part: Part, content: Content, family: Family) -> int:
         return count(comment(content.text)) + 2 * count(part.namespace or "") + _NAMESPACE
     if family.style == "typescript":
         # Measured: a function with parameters is one token shorter than its declaration.
-        return count(typescript(name, content.text, schema) + _grammar(content.value)) - bool(properties(schema))
+        tokens = count(typescript(name, content.text, schema)) - (1 if properties(schema) else 0)
+        grammar = comment(dig(content.value, "format", "definition"))
+        return tokens + family.grammar + count(grammar) if grammar else tokens
     if family.style == "json":
         rendered = {"description": content.text, "name": name, "parameters": schema}
-        return family.definition + count(spaced_json(rendered))
+        return family.definition + count(json.dumps(rendered, ensure_ascii=family.escapes_definitions))
     return family.definition + count(name) + count(content.text) + _gemini_schema_tokens(content, family)
 
 
 def _hosted_tokens(part: Part, content: Content, family: Family) -> int:
-    known = (tokens for prefix, tokens in family.hosted.items() if part.form.startswith(prefix))
-    # Gemini's usage leaves its hosted tools out.
-    return next(known, family.tokenizer.count(compact(content.value)) if family.hosted else 0)
-
-
-def _grammar(definition: Any) -> str:
-    return comment(as_object(as_object(definition).get("format")).get("definition"))
+    if not family.hosted:
+        return 0  # Gemini's usage leaves its hosted tools out
+    known = hosted_tokens(part.form, content.value, family.hosted)
+    return family.tokenizer.count(compact(content.value)) if known is None else known
 
 
 def _gemini_schema_tokens(content: Content, family: Family) -> int:

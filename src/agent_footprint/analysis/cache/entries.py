@@ -169,7 +169,7 @@ def _first_dropped_reasoning(earlier: Step, step: Step) -> Span | None:
     before, after = totals_up_to(earlier.context.history), totals_up_to(step.context.history)
     if after.earlier_reasoning <= before.earlier_reasoning:
         return None
-    if family_for(step).keeps_reasoning or step.request.options.keeps_reasoning:
+    if family_for(step).reads_earlier_reasoning(step.request.options):
         return None
     first, span = None, earlier.context.history
     while span and not opens_turn(span.part):
