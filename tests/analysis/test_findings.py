@@ -82,14 +82,15 @@ def test_no_token_is_claimed_twice(tmp_path):
 
 
 def test_cached_tokens_are_saved_at_the_cached_price(tmp_path):
-    def finding(cached):
+    def finding(cached_share):
         flows = offering("mcp__idle__a")
-        for each in flows:
-            reply = json.loads(each.response.content)
-            each.response.content = json.dumps(answer(*reply["output"], usage=5000, cached=cached)).encode()
+        for number, each in enumerate(flows):
+            reply, usage = json.loads(each.response.content), 5000 + 1000 * number
+            reply = answer(*reply["output"], usage=usage, cached=usage * cached_share)
+            each.response.content = json.dumps(reply).encode()
         return run_of(tmp_path, *flows).findings.iloc[0]
 
-    cold, warm = finding(0), finding(5000)
+    cold, warm = finding(0), finding(1)
     assert cold.wasted_usd == pytest.approx(cold.wasted_tokens * 1.25 / 1e6)
     assert warm.wasted_usd == pytest.approx(cold.wasted_usd / 10)
 

@@ -63,16 +63,16 @@ def test_growth_in_reported_usage_goes_to_what_was_added(tmp_path):
     run = run_of(
         tmp_path,
         flow(ask(*start), answer(call("a"), usage=1000)),
-        flow(ask(*start, call("a"), output("a", prose(500))), answer(usage=4000)),
+        flow(ask(*start, call("a"), output("a", prose(500))), answer(usage=2200)),
     )
     attributed = run.context.pivot(index="category", columns="request_ordinal", values="attributed_tokens")
-    assert list(attributed.sum()) == [1000, 4000]
+    assert list(attributed.sum()) == [1000, 2200]
     assert attributed[2]["instructions"] == attributed[1]["instructions"]
-    assert attributed[2]["tool_outputs"] + attributed[2]["tool_calls"] == 3000
+    assert attributed[2]["tool_outputs"] + attributed[2]["tool_calls"] == 1200
 
 
 def test_a_tool_s_cost_is_its_share_of_the_bill(tmp_path):
-    run = run_of(tmp_path, flow(ask(call("a"), output("a", prose(5000))), answer(usage=20_000)))
+    run = run_of(tmp_path, flow(ask(call("a"), output("a", prose(10_000))), answer(usage=20_000)))
     assert run.requests["cost_usd"][0] == pytest.approx((20_000 * 1.25 + 10 * 10) / 1e6)
     assert run.tools["cost_usd"][0] == pytest.approx(20_000 * 1.25 / 1e6, rel=0.01)
     assert run.requests["reported_window_share"][0] == 20_000 / run.requests["context_window"][0]

@@ -53,17 +53,20 @@ def test_sums_over_spans_equal_sums_over_every_request(requests, cached):
         rows = profile.outputs[profile.outputs["call_ordinal"] == row.call_ordinal]
         assert (row.requests_carried, row.carried_tokens) == (rows["request_ordinal"].nunique(), rows["tokens"].sum())
     assert len(profile.outputs) == sum(len(sizes) for readable, _, sizes in requests if readable)
+    context = profile.context.set_index(["conversation", "request_ordinal"])
+    unseen = context.loc[context["category"] == "unseen", "attributed_tokens"].to_dict()
     for row in profile.tools.itertuples():
         assert row.requests_offered == sum(row.tool in tools for readable, tools, _ in requests if readable)
         usd = 0
         for step, charge, spans in zip(profile.steps, profile.charges, held, strict=True):
-            left = cached / 100 * sum(span.measure.tokens for span in spans)
+            seen = 1000 - unseen.get((step.conversation, step.ordinal), 0)
+            left = (seen - 10 * (100 - cached)) / seen * sum(span.measure.tokens for span in spans)
             for span in spans:
                 read = min(max(left, 0), span.measure.tokens)
                 left -= span.measure.tokens
                 if (span.call and span.call.tool == row.tool) or (span.part.tool == row.tool and not span.part.call_id):
                     paid = read * charge.rates.cache_read + (span.measure.tokens - read) * charge.uncached_rate
-                    usd += paid * 1000 / step.estimate
+                    usd += paid * seen / step.estimate
         assert row.cost_usd == pytest.approx(usd)
 
 

@@ -10,6 +10,7 @@ from ..errors import FootprintError
 from ..formats.budget_file import Scope
 from ..phrases import qualified
 from ..wire.values import total
+from .attribution import UNSEEN
 from .summary import by_category, known_sum, rows
 
 if TYPE_CHECKING:
@@ -72,7 +73,8 @@ def _of_requests(profile: "Profile") -> Iterator[Figure]:
         breaks = int((group["cache_break"].dropna() != "compaction").sum())
         values = {"requests": len(group), "cache_breaks": breaks} | {m: known_sum(group[m]) for m in _CONVERSATION_SUMS}
         yield from (Figure("conversation", metric, value, str(conversation)) for metric, value in values.items())
-    for row in rows(by_category(profile)):
+    categories = by_category(profile)
+    for row in rows(categories[categories["category"] != UNSEEN]):  # which has neither bytes nor an estimate
         yield from (Figure("category", metric, row[metric], name=row["category"]) for metric in ("bytes", "tokens"))
 
 
@@ -113,6 +115,7 @@ def _of_probed_requests(row: "Row") -> Iterator[Figure]:
 def _of_probed_categories(row: "Row", context: pd.DataFrame) -> Iterator[Figure]:
     """From the row's capture where it was kept; the report alone has two categories, in bytes."""
     context = context[context["capture"].str.endswith(f"/{row.capture}") | (context["capture"] == row.capture)]
+    context = context[context["category"] != UNSEEN]
     if row.capture and len(context):
         for name, group in context.groupby("category", sort=False):
             yield from (Figure("category", m, known_sum(group[m]), name=str(name)) for m in ("bytes", "tokens"))

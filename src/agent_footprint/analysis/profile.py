@@ -15,6 +15,7 @@ from ..pricing.prices import Prices
 from ..session.extracts import Progress
 from ..session.loading import expected_bytes, extract_files
 from ..session.session import Session
+from .attribution import Attribution, attribute
 from .cache.use import CacheUse, cache_uses
 from .charges import Charge, charge
 from .findings import find
@@ -60,7 +61,7 @@ class Profile:
 
     @cached_property
     def context(self) -> pd.DataFrame:
-        return context_table(self.steps, self.caches)
+        return context_table(self.steps, self._attribution)
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -96,8 +97,12 @@ class Profile:
         return cache_uses(self.steps, self.charges)
 
     @cached_property
+    def _attribution(self) -> Attribution:
+        return attribute(self.steps, self.caches)
+
+    @cached_property
     def _span_prices(self) -> SpanPrices:
-        return SpanPrices(self.session, self.charges)
+        return SpanPrices(self.session, self.charges, self._attribution.unseen.tolist())
 
 
 def read_profile(

@@ -50,20 +50,21 @@ def times_sent(session: Session) -> np.ndarray:
 class SpanPrices:
     """What one token of each span cost. A cache holds a prefix, so the reported cached share is the leading share."""
 
-    def __init__(self, session: Session, charges: Sequence[Charge]) -> None:
+    def __init__(self, session: Session, charges: Sequence[Charge], unseen_tokens: Sequence[int]) -> None:
         self.priced = np.zeros(len(session.steps), bool)
         self.scale = np.ones(len(session.steps))  # reported tokens for each estimated token
         self._sums = SpanSums(session)
         for index, step, preamble, history in _with_piles(session.steps):
             usage, rates, uncached_rate = step.reply.usage, charges[index].rates, charges[index].uncached_rate
-            if step.reply.context_tokens and step.is_whole:
-                self.scale[index] = step.reply.context_tokens / max(step.estimate or 0, 1)
+            unseen = unseen_tokens[index]  # they belong to no span, and come first in the request
+            if step.reply.context_tokens:
+                self.scale[index] = (step.reply.context_tokens - unseen) / max(step.estimate or 0, 1)
             if not (usage and usage.input_tokens and rates) or uncached_rate is None:
                 continue
             self.priced[index] = True
             preamble_tokens = totals_up_to(step.context.preamble).tokens
             tokens = preamble_tokens + totals_up_to(step.context.history).tokens
-            cached = (usage.cached_tokens or 0) / usage.input_tokens * tokens
+            cached = max((usage.cached_tokens or 0) - unseen, 0) / max(usage.input_tokens - unseen, 1) * tokens
             self._price(index, preamble, cached, uncached_rate, rates.cache_read)
             self._price(index, history, cached - preamble_tokens, uncached_rate, rates.cache_read)
 

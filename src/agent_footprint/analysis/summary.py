@@ -6,6 +6,7 @@ import pandas as pd
 
 from ..model import CATEGORIES
 from ..wire.values import Json
+from .attribution import UNSEEN
 from .checks import faults
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def summarise(profile: "Profile") -> Json:
 
 def by_category(profile: "Profile") -> pd.DataFrame:
     sums = profile.context.groupby("category")[["bytes", "tokens", "attributed_tokens"]].sum(min_count=1)
-    return sums.reindex([name for name in CATEGORIES if name in sums.index]).reset_index()
+    return sums.reindex([name for name in (*CATEGORIES, UNSEEN) if name in sums.index]).reset_index()
 
 
 def _totals(requests: pd.DataFrame) -> Json:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
+from ..analysis.attribution import UNSEEN
 from ..analysis.summary import summarise
 from ..phrases import counted, dollars, number, qualified
 from ..pricing.price_list import REMEDIES
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _FINDINGS, _TOOLS, _DETAILS, _CALLS = 5, 8, 3, 5
 _NAME_WIDTH, _BAR_WIDTH = 40, 30
+_NOTABLE_SHARE = 0.1  # of unseen input
 
 
 def print_report(profile: "Profile", console: Console) -> None:
@@ -43,6 +45,8 @@ def headline(summary: Json) -> Iterator[tuple[str, str]]:
         return
     yield "Input", _input(summary)
     yield "Context", _context(summary)
+    if unseen := _unseen(summary):
+        yield "Unseen", unseen
     yield "Cost", _cost(summary)
     if summary["stated_cost"]:
         yield "Stated", _stated_cost(summary["stated_cost"])
@@ -72,6 +76,14 @@ def _context(summary: Json) -> str:
     causes = ", ".join(cause.replace("_", " ") for cause in summary["cache_breaks"])
     line += "" if share is None else f", {share:.0%} of the window"
     return line + (f"; {counted(breaks, 'cache break')} ({causes})" if breaks else "")
+
+
+def _unseen(summary: Json) -> str | None:
+    attributed = {each["category"]: each["attributed_tokens"] or 0 for each in summary["categories"]}
+    unseen, reported = attributed.get(UNSEEN, 0), sum(attributed.values())
+    if unseen <= _NOTABLE_SHARE * reported:
+        return None
+    return f"{unseen / reported:.0%} of the reported input ({unseen:,} tokens) is in nothing that the source holds"
 
 
 def _cost(summary: Json) -> str:
@@ -147,7 +159,7 @@ def _print_categories(summary: Json, console: Console) -> None:
         summary["peak"]["reported_context_tokens"] is not None,
     )
     heading(console, "Where the tokens went", "over all requests")
-    rows = (
+    rows: list[list[str | Text]] = [
         [
             each["category"].replace("_", " "),
             number(each["tokens"]),
@@ -156,7 +168,10 @@ def _print_categories(summary: Json, console: Console) -> None:
             Text("█" * round(_BAR_WIDTH * each["tokens"] / categories[0]["tokens"]), "cyan"),
         ]
         for each in categories
-    )
+    ]
+    for each in summary["categories"]:
+        if each["category"] == UNSEEN:
+            rows.append([UNSEEN, "", number(each["attributed_tokens"]), "", ""])
     console.print(grid(["category", ">estimated", *[">of reported"] * attributed, ">share", ""], rows))
 
 

@@ -11,6 +11,7 @@ from ...session.tracker import Step
 from ...wire.values import total
 from ..cache.use import CacheUse
 from ..charges import Charge
+from ..windows import context_windows
 from .schema import from_rows
 
 
@@ -18,8 +19,8 @@ def requests_table(
     steps: Sequence[Step], charges: Sequence[Charge], caches: Sequence[CacheUse], prices: Prices
 ) -> pd.DataFrame:
     rows = (
-        _sent(step) | _on_the_wire(step.call) | _billed(step, charge, prices) | _cached(use)
-        for step, charge, use in zip(steps, charges, caches, strict=True)
+        _sent(step) | _on_the_wire(step.call) | _billed(step, charge, window) | _cached(use)
+        for step, charge, use, window in zip(steps, charges, caches, context_windows(steps, prices), strict=True)
     )
     return from_rows("requests", rows)
 
@@ -65,8 +66,8 @@ def _on_the_wire(call: ModelCall) -> dict[str, Any]:
     }
 
 
-def _billed(step: Step, charge: Charge, prices: Prices) -> dict[str, Any]:
-    reply, window = step.reply, prices.context_window(step.call.model, step.request.client_window)
+def _billed(step: Step, charge: Charge, window: int | None) -> dict[str, Any]:
+    reply = step.reply
     usage, estimate = reply.usage or Usage(), step.estimate
     return {
         "estimated_input_tokens": estimate,

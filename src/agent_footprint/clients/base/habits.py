@@ -51,6 +51,10 @@ class Habits:
         else:
             request.suspected_kind = "compaction" if "summary" in purposes else "side"
 
+    def default_window(self, model: str, peak_tokens: int) -> int | None:
+        """The context size that the client works to, in a conversation that reached this size; None for the model's."""
+        return None
+
     def split_name(self, name: str | None, namespace: str | None) -> ToolName:
         if namespace and namespace.startswith("mcp__"):
             return name, namespace.removeprefix("mcp__").removesuffix("__"), "mcp"

@@ -6,6 +6,7 @@ from ...dialects.parts import text_part
 from ...model import Request
 from ...wire.values import Json, as_name, as_object, as_text
 from ..base.habits import Habits, embedded_json, marker, offers_tools
+from . import window
 
 _SESSION_HEADER = "x-claude-code-session-id"
 # Version 2.0 sends this to each of its sub-agents at the start, under the session's own id.
@@ -47,11 +48,16 @@ class ClaudeHabits(Habits):
     def recognises(self, headers: Mapping[str, str], settings: Json) -> bool:
         return super().recognises(headers, settings) or _SESSION_HEADER in headers or bool(_session(settings))
 
+    def default_window(self, model: str, peak_tokens: int) -> int | None:
+        return window.default_window(model, peak_tokens)
+
     def identify(self, request: Request, settings: Json, headers: Mapping[str, str]) -> None:
         super().identify(request, settings, headers)
         request.thread = as_name(headers.get(_SESSION_HEADER)) or _session(settings)
         if request.thread and (agent := as_name(headers.get("x-claude-code-agent-id"))):
             request.thread, request.parent_thread = f"{request.thread}/{agent}", request.thread
+        if window.LONG_WINDOW_BETA in headers.get("anthropic-beta", "") + str(settings.get("anthropic_beta")):
+            request.client_window = window.LONG_WINDOW
         if request.kind == "turn" and _is_errand(request, settings):
             request.kind = "side"
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ...model import Kind, Request
 from ...wire.values import Json, as_name, as_object, as_text
 from ..base.habits import Habits, embedded_json, marker
+from . import window
 
 _TURN_METADATA = "x-codex-turn-metadata"
 _KINDS: dict[str, Kind] = {"turn": "turn", "prewarm": "warmup", "compaction": "compaction", "memory": "side"}
@@ -36,6 +37,9 @@ class CodexHabits(Habits):
 
     def recognises(self, headers: Mapping[str, str], settings: Json) -> bool:
         return super().recognises(headers, settings) or _TURN_METADATA in as_object(settings.get("client_metadata"))
+
+    def default_window(self, model: str, peak_tokens: int) -> int | None:
+        return window.default_window(model, peak_tokens)
 
     def identify(self, request: Request, settings: Json, headers: Mapping[str, str]) -> None:
         super().identify(request, settings, headers)

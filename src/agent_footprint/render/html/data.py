@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ...analysis.attribution import UNSEEN
 from ...analysis.row_text import RowText
 from ...escaping import printable
 from ...model import CATEGORIES
@@ -61,7 +62,10 @@ def _conversations(requests: pd.DataFrame, numbers: dict[str, int]) -> pd.DataFr
 
 def _with_categories(requests: pd.DataFrame, context: pd.DataFrame) -> pd.DataFrame:
     wide = context.pivot(index=_REQUEST, columns="category", values="tokens").reindex(columns=CATEGORIES)
-    return requests.join(wide.add_prefix("in_"), on=_REQUEST) if len(wide) else requests
+    if wide.empty:
+        return requests
+    unseen = context[context["category"] == UNSEEN].set_index(_REQUEST)["attributed_tokens"]
+    return requests.join(wide.add_prefix("in_").assign(unseen_tokens=unseen), on=_REQUEST)
 
 
 def _with_first_request(calls: pd.DataFrame, profile: "Profile") -> pd.DataFrame:

@@ -38,7 +38,11 @@ function inputFigure() {
   if (!reported) return figure("Input tokens", `~${short(sum(requests, "estimated_input_tokens"))}`, "estimated");
   const known = requests.filter((request) => request.reported_input_tokens != null).length;
   const scope = known < requests.length ? `reported for ${counted(known, "request")}` : "reported";
-  return figure("Input tokens", short(reported), scope + (cached == null ? "" : `, ${percent(cached / reported)} cached`));
+  const notes = [scope];
+  if (cached != null) notes.push(`${percent(cached / reported)} cached`);
+  const unseen = sum(requests, "unseen_tokens") / reported;
+  if (unseen > 0.1) notes.push(`${percent(unseen)} unseen in the source`);
+  return figure("Input tokens", short(reported), notes.join(", "));
 }
 
 function peakFigure() {
