@@ -120,6 +120,13 @@ def test_an_echo_of_a_hidden_value_is_hidden_and_a_session_id_is_not():
     assert redactor.text(f"{SESSION} was refused {KEY}") == f"{SESSION} was refused [redacted]"
 
 
+def test_a_request_id_that_the_reply_also_has_under_an_unknown_name_is_stored():
+    redactor, reply = Redactor(), [("x-provider-request-id", KEY), ("request-id", KEY)]
+    for headers, path in (([], "/"), (reply, None), ([], "/")):
+        redactor.learn(headers, path)
+    assert redactor.header("request-id", KEY)[1] == KEY
+
+
 NAMES = (
     st.text(string.ascii_letters + string.digits + "-_", min_size=1, max_size=20)
     | st.sampled_from(sorted(harmless.WORD_HEADERS | harmless.JSON_HEADERS | harmless.PARAMETERS))

@@ -104,8 +104,8 @@ def _of_object(text: str, on_model_path: bool, *, whole: bool) -> Likelihood:
         return Likelihood.MAYBE
     if passed_over:
         return Likelihood.MAYBE if on_model_path or "model" in names else Likelihood.NO
-    is_too_early = not whole and len(text) < _VALUE_BYTES and parsed(text) is None
-    return Likelihood.MAYBE if is_too_early else Likelihood.NO
+    has_ended = whole or (len(text) < _VALUE_BYTES and parsed(text) is not None)
+    return Likelihood.NO if has_ended or len(text) >= GLANCE_BYTES else Likelihood.MAYBE
 
 
 def _fields(text: str) -> Iterator[tuple[str, str, bool]]:

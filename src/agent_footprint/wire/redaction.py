@@ -76,6 +76,7 @@ class Redactor:
         found = list(credentials.find(headers, path or ""))
         for credential in found:
             self._credentials |= credential.spellings()
+        hidden_before, self._hidden = self._hidden, set()
         for name, value in headers:
             if name.lower() in harmless.SESSION_HEADERS:
                 self._session_ids.add(value)
@@ -83,6 +84,7 @@ class Redactor:
         if path is not None:
             self.path(path)
             self._sent |= {value for value in self._hidden if is_key_shaped(value)}
+        self._hidden |= hidden_before
         return found
 
     def header(self, name: str, value: str) -> tuple[str, str]:
