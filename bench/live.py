@@ -17,6 +17,7 @@ from mitmproxy import io
 from agent_footprint.harness.proxy import Proxy
 from agent_footprint.wire.decoding import zstd
 
+from . import live_beside
 from .live_proxies import BARE, OURS, PEERS, Running, started
 from .live_traffic import PATH, Conversation, Timing, exchange, prose, upstream
 from .results import Row
@@ -35,6 +36,7 @@ def run(quick: bool) -> list[Row]:
         for measure in measures:
             with started(OURS, url, folder / measure.__name__) as proxy:
                 rows.append(measure(proxy, quick))
+        rows += live_beside.run(url, folder / "beside", quick)
         return [*rows, _compression(url, folder / "run.flow.zst")]
 
 

@@ -18,6 +18,7 @@ from agent_footprint.harness.proxy import addon_script
 from agent_footprint.isolation.processes import Process
 
 BARE, OURS = "mitmdump", "agent-footprint"
+RELAY = "mitmdump as an HTTP proxy that streams both ways and saves nothing"
 PEERS = {"claude-tap": "0.1.146", "contextspy": "0.6.0"}
 
 _PEER_FOLDER = Path(__file__).parents[1] / ".cache" / "peers"
@@ -37,6 +38,10 @@ class Running:
 
     def megabytes(self) -> float:
         return self.process.memory_info().rss / 1e6
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
     def settle(self) -> None:
         """Waits out deferred work, so that it does not slow the next proxy."""
@@ -76,12 +81,18 @@ def _command(name: str, upstream: str, port: int, home: Path) -> list[str]:
         vocabulary = files("agent_footprint.tokens") / "vocabulary" / "o200k_base.tiktoken"
         (home / _TIKTOKEN_CACHE_NAME).write_bytes(vocabulary.read_bytes())
         return [_peer(name), "start-local", "--no-browser", "--web-port", str(_free_port())]
-    mitmdump = [str(Path(sys.executable).with_name("mitmdump")), "-q", "--mode", f"reverse:{upstream}"]
-    mitmdump += ["--listen-host", "127.0.0.1", "-p", str(port), "-w", "run.flow"]
+    mitmdump = [str(Path(sys.executable).with_name("mitmdump")), "-q", "--listen-host", "127.0.0.1", "-p", str(port)]
+    if name == RELAY:
+        return [*mitmdump, "--set", "stream_large_bodies=1", "-s", _streaming_script(home)]
+    mitmdump += ["--mode", f"reverse:{upstream}", "-w", "run.flow"]
     if name == OURS:
         return [*mitmdump, "-s", str(addon_script())]
+    return [*mitmdump, "-s", _streaming_script(home), "--set", "store_streamed_bodies=true"]
+
+
+def _streaming_script(home: Path) -> str:
     (home / "stream.py").write_text("def responseheaders(flow):\n    flow.response.stream = True\n")
-    return [*mitmdump, "-s", "stream.py", "--set", "store_streamed_bodies=true"]
+    return "stream.py"
 
 
 def _peer(name: str) -> str:

@@ -66,11 +66,11 @@ class Timing:
     stall: float  # the longest wait after the first byte, the wait for the end of the body included
 
 
-def exchange(port: int, body: bytes, *, events: int = 500, gap_ms: float = 1) -> Timing:
+def exchange(port: int, body: bytes, *, events: int = 500, gap_ms: float = 1, target: str = PATH) -> Timing:
     connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
     headers = {"Content-Type": "application/json", "x-events": str(events), "x-gap-ms": str(gap_ms)}
     start, times, received = time.perf_counter(), [], bytearray()
-    connection.request("POST", PATH, body, headers)
+    connection.request("POST", target, body, headers)
     response = connection.getresponse()
     while chunk := response.read1(1 << 16):
         times.append(time.perf_counter())
