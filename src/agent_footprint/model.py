@@ -97,6 +97,7 @@ class Part(NamedTuple):
     nested: tuple["Part", ...] = ()  # media and definitions inside an output; they follow it in the history
     is_error: bool = False
     truncated: bool = False
+    uncut_size: int | None = None  # of an output before the client cut it, where a log tells
     structured_key_present: bool = False
 
 
@@ -242,6 +243,13 @@ class Http(NamedTuple):
     audit: Audit
 
 
+class Logged(NamedTuple):
+    """What tells the copies of a model call apart, where it was read from a log."""
+
+    identity: str  # equal for its copies in other logs
+    is_copy: bool  # there are signs that another log has the original
+
+
 @dataclass(slots=True, frozen=True, eq=False)
 class ModelCall:
     """One request to a model and its reply. Whatever its source cannot tell is None."""
@@ -255,6 +263,7 @@ class ModelCall:
     outcome: Outcome | None = None
     http: Http | None = None  # None for a call that was read from a log
     project: str | None = None  # the folder in which the client ran
+    logged: Logged | None = None  # None for a call that was seen on the wire
 
     @property
     def model(self) -> str | None:

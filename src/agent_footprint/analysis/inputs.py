@@ -1,4 +1,4 @@
-"""Sorts the paths that a user gives into captures and probe reports."""
+"""Sorts the paths that a user gives into probe reports, and the captures and logs to read."""
 
 import os
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import FootprintError
-from ..sources.files import find_files
+from ..sources.files import find_files, is_log
 from ..sources.har import starts_like_json
 from ..userfiles import MAX_FILE_BYTES, read_json
 
@@ -42,7 +42,7 @@ def sort_inputs(paths: Iterable[PathLike]) -> Inputs:
 
 
 def report_data(path: Path) -> Any:
-    """The JSON in a file that may be one of our reports, or None for a capture."""
+    """The JSON in a file that may be one of our reports, or None for a capture or a log."""
     if path.suffix.lower() == ".har" or not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
         return None
     try:
@@ -53,7 +53,7 @@ def report_data(path: Path) -> Any:
     # A HAR file under another name is left to be read as a stream. The NULs are those of UTF-16.
     if not starts_like_json(start) or b'"log"' in start.replace(b"\0", b""):
         return None
-    return read_json(path)
+    return None if is_log(path) else read_json(path)
 
 
 def _probe(path: Path) -> "Report | None":

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..phrases import counted
 from ..pricing.prices import Prices
-from ..session.extracts import Progress
+from ..session.extracts import Progress, warnings_of
 from ..session.loading import expected_bytes, extract_files
 from ..session.session import Session
 from .attribution import Attribution, attribute
@@ -70,11 +70,13 @@ class Profile:
     @cached_property
     def warnings(self) -> list[str]:
         """What could not be read."""
-        found = [extract.warning for extract in self.extracts if extract.warning]
+        found = warnings_of(self.extracts)
         for extract in self.extracts:
             for api, count in extract.unread_apis.items():
                 found.append(f"{extract.name}: {counted(count, 'exchange')} left out: {api} cannot be read yet")
-        if self.extracts and not self.steps and not any(extract.unread_apis for extract in self.extracts):
+        if not self.steps and any(extract.is_log for extract in self.extracts):
+            found.append("no model request was found in the logs")
+        elif self.extracts and not self.steps and not any(extract.unread_apis for extract in self.extracts):
             flows = sum(extract.records for extract in self.extracts)
             found.append(f"none of the {flows} flows is a model request; was the client pointed at the proxy?")
         problems = Counter((step.call.capture, step.problem) for step in self.steps if step.problem)

@@ -4,18 +4,20 @@ Files are independent here, so this stage can run on any executor.
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..formats.tags import Audit
 from ..model import ModelCall
-from ..sources.base import START, Position
+from ..sources.base import START, Position, Skipped
 from ..sources.files import open_source
 from ..tokens.families import family_of
 from ..tokens.meter import Measures, measure
 
 Progress = Callable[[int], None]  # told the number of bytes read since its last call
+
+_LOGS_NAMED = 3  # more logs than this share one warning
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +34,12 @@ class Extract:
     records: int = 0
     warning: str | None = None
     damaged: bool = False
+    skipped: Skipped | None = None  # of a log
+    depends_on: list[Path] = field(default_factory=list)  # it is stale once one of these changes, appears or goes
+
+    @property
+    def is_log(self) -> bool:
+        return self.skipped is not None
 
     def prepend(self, earlier: "Extract") -> None:
         """Join the extract of the file's first piece to this one of the rest."""
@@ -48,12 +56,14 @@ class Extractor:
     def __init__(self, path: Path, name: str | None = None, start: Position = START) -> None:
         self._source = open_source(path, name, start)
         self.extract = Extract(self._source.path, self._source.name, other_traffic=self._source.other_traffic)
+        self._index_of: dict[tuple[int, int], int] = {}  # in the extract's calls, by a call's place in its log
 
     def update(self, advance: Progress | None = None, stop: Position | None = None) -> Extract:
         source, extract = self._source, self.extract
         offset = source.position.offset
-        for call, sightings in source.read(stop):
-            extract.calls.append(call)
+        for call, sightings, place in source.read(stop):
+            index = len(extract.calls) if place is None else self._index_of.setdefault(place, len(extract.calls))
+            extract.calls[index : index + 1] = [call]
             family = family_of(call.request.platform, call.request.model)
             for part, content, position in sightings:
                 extract.positions.setdefault(part.content_id, position)
@@ -64,8 +74,30 @@ class Extractor:
                 offset = source.position.offset
         extract.records, extract.warning, extract.damaged = source.position.records, source.warning, source.damaged
         extract.unread_apis = source.unread_apis
+        extract.skipped, extract.depends_on = source.skipped, source.depends_on
         return extract
 
 
 def extract_file(path: Path, name: str, start: Position = START) -> Extract:
     return Extractor(path, name, start).update()
+
+
+def warnings_of(extracts: Sequence[Extract]) -> list[str]:
+    """What could not be read: a line for each file, or one for all the logs where they are many."""
+    faulty = [extract for extract in extracts if extract.warning]
+    logs = [extract for extract in faulty if extract.is_log]
+    if len(logs) <= _LOGS_NAMED:
+        return [str(extract.warning) for extract in faulty]
+    skipped = [extract.skipped for extract in logs if extract.skipped]
+    unknown, remarks = Counter[str](), Counter[str]()
+    for each in skipped:
+        unknown.update(each.unknown_records)
+        remarks.update(each.remarks)
+    in_all = Skipped(
+        sum(each.damaged_lines for each in skipped),
+        sum(each.unfinished_lines for each in skipped),
+        unknown,
+        tuple(f"in {count:,} of them, {remark}" for remark, count in remarks.most_common()),
+    )
+    of_captures = [str(extract.warning) for extract in faulty if not extract.is_log]
+    return [*of_captures, f"{logs[0].name} and {len(logs) - 1:,} more logs: {in_all.describe()}"]

@@ -25,7 +25,7 @@ def extract_files(
     if extracts and not any(extract.records for extract in extracts):
         raise FootprintError("\n".join(extract.warning or _empty(extract) for extract in extracts))
     for extract in extracts:
-        extract.warning = extract.warning or (None if extract.records else _empty(extract))
+        extract.warning = extract.warning or (None if extract.records or extract.is_log else _empty(extract))
     return extracts
 
 
@@ -78,6 +78,8 @@ def _extract_on(executor: Executor, paths: list[Path], advance: Progress | None)
 
 
 def _empty(extract: Extract) -> str:
+    if extract.is_log:
+        return f"{extract.name}: the log is empty"
     return f"{extract.name}: the capture is empty; no traffic reached the proxy, or none had ended yet"
 
 

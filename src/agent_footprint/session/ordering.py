@@ -1,11 +1,12 @@
 """Puts the model calls of all files in time order, each one once."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..model import ModelCall
 from .extracts import Extract
 from .late_replies import with_late_replies
+from .log_copies import counted_once
 
 _SAME_MOMENT_SECONDS = 0.002  # a HAR file may keep only milliseconds
 
@@ -18,12 +19,12 @@ class _Copies:
     calls: list[ModelCall]
 
 
-def in_order(extracts: Iterable[Extract]) -> list[ModelCall]:
+def in_order(extracts: Sequence[Extract]) -> list[ModelCall]:
     """By start time, since a file lists flows as they ended. Of a call that was saved twice, the better copy counts."""
     timed = []
-    for extract in extracts:
+    for calls in counted_once(extracts):
         at = 0.0
-        for call in extract.calls:
+        for call in calls:
             if call.started_at is not None:
                 at = call.started_at
             timed.append((at, call))
@@ -33,6 +34,9 @@ def in_order(extracts: Iterable[Extract]) -> list[ModelCall]:
     by_size: dict[int | None, list[_Copies]] = {}  # those of this moment
     moment = 0.0
     for at, call in timed:
+        if call.http is None:
+            found.append(_Copies(at, [call]))
+            continue
         if at - moment > _SAME_MOMENT_SECONDS:
             by_size.clear()
         moment = at
@@ -41,7 +45,7 @@ def in_order(extracts: Iterable[Extract]) -> list[ModelCall]:
             copies.calls.append(call)
         else:
             found.append(_Copies(at, [call]))
-            if call.http is not None and call.started_at:
+            if call.started_at:
                 alike.append(found[-1])
     calls = [max(copies.calls, key=_worth) if len(copies.calls) > 1 else copies.calls[0] for copies in found]
     return with_late_replies(calls)

@@ -1,7 +1,7 @@
 """The text store. A session keeps no text, only the position from which each part's content can be read again."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from ..errors import FootprintError
 from ..model import Content, Part
@@ -34,21 +34,32 @@ class TextStore:
         return [self._contents[part.content_id] if part.content is None else part.content for part in parts]
 
     def _fetch(self, extract: Extract, wanted: dict[bytes, Position]) -> None:
+        if extract.is_log:
+            self._fetch_from_log(extract, wanted)
+        else:
+            self._fetch_from_capture(extract, wanted)
+        self._visited.add(extract)
+        if self._missing(wanted):
+            raise FootprintError(f"{extract.name}: the file has changed since it was loaded")
+
+    def _fetch_from_log(self, extract: Extract, wanted: dict[bytes, Position]) -> None:
+        """A section of a log is read from its start, so a second visit keeps all of it."""
+        self._read(extract, wanted.values(), None if extract in self._visited else wanted)
+
+    def _fetch_from_capture(self, extract: Extract, wanted: dict[bytes, Position]) -> None:
         if extract in self._visited and is_compressed(extract.path):
             # To reach a position, such a file is decompressed from its start, so a second visit takes all of it.
             self._read(extract, extract.positions.values())
-        self._visited.add(extract)
         # Where each request repeats its history, the last record holds all that the others do.
         if missing := self._missing(wanted):
             self._read(extract, [max(missing)])
         if missing := self._missing(wanted):
             self._read(extract, missing)
-        if self._missing(wanted):
-            raise FootprintError(f"{extract.name}: the file has changed since it was loaded")
 
     def _missing(self, wanted: dict[bytes, Position]) -> list[Position]:
         return [position for content_id, position in wanted.items() if content_id not in self._contents]
 
-    def _read(self, extract: Extract, positions: Iterable[Position]) -> None:
+    def _read(self, extract: Extract, positions: Iterable[Position], only: Container[bytes] | None = None) -> None:
         for part, content in open_source(extract.path, extract.name).contents_at(sorted(set(positions))):
-            self._contents.setdefault(part.content_id, content)
+            if only is None or part.content_id in only:
+                self._contents.setdefault(part.content_id, content)

@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from ..formats.tags import Audit
 from ..model import Content, ModelCall, Part
+from ..phrases import counted
+
+_NAMED_TYPES = 3
 
 
 class Position(NamedTuple):
@@ -33,12 +36,33 @@ class Found(NamedTuple):
 
     call: ModelCall
     sightings: list[Sighting]
+    place: tuple[int, int] | None = None  # in a log; a later call at the same place is this one, brought up to date
+
+
+class Skipped(NamedTuple):
+    """What could not be read of one log, or of several."""
+
+    damaged_lines: int
+    unfinished_lines: int
+    unknown_records: Mapping[str, int]  # by type
+    remarks: tuple[str, ...]
+
+    def describe(self) -> str:
+        things = []
+        if self.damaged_lines:
+            things.append(counted(self.damaged_lines, "damaged line"))
+        if self.unfinished_lines:
+            things.append(counted(self.unfinished_lines, "half-written last line"))
+        if unknown := self.unknown_records:
+            types = sorted(unknown, key=lambda name: -unknown[name])
+            names = ", ".join(types[:_NAMED_TYPES]) + (" and others" if len(types) > _NAMED_TYPES else "")
+            things.append(f"{counted(sum(unknown.values()), 'record')} of an unknown type or shape ({names})")
+        sentences = [f"skipped {', '.join(things)}"] if things else []
+        return "; ".join([*sentences, *self.remarks])
 
 
 class Source(ABC):
     """One input file, which may still be growing. Each `read` gives what was added since the last."""
-
-    suffixes: ClassVar[tuple[str, ...]]  # how its files end, where a folder is searched for them
 
     def __init__(self, path: Path, name: str, start: Position = START) -> None:
         self.path = path
@@ -48,11 +72,8 @@ class Source(ABC):
         self.damaged = False  # and whether it was for more than a cut end
         self.other_traffic: list[tuple[str, Audit]] = []  # flows that are no model call, and that a check may object to
         self.unread_apis: Counter[str] = Counter()  # the exchanges with each model API that no dialect reads
-
-    @staticmethod
-    @abstractmethod
-    def claims(start: bytes) -> bool:
-        """Whether a file that starts so, after decompression, is of this kind."""
+        self.skipped: Skipped | None = None  # None for a capture
+        self.depends_on: list[Path] = []  # the other files and folders that it was read from, also those still absent
 
     @abstractmethod
     def read(self, stop: Position | None = None) -> Iterator[Found]:

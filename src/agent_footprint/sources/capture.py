@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, ClassVar
 
 from ..dialects import unread
 from ..errors import FootprintError
@@ -22,10 +22,17 @@ class Damage(Exception):
 class Capture(Source):
     """A file of HTTP traffic."""
 
+    suffixes: ClassVar[tuple[str, ...]]  # how its files end, where a folder is searched for them
+
     def __init__(self, path: Path, name: str, start: Position = START) -> None:
         super().__init__(path, name, start)
         self._contents: list[tuple[Part, Content]] = []
         self._parser = Parser(self._contents)
+
+    @staticmethod
+    @abstractmethod
+    def claims(start: bytes) -> bool:
+        """Whether a file that starts so, after decompression, is of this kind."""
 
     @abstractmethod
     def records(self, file: IO[bytes], start: Position) -> Iterator[tuple[list[Exchange], Position]]:

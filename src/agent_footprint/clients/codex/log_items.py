@@ -1,0 +1,68 @@
+"""Codex's history items as the wire has them, and what its log adds to them."""
+
+import re
+
+from ...wire.sizes import text_size
+from ...wire.values import Json, as_object, as_objects, as_text
+from ..base.log import LogItem
+from .habits import CodexHabits
+
+_NOT_SENT = "internal_chat_message_metadata_passthrough"
+_ORIGINAL_SIZE = re.compile(r"[Oo]riginal token count: (\d{1,12})")
+_CUT = re.compile(r"…(\d{1,12}) (tokens|chars) truncated…")
+_BYTES_IN_A_TOKEN = 4  # Codex does not tokenise: what it calls a token is four bytes
+_HEADER_CHARACTERS = 300
+_OWN_TOOLS = {
+    "CommandExecution": "exec_command",
+    "exec_command_end": "exec_command",
+    "FileChange": "apply_patch",
+    "patch_apply_end": "apply_patch",
+}
+
+
+def history_item(value: Json) -> LogItem:
+    value.pop(_NOT_SENT, None)
+    if "output" in value and (size := _uncut_bytes(value["output"])):
+        return LogItem(value, {as_text(value.get("call_id")): size})
+    return LogItem(value)
+
+
+def is_models(value: Json) -> bool:
+    """Whether the item is part of a reply."""
+    kind = as_text(value.get("type"))
+    return kind == "reasoning" or kind.endswith("_call") or value.get("role") == "assistant"
+
+
+def is_prompt(value: Json) -> bool:
+    """Whether the user wrote it, and not the client in the user's name."""
+    return value.get("role") == "user" and not text_of(value).lstrip().startswith(CodexHabits.instruction_prefixes)
+
+
+def text_of(message: Json) -> str:
+    return "".join(as_text(block.get("text")) for block in as_objects(message.get("content")))
+
+
+def tool_run(event: Json) -> str | None:
+    """The tool whose end an event reports, by the name that a script calls it."""
+    item = as_object(event.get("item")) or event
+    kind = as_text(item.get("type"))
+    if kind in ("McpToolCall", "mcp_tool_call_end"):
+        call = as_object(item.get("invocation")) or item
+        return re.sub(r"\W", "_", f"mcp__{as_text(call.get('server'))}__{as_text(call.get('tool'))}")
+    return _OWN_TOOLS.get(kind)
+
+
+def _uncut_bytes(output: object) -> int | None:
+    texts = [output] if isinstance(output, str) else [as_text(block.get("text")) for block in as_objects(output)]
+    if not any(" truncated…" in text for text in texts):
+        return None
+    return sum(map(_uncut_text_bytes, texts))
+
+
+def _uncut_text_bytes(text: str) -> int:
+    if original := _ORIGINAL_SIZE.search(text, 0, _HEADER_CHARACTERS):
+        return int(original[1]) * _BYTES_IN_A_TOKEN
+    size = text_size(text)
+    for cut in _CUT.finditer(text):
+        size += int(cut[1]) * (_BYTES_IN_A_TOKEN if cut[2] == "tokens" else 1) - text_size(cut[0])
+    return size
