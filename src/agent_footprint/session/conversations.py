@@ -74,6 +74,9 @@ class Conversations:
     def __len__(self) -> int:
         return len(self._by_name)
 
+    def ledgers(self) -> Iterable[Ledger]:
+        return (conversation.ledger for conversation in self._by_name.values())
+
     def find(self, call: ModelCall, history: list[Part], chained: Conversation | None) -> tuple[Conversation, Kind]:
         """The call's conversation and its kind there. `chained` has the reply that the request continues."""
         request = call.request

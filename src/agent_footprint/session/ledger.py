@@ -122,6 +122,15 @@ class Ledger:
         self._calls, self._outputs = list(parent._calls), list(parent._outputs)
         self._replay()
 
+    def adopt(self, history: list[Part], others: Iterable["Ledger"]) -> None:
+        """A fork starts with another conversation's calls in its history. They stay that conversation's."""
+        keys = [part.key for part in history if part.category == "tool_calls" and part.call_id]
+        if not keys or keys[0] in self._by_key:
+            return
+        for other in others:
+            if keys[0] in other._by_key:
+                self._by_key |= {key: other._by_key[key] for key in keys if key in other._by_key}
+
     def advance(self, history: Pile, unchanged: int) -> tuple[list[ToolCall], list[Span]]:
         """Follow the history, whose first `unchanged` spans are as they were, and bind each new output to its call.
 

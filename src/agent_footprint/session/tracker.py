@@ -87,6 +87,8 @@ class Tracker:
         if request.problem:
             view = view._replace(gap=reply.id)  # for a request that continues this one
         else:
+            if conversation.thread and not conversation.ledger.issued:
+                conversation.ledger.adopt(view.parts, self._conversations.ledgers())
             _place(step, conversation, view)
         if reply.parts or reply.finished:
             step.new_calls = [*step.new_calls, *conversation.ledger.issue(reply.parts)]

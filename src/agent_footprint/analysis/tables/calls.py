@@ -15,6 +15,7 @@ def calls_table(table: SpanTable) -> pd.DataFrame:
         return sum_by(table.output_call, values, len(table.calls))[: len(issued)]
 
     unanswered = per_call(is_new) == 0
+    uncut_bytes = per_call(integers(span.part.uncut_size or 0 for span in outputs.spans) * is_new)
     requests = outputs.count_any_by(table.output_call, len(table.calls), table.timeline.readable)
     columns = {
         "call_ordinal": [call.ordinal for call in issued],
@@ -29,5 +30,6 @@ def calls_table(table: SpanTable) -> pd.DataFrame:
         "carried_tokens": per_call(table.output_tokens * outputs.held),
         "carried_bytes": per_call(table.output_bytes * times_sent(table.session)[outputs.number]),
         "detail": [call.part and call.part.detail for call in issued],
+        "uncut_bytes": unknown_where(uncut_bytes == 0, uncut_bytes),
     }
     return from_columns("calls", step_columns(table.steps, integers(table.issued_in.values())) | columns)

@@ -89,6 +89,7 @@ TABLES: dict[str, dict[str, str]] = {
         "carried_tokens": _INT,
         "carried_bytes": _INT,
         "detail": _TEXT,
+        "uncut_bytes": _INT,
     },
     "tools": {
         "tool": _TEXT,
