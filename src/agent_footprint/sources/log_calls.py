@@ -8,7 +8,7 @@ import orjson
 
 from .. import dialects
 from ..clients import habits
-from ..clients.base.log import NO_HISTORY, History, LoggedCall, LogItem, LogReader, Setup
+from ..clients.base.log import NO_HISTORY, LoggedCall, LogHistory, LogItem, LogReader, Setup
 from ..model import Content, Logged, ModelCall, Part, Reply, Request
 from ..wire.limits import Unreadable
 from ..wire.sizes import json_size
@@ -28,7 +28,7 @@ class _Thread:
 
     request: Request | None = None
     setup: Setup | None = None
-    history: History = NO_HISTORY
+    history: LogHistory = NO_HISTORY
     parts_after: list[int] = field(default_factory=lambda: [0])  # each number of items
 
 
@@ -138,7 +138,7 @@ class CallBuilder:
         return _Converted(parts, [Sighting(part, content, self._position) for part, content in self._contents], set())
 
 
-def _shared_length(one: History, other: History) -> int:
+def _shared_length(one: LogHistory, other: LogHistory) -> int:
     one, other = one.first(other.length), other.first(one.length)
     while one is not other and one.before and other.before:
         one, other = one.before, other.before

@@ -29,20 +29,20 @@ class LogItem:
 
 
 @dataclass(slots=True, eq=False)
-class History:
+class LogHistory:
     """A history as its last item and the history before that, so that requests share what they have in common."""
 
     item: LogItem
-    before: "History | None" = field(repr=False)
+    before: "LogHistory | None" = field(repr=False)
     length: int
 
-    def then(self, *items: LogItem) -> "History":
+    def then(self, *items: LogItem) -> "LogHistory":
         history = self
         for item in items:
-            history = History(item, history, history.length + 1)
+            history = LogHistory(item, history, history.length + 1)
         return history
 
-    def first(self, length: int) -> "History":
+    def first(self, length: int) -> "LogHistory":
         history = self
         while history.before is not None and history.length > length:
             history = history.before
@@ -56,7 +56,7 @@ class History:
         return found[::-1]
 
 
-NO_HISTORY = History(LogItem(None), None, 0)
+NO_HISTORY = LogHistory(LogItem(None), None, 0)
 
 
 class Setup(NamedTuple):
@@ -79,7 +79,7 @@ class LoggedCall:
     parent_thread: str | None
     project: str | None
     setup: Setup
-    history: History
+    history: LogHistory
     started_at: float | None
     ended_at: float | None = None
     kind: Kind = "turn"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..base.log import LogFiles, LogReader, Section, StartOf, folder, stem
-from .log_transcript import Transcript
+from .log_transcript import TranscriptTree
 
 _SIDE_CALLS = Path("model-calls", "calls.jsonl.record")
 _AGENT_PREFIX = "agent-"
@@ -26,7 +26,7 @@ class ClaudeLog(LogReader):
         super().__init__(path, files)
         name = stem(path)
         self._agent = name.removeprefix(_AGENT_PREFIX) if name.startswith(_AGENT_PREFIX) else None
-        self._transcript = Transcript(files, name, self._agent)
+        self._transcript = TranscriptTree(files, name, self._agent)
 
     @staticmethod
     def places(home: Path, environment: Mapping[str, str]) -> list[Path]:

@@ -10,7 +10,7 @@ import orjson
 from ...model import Kind, Outcome
 from ...wire.sizes import utf8
 from ...wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig
-from ..base.log import NO_HISTORY, History, LogItem, Setup, seconds
+from ..base.log import NO_HISTORY, LogHistory, LogItem, Setup, seconds
 
 SIDE_AGENT = "model-calls"  # the agent id of the records of side calls
 
@@ -18,7 +18,7 @@ _UNKNOWN_MESSAGE = LogItem(None)
 
 
 class _Chain(NamedTuple):
-    history: History
+    history: LogHistory
     known: int  # how many of its leading messages the log holds
 
 
@@ -49,7 +49,7 @@ class WholeRequests:
             return setup._replace(omitted=(), tools=shape[0], instructions=shape[1])
         return setup
 
-    def history(self, record: Json) -> History | None:
+    def history(self, record: Json) -> LogHistory | None:
         """None where the log lacks one of the messages."""
         keep, tail = as_count(record.get("keep")), record.get("tail")
         if keep is None or not isinstance(tail, list):

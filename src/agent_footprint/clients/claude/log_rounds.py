@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ...wire.values import Json, as_count, as_name, as_object, as_text
-from ..base.log import History, LoggedCall, LogItem
+from ..base.log import LoggedCall, LogHistory, LogItem
 
 _INPUT_FIGURES = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 # An id that Anthropic made is unique. A gateway's may be the same for every reply.
@@ -25,7 +25,7 @@ class Round:
     has_tool_calls: bool = False
     is_over: bool = False  # the user has spoken since
     _sent_back: LogItem | None = None
-    _history: History | None = None
+    _history: LogHistory | None = None
 
     def goes_on_with(self, record: Json, message: Json, blocks: list[Json]) -> bool:
         """Whether a record that has this reply's id is more of this reply."""
@@ -76,7 +76,7 @@ class Round:
             self._sent_back = LogItem({"role": "user", "content": self.results}, self.uncut_bytes)
         return [*self.call.reply, self._sent_back]
 
-    def history(self) -> History:
+    def history(self) -> LogHistory:
         """That of a request which follows the round."""
         if self._history is None:
             self._history = self.call.history.then(*self.messages(), *self.notes)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...wire.values import Json, as_name, as_object, as_objects, as_text, dig
-from ..base.log import NO_HISTORY, History, LogFiles, LoggedCall, LogItem, Setup, seconds, stated_cost
+from ..base.log import NO_HISTORY, LogFiles, LoggedCall, LogHistory, LogItem, Setup, seconds, stated_cost
 from .log_messages import as_blocks, attached, uncut_bytes
 from .log_requests import SIDE_AGENT, SideCall, SideCalls, WholeRequests
 from .log_rounds import Round
@@ -20,7 +20,7 @@ _LONG_CACHE = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
 _CLOCK_SLACK_SECONDS = 5
 
 # Where a record stands: the history that a request would send if it came next.
-_Place = History | Round
+_Place = LogHistory | Round
 
 
 @dataclass(slots=True, eq=False)
@@ -38,7 +38,7 @@ class _Agent:
     preserved: tuple[str, list[LogItem]] | None = None  # what a compaction kept, and the record that it follows
 
 
-class Transcript:
+class TranscriptTree:
     """Takes the records of one file in order."""
 
     def __init__(self, files: LogFiles, session: str, agent: str | None) -> None:
@@ -204,7 +204,7 @@ class Transcript:
         agent.waiting = None
         return Round(call, as_name(record.get("requestId")), request_ref)
 
-    def _new_call(self, record: Json, agent: _Agent, history: History, started_at: float | None) -> LoggedCall:
+    def _new_call(self, record: Json, agent: _Agent, history: LogHistory, started_at: float | None) -> LoggedCall:
         identity = as_text(record.get("uuid") or record.get("id")) or f"{agent.thread} {started_at}"
         call = LoggedCall(identity, agent.thread, agent.parent_thread, self._project, agent.setup, history, started_at)
         is_older_than_log = (started_at or 0) < (self._opened_at or 0) - _CLOCK_SLACK_SECONDS
@@ -300,7 +300,7 @@ class Transcript:
         return call
 
 
-def _history(place: _Place) -> History:
+def _history(place: _Place) -> LogHistory:
     return place.history() if isinstance(place, Round) else place
 
 
