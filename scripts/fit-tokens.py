@@ -27,7 +27,7 @@ import ctok
 import numpy as np
 from mitmproxy import connection, http, io
 
-from agent_footprint.analysis.profile import read_profile
+from agent_footprint.analysis.query import read_profile
 from agent_footprint.session.session import family_for
 from agent_footprint.tokens import tokenizers
 from agent_footprint.tokens.counting import count

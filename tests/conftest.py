@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # `make fuzz` raises the count; the seed stays fixed unless it does.
@@ -13,6 +14,20 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("footprint")
+
+
+# Whatever would lead a client, or our search for its logs, out of a test's own home.
+_OUTSIDE_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_", "XDG_", "FOOTPRINT_")
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    """No test reads the real home's logs, or writes to its cache."""
+    home = tmp_path_factory.mktemp("home")
+    for name in [name for name in os.environ if name.startswith(_OUTSIDE_VARIABLES)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    return home
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -13,6 +13,7 @@ CATEGORY_INDEX: dict[Category, int] = {category: index for index, category in en
 # One figure for each category, in that order.
 ByCategory = tuple[int, ...]
 NOTHING: ByCategory = (0,) * len(CATEGORIES)
+UNSEEN = "unseen"  # in the tables, the category of reported input that is in no part
 
 Kind = Literal["turn", "warmup", "compaction", "side"]
 Purpose = Literal["title", "summary", "errand"]

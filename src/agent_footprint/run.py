@@ -1,6 +1,7 @@
 """`load`, and the `Run` that it returns: the whole Python API."""
 
 import os
+import sys
 import warnings
 from collections.abc import Iterable
 from concurrent.futures import Executor
@@ -11,13 +12,15 @@ from typing import Any
 import pandas as pd
 
 from .analysis.inputs import PathLike
-from .analysis.profile import Profile, read_profile
+from .analysis.profile import Profile
+from .analysis.query import query_of
 from .analysis.row_text import RowText
 from .phrases import counted
+from .session.selection import When, selection_of
 
 
 class Run:
-    """The tables of one or more captures. `load` makes it, and each table is built when it is first used."""
+    """The tables of some captures or session logs. `load` makes it, and each table is built when it is first used."""
 
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
@@ -49,6 +52,11 @@ class Run:
         return self._profile.context
 
     @cached_property
+    def conversations(self) -> pd.DataFrame:
+        """One row per conversation, with its totals and its cost."""
+        return self._profile.conversations
+
+    @cached_property
     def findings(self) -> pd.DataFrame:
         """What to change, the largest first."""
         return self._profile.findings
@@ -76,19 +84,33 @@ class Run:
 
 
 def load(
-    paths: PathLike | Iterable[PathLike],
+    paths: PathLike | Iterable[PathLike] | None = None,
     *more: PathLike,
     executor: Executor | None = None,
     prices: PathLike | None = None,
+    since: When | None = None,
+    until: When | None = None,
+    client: str | None = None,
+    project: str | None = None,
+    conversation: str | None = None,
 ) -> Run:
-    """Read captures: .flow or HAR files, also as .zst or .gz, folders of them, or probe reports.
+    """Read captures (.flow or HAR files), session logs, folders of them, or probe reports.
 
-    `executor` parses the files, one task each; its workers must see the same paths. `prices` is a TOML
-    file that overrides the price list. Raises FootprintError for input that cannot be read, and warns of
-    input that was read only in part.
+    With no paths, it reads the clients' own session logs from the last 7 days, and says on stderr what it found.
+    `since` and `until` take a date, a time, an age such as "12h" or "30d", or "all". They, `client`, `project` and
+    `conversation` narrow the tables. `executor` parses the files, one task each; its workers must see the same paths.
+    `prices` is a TOML file that overrides the price list.
+
+    Raises FootprintError for input that cannot be read, and warns of input that was read only in part.
     """
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    run = Run(read_profile([*given, *more], executor=executor, prices=Path(prices) if prices else None))
+    given = None
+    if paths is not None:
+        given = [paths, *more] if isinstance(paths, str | os.PathLike) else [*paths, *more]
+    selection = selection_of(
+        since=since, until=until, client=client, project=project, conversation=conversation, in_own_logs=given is None
+    )
+    query = query_of(given, Path(prices) if prices else None, selection, lambda found: print(found, file=sys.stderr))
+    run = Run(query.profile(executor=executor))
     for warning in run.warnings:
         warnings.warn(warning, stacklevel=2)
     return run

@@ -16,7 +16,8 @@ from rich.console import Console
 from rich.text import Text
 
 from agent_footprint import load
-from agent_footprint.analysis.profile import read_profile
+from agent_footprint.analysis.query import read_profile
+from agent_footprint.analysis.summary import summarise
 from agent_footprint.analysis.tables.schema import TABLES
 from agent_footprint.analysis.watch import Watch
 from agent_footprint.render import follow
@@ -179,7 +180,7 @@ def test_following_reads_only_what_was_added(tmp_path):
 
 def test_following_shows_the_top_of_the_report_on_a_small_screen(capture):
     screen = Console(file=io.StringIO(), force_terminal=True, width=80, height=12)
-    follow._draw(read_profile([capture]), screen)
+    follow._draw(summarise(read_profile([capture])), screen)
     lines = Text.from_ansi(screen.file.getvalue()).plain.splitlines()
     assert (len(lines), "8 requests" in "".join(lines[:3]), lines[-1]) == (11, True, "following; Ctrl-C stops")
 

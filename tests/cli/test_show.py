@@ -123,5 +123,5 @@ def test_several_conversations_need_a_choice(tmp_path):
         flow(ask(user(f"in {name}")), headers={"user-agent": "codex", "thread-id": name}) for name in ("ab1", "cd2")
     ]
     path = write(tmp_path / "run.flow", flows)
-    assert "--conversation:\n  ab1 (1 request)\n  cd2 (1 request)" in footprint("show", path).stderr
+    assert "--conversation:\n  cd2 (1 request)\n  ab1 (1 request)" in footprint("show", path).stderr
     assert "in cd2" in footprint("show", path, "--conversation", "cd").stdout

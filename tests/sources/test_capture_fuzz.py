@@ -10,7 +10,7 @@ from mitmproxy.addons.savehar import SaveHar
 from mitmproxy.io import tnetstring
 
 from agent_footprint import FootprintError
-from agent_footprint.analysis.profile import read_profile
+from agent_footprint.analysis.query import read_profile
 from tests.support.synthetic import ask, session, socket_flow, user
 
 FLOWS = [*session([("search", "x")]), socket_flow((True, {"type": "response.create", **ask(user("go"))}), (False, {}))]

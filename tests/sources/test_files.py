@@ -9,7 +9,7 @@ from mitmproxy.test import tflow
 from pandas.testing import assert_frame_equal
 
 from agent_footprint import FootprintError, load
-from agent_footprint.analysis.profile import read_profile
+from agent_footprint.analysis.query import read_profile
 from agent_footprint.analysis.tables.schema import TABLES
 from agent_footprint.session import loading
 from agent_footprint.sources.files import open_source

@@ -8,7 +8,7 @@ from mitmproxy import flow as flow_module
 from wsproto.frame_protocol import Opcode
 
 from agent_footprint import Run
-from agent_footprint.analysis.profile import read_profile
+from agent_footprint.analysis.query import read_profile
 
 PATHS = {
     "responses": "/v1/responses",

@@ -10,8 +10,6 @@ from ..session.session import family_for
 from ..session.tracker import Step
 from .cache.use import CacheUse
 
-UNSEEN = "unseen"
-
 # Beside a family's known error: what a provider may change about its framing, in tokens.
 _FRAMING_ERROR = 300
 # What one request adds is little text, so its estimate errs by more than that of a whole context.

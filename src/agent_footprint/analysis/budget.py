@@ -11,7 +11,8 @@ from ..formats.budget_file import Rule, read_budget
 from ..phrases import number
 from ..pricing.price_list import REMEDIES
 from .figures import Figure, comparable, figures
-from .profile import Profile, read_profile
+from .profile import Profile
+from .query import read_profile
 
 _Subject = tuple[str | None, str]  # variant and subject
 

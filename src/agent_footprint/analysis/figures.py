@@ -8,9 +8,9 @@ import pandas as pd
 
 from ..errors import FootprintError
 from ..formats.budget_file import Scope
+from ..model import UNSEEN
 from ..phrases import qualified
 from ..wire.values import total
-from .attribution import UNSEEN
 from .summary import by_category, known_sum, rows
 
 if TYPE_CHECKING:

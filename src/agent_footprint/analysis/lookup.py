@@ -1,6 +1,5 @@
 """Finds the conversation, request, call or tool that a user names, or says what there is to choose from."""
 
-from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -9,10 +8,9 @@ from ..errors import FootprintError
 from ..model import Part
 from ..phrases import counted, qualified
 from ..session.ledger import ToolCall
+from ..session.selection import find_conversation
 from ..session.spans import Span
 from ..session.tracker import Step
-
-_LISTED = 10
 
 
 class CallAndOutputs(NamedTuple):
@@ -24,25 +22,18 @@ class CallAndOutputs(NamedTuple):
 
 
 def conversation_steps(steps: Sequence[Step], name: str | None) -> list[Step]:
-    """By its name, or the start of it. Without one, the only conversation that no other started."""
-    requests = Counter(step.conversation for step in steps)
-    main = {step.conversation for step in steps if step.kind != "side" and step.parent not in requests}
-    matches = [each for each in requests if each == name] or [each for each in requests if each.startswith(name or "")]
-    matches = [each for each in matches if each in main] or matches
-    if len(matches) == 1:
-        return [step for step in steps if step.conversation == matches[0]]
-    problem = "choose a conversation with --conversation" if matches else f"no conversation {name!r}; there are"
-    lines = [f"  {each} ({counted(requests[each], 'request')})" for each in matches or requests]
-    if len(lines) > _LISTED:
-        lines[_LISTED:] = [f"  and {len(lines) - _LISTED:,} more"]
-    raise FootprintError("\n".join([f"{problem}:", *lines]))
+    conversation = find_conversation(steps, name)
+    return [step for step in steps if step.conversation == conversation]
 
 
 def find_request(steps: Sequence[Step], ordinal: int | None) -> Step:
     """Without an ordinal, the last one."""
-    if ordinal is not None and ordinal > len(steps):
-        raise FootprintError(f"no request {ordinal}: {steps[0].conversation} has {counted(len(steps), 'request')}")
-    return steps[-1] if ordinal is None else steps[ordinal - 1]
+    for step in reversed(steps):
+        if ordinal in (None, step.ordinal):
+            return step
+    raise FootprintError(
+        f"no request {ordinal}: {steps[0].conversation} has {_range('request', [step.ordinal for step in steps])}"
+    )
 
 
 def find_call(steps: Sequence[Step], ordinal: int) -> CallAndOutputs:
@@ -52,7 +43,15 @@ def find_call(steps: Sequence[Step], ordinal: int) -> CallAndOutputs:
             return CallAndOutputs(
                 call, step, [span for each in steps for span in each.new_outputs if span.call is call]
             )
-    raise FootprintError(f"no call {ordinal}: {steps[0].conversation} has {counted(len(issued), 'call')}")
+    raise FootprintError(
+        f"no call {ordinal}: {steps[0].conversation} has {_range('call', [call.ordinal or 0 for call, _ in issued])}"
+    )
+
+
+def _range(noun: str, ordinals: list[int]) -> str:
+    if ordinals and ordinals[0] > 1:
+        return f"{noun}s {ordinals[0]} to {ordinals[-1]} in the chosen period"
+    return counted(len(ordinals), noun)
 
 
 def find_definitions(steps: Sequence[Step], name: str) -> list[tuple[Part, Step]]:

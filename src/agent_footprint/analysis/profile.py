@@ -1,26 +1,25 @@
 """A session with its prices: the tables, and all that the commands show. `Run` is the public face of it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from ..phrases import counted
 from ..pricing.prices import Prices
-from ..session.extracts import Progress, warnings_of
-from ..session.loading import expected_bytes, extract_files
+from ..session.extracts import warnings_of
+from ..session.selection import EVERYTHING, Selection
 from ..session.session import Session
+from ..session.tracker import Step
 from .attribution import Attribution, attribute
+from .bill import bill_lines, conversations_table
 from .cache.use import CacheUse, cache_uses
 from .charges import Charge, charge
 from .findings import find
 from .findings.claims import Claims
-from .inputs import PathLike, sort_inputs
 from .span_sums import SpanPrices
 from .span_table import SpanTable
 from .tables.calls import calls_table
@@ -36,9 +35,12 @@ if TYPE_CHECKING:
 class Profile:
     """The analysis of a session as it stands now. Each table is built when it is first used."""
 
-    def __init__(self, session: Session, prices: Prices, probes: Sequence["Report"] = ()) -> None:
+    def __init__(
+        self, session: Session, prices: Prices, probes: Sequence["Report"] = (), selection: Selection = EVERYTHING
+    ) -> None:
         self.session = session
-        self.steps = session.steps
+        self.selection = selection
+        self.steps = selection.choose(session.steps)
         self.extracts = session.extracts
         self.prices = prices
         self.probes = probes
@@ -64,6 +66,10 @@ class Profile:
         return context_table(self.steps, self._attribution)
 
     @cached_property
+    def conversations(self) -> pd.DataFrame:
+        return conversations_table(self.bill)
+
+    @cached_property
     def findings(self) -> pd.DataFrame:
         return find(Claims(self.spans, self.charges, self.caches, self._span_prices), self.probes)
 
@@ -74,7 +80,9 @@ class Profile:
         for extract in self.extracts:
             for api, count in extract.unread_apis.items():
                 found.append(f"{extract.name}: {counted(count, 'exchange')} left out: {api} cannot be read yet")
-        if not self.steps and any(extract.is_log for extract in self.extracts):
+        if self.session.steps and not self.steps:
+            found.append(self.selection.why_none_of(self.session.steps))
+        elif not self.steps and any(extract.is_log for extract in self.extracts):
             found.append("no model request was found in the logs")
         elif self.extracts and not self.steps and not any(extract.unread_apis for extract in self.extracts):
             flows = sum(extract.records for extract in self.extracts)
@@ -85,8 +93,12 @@ class Profile:
         return found
 
     @cached_property
+    def bill(self) -> pd.DataFrame:
+        return bill_lines(self.requests, self.steps, self.charges)
+
+    @cached_property
     def spans(self) -> SpanTable:
-        return SpanTable(self.session)
+        return SpanTable(self.session, self.steps)
 
     @cached_property
     def charges(self) -> list[Charge]:
@@ -96,25 +108,20 @@ class Profile:
     @cached_property
     def caches(self) -> list[CacheUse]:
         """One for each step."""
-        return cache_uses(self.steps, self.charges)
+        return [self._cache_uses[step].priced(charge) for step, charge in zip(self.steps, self.charges, strict=True)]
+
+    @cached_property
+    def _cache_uses(self) -> dict[Step, CacheUse]:
+        return cache_uses(self.session.steps)  # earlier steps filled the cache, chosen or not
 
     @cached_property
     def _attribution(self) -> Attribution:
-        return attribute(self.steps, self.caches)
+        # A request's attribution builds on the one before it, chosen or not.
+        steps, chosen = self.session.steps, set(self.steps)
+        of_all = attribute(steps, [self._cache_uses[step] for step in steps])
+        is_chosen = np.array([step in chosen for step in steps], bool)
+        return Attribution(*(values[is_chosen] for values in of_all))
 
     @cached_property
     def _span_prices(self) -> SpanPrices:
-        return SpanPrices(self.session, self.charges, self._attribution.unseen.tolist())
-
-
-def read_profile(
-    paths: Iterable[PathLike],
-    *,
-    executor: Executor | None = None,
-    prices: Path | None = None,
-    progress: Callable[[int], AbstractContextManager[Progress | None]] = lambda total: nullcontext(),
-) -> Profile:
-    inputs, price_list = sort_inputs(paths), Prices(prices)
-    with progress(sum(map(expected_bytes, inputs.captures))) as advance:
-        extracts = extract_files(inputs.captures, executor, advance)
-    return Profile(Session(extracts), price_list, inputs.probes)
+        return SpanPrices(self.session, self.steps, self.charges, self._attribution.unseen.tolist())

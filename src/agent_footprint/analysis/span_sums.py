@@ -37,24 +37,26 @@ class SpanSums:
         return np.array(sums[:-1], float)
 
 
-def times_sent(session: Session) -> np.ndarray:
+def times_sent(session: Session, steps: Sequence[Step]) -> np.ndarray:
     """For each span of a history, the requests that sent it. The others left it to the server."""
     sums = SpanSums(session)
-    for index, step, _, history in _with_piles(session.steps):
+    for index, step, _, history in _with_piles(session, steps):
         sums.add_up_to(index, step.context.history, 1)
         if inherited := min(step.context.inherited, len(history)):
             sums.add_up_to(index, history[inherited - 1], -1)
-    return sums.totals(np.ones(len(session.steps))).round().astype(np.int64)
+    return sums.totals(np.ones(len(steps))).round().astype(np.int64)
 
 
 class SpanPrices:
     """What one token of each span cost. A cache holds a prefix, so the reported cached share is the leading share."""
 
-    def __init__(self, session: Session, charges: Sequence[Charge], unseen_tokens: Sequence[int]) -> None:
-        self.priced = np.zeros(len(session.steps), bool)
-        self.scale = np.ones(len(session.steps))  # reported tokens for each estimated token
+    def __init__(
+        self, session: Session, steps: Sequence[Step], charges: Sequence[Charge], unseen_tokens: Sequence[int]
+    ) -> None:
+        self.priced = np.zeros(len(steps), bool)
+        self.scale = np.ones(len(steps))  # reported tokens for each estimated token
         self._sums = SpanSums(session)
-        for index, step, preamble, history in _with_piles(session.steps):
+        for index, step, preamble, history in _with_piles(session, steps):
             usage, rates, uncached_rate = step.reply.usage, charges[index].rates, charges[index].uncached_rate
             unseen = unseen_tokens[index]  # they belong to no span, and come first in the request
             if step.reply.context_tokens:
@@ -86,13 +88,15 @@ class SpanPrices:
             self._sums.add_up_to(step, edge.below, (1 - share) * (cached - uncached))
 
 
-def _with_piles(steps: Sequence[Step]) -> Iterator[tuple[int, Step, list[Span], list[Span]]]:
-    """Each readable step with its preamble and history as lists, which hold good until the next one is taken."""
+def _with_piles(session: Session, steps: Sequence[Step]) -> Iterator[tuple[int, Step, list[Span], list[Span]]]:
+    """Each readable one of `steps` with its preamble and history as lists, which last until the next is taken."""
     piles: defaultdict[str, tuple[list[Span], list[Span]]] = defaultdict(lambda: ([], []))
-    for index, step in enumerate(steps):
+    indexes = {step: index for index, step in enumerate(steps)}
+    for step in session.steps:
         if step.request.problem:
             continue
         context, (preamble, history) = step.context, piles[step.conversation]
         preamble[length_up_to(context.preamble) - len(context.entered_preamble) :] = context.entered_preamble
         history[length_up_to(context.history) - len(context.entered_history) :] = context.entered_history
-        yield index, step, preamble, history
+        if step in indexes:
+            yield indexes[step], step, preamble, history

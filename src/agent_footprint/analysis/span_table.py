@@ -4,8 +4,10 @@ Steps are laid on one timeline, conversation after conversation, so that a span 
 over the requests that held a span is then the difference of two running sums.
 """
 
-from collections import Counter
-from collections.abc import Iterable
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -19,31 +21,47 @@ from ..session.tracker import Step
 class Timeline:
     """The place of each step, and of each span's first and last request."""
 
-    def __init__(self, session: Session) -> None:
-        self._lengths = Counter(step.conversation for step in session.steps)
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self._ordinals: defaultdict[str, list[int]] = defaultdict(list)
+        for step in steps:
+            self._ordinals[step.conversation].append(step.ordinal)
         self._starts: dict[str, int] = {}
         length = 0
-        for conversation, requests in self._lengths.items():
+        for conversation, ordinals in self._ordinals.items():
             self._starts[conversation] = length
-            length += requests
-        self.place_of_step = integers(self._starts[step.conversation] + step.ordinal - 1 for step in session.steps)
+            length += len(ordinals)
+        self.place_of_step = integers(self._place(step.conversation, step.ordinal) for step in steps)
         self.step_at = np.argsort(self.place_of_step)
-        self.readable = np.array([not step.request.problem for step in session.steps], bool)
+        self.readable = np.array([not step.request.problem for step in steps], bool)
+
+    def has(self, conversation: str) -> bool:
+        return conversation in self._starts
 
     def range_of(self, span: Span, conversation: str) -> tuple[int, int]:
-        start = self._starts[conversation] - 1
-        return start + span.first, start + (span.end or self._lengths[conversation] + 1)
+        """Empty where none of these steps held it."""
+        return self._place(conversation, span.first), self._place(conversation, span.end or math.inf)
+
+    def _place(self, conversation: str, ordinal: float) -> int:
+        """Of the first step from that ordinal on."""
+        return self._starts[conversation] + bisect_left(self._ordinals[conversation], ordinal)
 
 
 class SpanColumns:
     """Some of a session's spans."""
 
-    def __init__(self, timeline: Timeline, entered: list[tuple[Span, Step]]) -> None:
+    def __init__(self, timeline: Timeline, entered: list[tuple[Span, str]]) -> None:
+        """`entered` has each span with its conversation. Those that no step of the timeline held are left out."""
         self._timeline = timeline
-        self.spans = [span for span, _ in entered]
-        self.conversations = [step.conversation for _, step in entered]
-        ranges = np.array([timeline.range_of(span, step.conversation) for span, step in entered], np.int64)
-        self.start, self.end = ranges.reshape(-1, 2).T
+        self.spans: list[Span] = []
+        self.conversations: list[str] = []
+        ranges = []
+        for span, conversation in entered:
+            start, end = timeline.range_of(span, conversation)
+            if start < end:
+                self.spans.append(span)
+                self.conversations.append(conversation)
+                ranges.append((start, end))
+        self.start, self.end = np.array(ranges, np.int64).reshape(-1, 2).T
         self.number = integers(span.number for span in self.spans)
         self.tokens = integers(span.measure.tokens for span in self.spans)
         self.held = self.count(timeline.readable)  # by how many requests
@@ -94,27 +112,30 @@ class SpanColumns:
 class SpanTable:
     """The spans of outputs and of definitions, and the tool calls that the outputs answer."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, steps: Sequence[Step]) -> None:
+        """`steps` are the chosen ones. They may hold spans that entered with others."""
         self.session = session
-        self.steps = session.steps
-        self.timeline = Timeline(session)
+        self.steps = steps
+        self.timeline = Timeline(steps)
         outputs, definitions = [], []
-        for step in self.steps:
+        for step in session.steps:
+            if not self.timeline.has(step.conversation):
+                continue
             for span in (*step.context.entered_preamble, *step.context.entered_history):
                 if span.part.category == "tool_outputs":
-                    outputs.append((span, step))
+                    outputs.append((span, step.conversation))
                 elif span.part.category == "tool_definitions":
-                    definitions.append((span, step))
+                    definitions.append((span, step.conversation))
         self.outputs = SpanColumns(self.timeline, outputs)
         self.definitions = SpanColumns(self.timeline, definitions)
 
         self.issued_in = {call: index for index, step in enumerate(self.steps) for call in step.new_calls}
         numbers: dict[ToolCall, int] = {call: number for number, call in enumerate(self.issued_in)}
         self.output_call = integers(numbers.setdefault(span.answers, len(numbers)) for span in self.outputs.spans)
-        self.calls = list(numbers)  # those that were issued, then stand-ins for those that were never seen
+        self.calls = list(numbers)  # those that were issued, then those that were only carried, or never seen
 
-        spans = self.outputs.spans
-        self.output_is_new = np.array([span.new_in is not None for span in spans], bool)
+        spans, new = self.outputs.spans, {span for step in steps for span in step.new_outputs}
+        self.output_is_new = np.array([span in new for span in spans], bool)
         self.output_is_cut = np.array([span.part.truncated for span in spans], bool)
         self.output_bytes = integers(span.part.value_size for span in spans)
         # What an output nests counts as its own; but a definition that it loads is charged to that tool.

@@ -4,16 +4,18 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..model import CATEGORIES
+from ..model import CATEGORIES, UNSEEN
 from ..wire.values import Json
-from .attribution import UNSEEN
+from .bill import started_by_others, totals_by
 from .checks import faults
+from .tables.schema import COST_PARTS
 
 if TYPE_CHECKING:
     from .profile import Profile
 
 FORMAT_VERSION = 1
 _LARGEST_CALLS = 20
+_COSTLIEST = 5
 _ROUNDING = 0.01  # of a cost
 _PEAKS = ("estimated_input_tokens", "estimated_window_share", "reported_context_tokens", "reported_window_share")
 _SUMMED = (
@@ -44,11 +46,12 @@ def known_sum(column: "pd.Series[Any]") -> Any:
     return plain(column.sum(min_count=1))
 
 
-def summarise(profile: "Profile") -> Json:
+def summarise(profile: "Profile", by: str | None = None) -> Json:
+    """`by` adds the totals by day, project, model or conversation."""
     requests, findings = profile.requests, profile.findings
     main = requests[requests["kind"] != "side"]
     on_the_wire = (step.call.http for step in profile.steps if step.call.http)
-    return {
+    summary = {
         "format_version": FORMAT_VERSION,
         "captures": [extract.name for extract in profile.extracts],
         "clients": requests["client"].dropna().unique().tolist(),
@@ -57,7 +60,11 @@ def summarise(profile: "Profile") -> Json:
         "recording": sorted({http.audit.recording for http in on_the_wire if http.audit.recording}),
         "conversations": main["conversation"].nunique(),
         "calls": len(profile.calls),
-        "totals": _totals(requests),
+        "totals": _totals(requests) | {name: known_sum(profile.bill[name]) for name in COST_PARTS},
+        "sources": _counts(requests["source"]),
+        "period": {"first": plain(requests["started_at"].min()), "last": plain(requests["started_at"].max())},
+        "omitted": _omitted(profile),
+        "costliest_conversations": rows(totals_by(profile.bill, "conversation").head(_COSTLIEST)),
         "kinds": {str(kind): _totals(group) for kind, group in requests.groupby("kind")},
         "unpriced": _counts(requests["unpriced"]),
         "stated_cost": _stated_cost(requests),
@@ -78,6 +85,25 @@ def summarise(profile: "Profile") -> Json:
             profile.calls.sort_values("carried_tokens", ascending=False, kind="stable").head(_LARGEST_CALLS)
         ),
     }
+    return summary | {"by": by, "groups": _groups(profile.bill, by)} if by else summary
+
+
+def _groups(bill: pd.DataFrame, key: str) -> list[Json]:
+    groups = rows(totals_by(bill, key))
+    if key == "conversation":
+        started: dict[str, list[Json]] = {group["conversation"]: group.setdefault("started", []) for group in groups}
+        for child in rows(started_by_others(bill)):
+            started[child.pop("root")].append(child)
+    return groups
+
+
+def _omitted(profile: "Profile") -> dict[str, list[str]]:
+    """By client, what its logs lack of what the model read."""
+    omitted: dict[str, list[str]] = {}
+    for client, things in dict.fromkeys((step.request.client, step.request.omitted) for step in profile.steps):
+        if things:
+            omitted[client or ""] = list(dict.fromkeys([*omitted.get(client or "", ()), *things]))
+    return omitted
 
 
 def by_category(profile: "Profile") -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..pricing.prices import Prices
 from ..session.extracts import Extractor
+from ..session.selection import EVERYTHING, Selection
 from ..session.session import Session
 from ..sources.files import find_files
 from .profile import Profile
@@ -19,9 +20,10 @@ class _Stamp(NamedTuple):
 class Watch:
     """The files under some paths. One that is absent or still empty is waited for."""
 
-    def __init__(self, paths: Iterable[Path], prices: Path | None) -> None:
+    def __init__(self, paths: Iterable[Path], prices: Path | None, selection: Selection = EVERYTHING) -> None:
         self._paths = list(paths)
         self._prices = Prices(prices)
+        self._selection = selection
         self._extractors: dict[Path, Extractor] = {}
         self._stamps: dict[Path, _Stamp] = {}
         self._session = Session([])
@@ -45,4 +47,4 @@ class Watch:
         ]
         self._stamps = stamps
         self._session.update(extracts)
-        return Profile(self._session, self._prices)
+        return Profile(self._session, self._prices, selection=self._selection)

@@ -15,6 +15,7 @@ from ..escaping import printable
 if TYPE_CHECKING:
     from ..analysis.profile import Profile
     from ..session.extracts import Progress
+    from ..session.selection import Selection
 
 PATH = click.Path(path_type=Path)
 captures_argument = click.argument("captures", metavar="CAPTURE...", nargs=-1, required=True, type=PATH)
@@ -39,13 +40,18 @@ def despite_a_closed_pipe(*, stderr: bool = False) -> Iterator[None]:
             os.dup2(nowhere.fileno(), (sys.stderr if stderr else sys.stdout).fileno())
 
 
-def read(captures: Sequence[Path], prices: Path | None = None) -> "Profile":
-    from ..analysis.profile import read_profile
+def read(captures: Sequence[Path], prices: Path | None = None, selection: "Selection | None" = None) -> "Profile":
+    """With no captures, the clients' own logs."""
+    from ..analysis.query import query_of
 
-    profile = read_profile(captures, prices=prices, progress=_progress)
-    for warning in profile.warnings:
-        say(f"warning: {warning}")
+    profile = query_of(captures or None, prices, selection, say).profile(progress=show_progress)
+    warn(profile.warnings)
     return profile
+
+
+def warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        say(f"warning: {warning}")
 
 
 def refuse_to_overwrite(output: Path | None, profile: "Profile") -> None:
@@ -54,7 +60,7 @@ def refuse_to_overwrite(output: Path | None, profile: "Profile") -> None:
 
 
 @contextmanager
-def _progress(total: int) -> Iterator["Progress | None"]:
+def show_progress(total: int) -> Iterator["Progress | None"]:
     if total < _PROGRESS_FROM_BYTES:
         yield None
         return

@@ -17,9 +17,8 @@ def command(before: Path, after: Path, as_json: bool, markdown: bool, prices: Pa
     BEFORE and AFTER are captures or probe reports.
     """
     from ..analysis.diff import diff
-    from ..render.console import new_console
+    from ..render.console import json_text, new_console
     from ..render.diff import markdown_diff, print_diff
-    from ..render.exports import json_text
 
     if as_json and markdown:
         raise click.UsageError("give either --json or --markdown")

@@ -65,10 +65,11 @@ def _say(message: str) -> None:
 
 
 def _summarise(capture: Path) -> None:
+    from ..analysis.summary import summarise
     from ..render.console import new_console
     from ..render.terminal import print_report
 
     try:
-        print_report(read((capture,), None), new_console(stderr=True))
+        print_report(summarise(read((capture,))), new_console(stderr=True))
     except FootprintError as error:  # the exit code stays the client's
         _say(str(error))

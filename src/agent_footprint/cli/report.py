@@ -3,68 +3,87 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .common import PATH, captures_argument, prices_option, read, refuse_to_overwrite, say
+from .common import PATH, prices_option, refuse_to_overwrite, say, show_progress, warn
+from .options import Filters, input_options
 
 if TYPE_CHECKING:
-    from ..analysis.profile import Profile
+    from ..analysis.query import Query
+    from ..wire.values import Json
 
 
 @click.command("report")
-@captures_argument
+@input_options
+@click.option("--by", type=click.Choice(["day", "project", "model", "conversation"]), help="Totals and cost in groups.")
 @click.option("--html", metavar="FILE", type=PATH, help="Also write a report that works offline in a browser.")
 @click.option("--include-text", is_flag=True, help="Put outputs and file names in the HTML report.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@click.option("--follow", is_flag=True, help="Keep the report current while the capture grows.")
+@click.option("--follow", is_flag=True, help="Keep the report current while the input grows.")
 @prices_option
 def command(
-    captures: tuple[Path, ...], html: Path | None, include_text: bool, as_json: bool, follow: bool, prices: Path | None
+    captures: tuple[Path, ...],
+    filters: Filters,
+    by: str | None,
+    html: Path | None,
+    include_text: bool,
+    as_json: bool,
+    follow: bool,
+    prices: Path | None,
 ) -> None:
     """Print the summary to read first.
 
-    Takes captures, probe reports and lifecycle matrices.
+    Takes captures, session logs, probe reports and lifecycle matrices. With no CAPTURE, it reads the clients' own
+    session logs from the last 7 days.
     """
+    from ..analysis.query import query_of
+    from ..render.console import new_console
+
     if include_text and not html:
         raise click.UsageError("--include-text goes with --html")
     if follow and (html or as_json):
         raise click.UsageError("--follow shows the terminal report; leave out --html and --json")
+    selection = filters.selection(captures)
     if follow:
-        from ..render.console import new_console
         from ..render.follow import follow_report
 
-        follow_report(captures, prices, new_console())
+        follow_report(captures or None, prices, selection, by, new_console())
         return
     if len(captures) == 1 and not html and _print_matrix(captures[0], as_json):
         return
-    profile = read(captures, prices)
+    query = query_of(captures or None, prices, selection, say)
+    summary = _with_html(query, by, html, include_text) if html else query.summary(by, show_progress)
+    warn(summary["warnings"])
     if html:
-        from ..render.html import write_html
-
-        refuse_to_overwrite(html, profile)
-        write_html(profile, html, include_text=include_text)
         say(f"wrote {html}")
-    _print_profile(profile, as_json)
+    again = [] if filters.conversation else ["footprint", "report", *map(str, captures), *filters.arguments()]
+    _print_summary(summary, query, as_json, again)
 
 
-def _print_profile(profile: "Profile", as_json: bool) -> None:
+def _with_html(query: "Query", by: str | None, html: Path, include_text: bool) -> "Json":
     from ..analysis.summary import summarise
-    from ..render.console import new_console
-    from ..render.exports import json_text
+    from ..render.html import write_html
+
+    profile = query.profile(progress=show_progress)
+    refuse_to_overwrite(html, profile)
+    write_html(profile, html, include_text=include_text)
+    return summarise(profile, by)
+
+
+def _print_summary(summary: "Json", query: "Query", as_json: bool, again: list[str]) -> None:
+    from ..render.console import json_text, new_console
     from ..render.terminal import print_findings, print_report
 
+    probes, console = query.inputs.probes, new_console()
     if as_json:
-        click.echo(
-            json_text(summarise(profile) | {"probes": [report.model_dump(mode="json") for report in profile.probes]})
-        )
-    elif profile.probes:
+        click.echo(json_text(summary | {"probes": [report.model_dump(mode="json") for report in probes]}))
+    elif probes and "by" not in summary:
         from ..render.probe import print_probe
 
-        console = new_console()
-        for report in profile.probes:
+        for report in probes:
             print_probe(report, console)
-        if profile.extracts or len(profile.findings):
-            print_findings(summarise(profile), console)
+        if summary["captures"] or summary["findings"]:
+            print_findings(summary, console)
     else:
-        print_report(profile, new_console())
+        print_report(summary, console, again)
 
 
 def _print_matrix(path: Path, as_json: bool) -> bool:
@@ -75,8 +94,7 @@ def _print_matrix(path: Path, as_json: bool) -> bool:
     if (data := report_data(path)) is None:
         return False
     from ..formats.lifecycle_matrix import is_matrix, load_matrix
-    from ..render.console import new_console
-    from ..render.exports import json_text
+    from ..render.console import json_text, new_console
     from ..render.matrix import print_matrix
 
     if not is_matrix(data):

@@ -4,15 +4,16 @@ from pathlib import Path
 import click
 
 from ..errors import FootprintError, require_extra
-from .common import PATH, captures_argument, prices_option, read, refuse_to_overwrite, say
+from .common import PATH, prices_option, read, refuse_to_overwrite, say
+from .options import Filters, input_options
 
-_TABLES = ("requests", "outputs", "calls", "tools", "context", "findings")
+_TABLES = ("requests", "outputs", "calls", "tools", "context", "conversations", "findings")
 _FORMATS = {".txt": "text", ".csv": "csv", ".json": "json", ".parquet": "parquet", ".md": "markdown"}
 
 
 @click.command("table")
 @click.argument("name", metavar="NAME", type=click.Choice(_TABLES))
-@captures_argument
+@input_options
 @click.option(
     "--format", "format_name", type=click.Choice(list(_FORMATS.values())), help="Default: by FILE's suffix, or text."
 )
@@ -22,6 +23,7 @@ _FORMATS = {".txt": "text", ".csv": "csv", ".json": "json", ".parquet": "parquet
 def command(
     name: str,
     captures: tuple[Path, ...],
+    filters: Filters,
     format_name: str | None,
     output: Path | None,
     columns: str | None,
@@ -29,7 +31,8 @@ def command(
 ) -> None:
     """Print one table.
 
-    NAME is requests, outputs, calls, tools, context or findings.
+    NAME is requests, outputs, calls, tools, context, conversations or findings. With no CAPTURE, it reads the
+    clients' own session logs.
     """
     from ..render.exports import write_table
 
@@ -38,8 +41,8 @@ def command(
         require_extra("parquet", "pyarrow", "the parquet format")
         if not output and sys.stdout.isatty():
             raise FootprintError("parquet is a binary format: give -o FILE")
-    profile = read(captures, prices)
-    if not profile.extracts and name != "findings":
+    profile = read(captures, prices, filters.selection(captures))
+    if profile.probes and not profile.extracts and name != "findings":
         say("warning: the probe's captures are not beside its report, so this table is empty")
     refuse_to_overwrite(output, profile)
     table = getattr(profile, name)

@@ -1,7 +1,8 @@
 """Terminal building blocks. Text from a capture is never read as markup or as an escape sequence."""
 
+import json
 from collections.abc import Iterable, Sequence
-from typing import cast
+from typing import Any, cast
 
 from rich import box
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -18,6 +19,11 @@ def new_console(*, stderr: bool = False) -> Console:
     console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
     console.width = min(console.width, WIDTH) if console.is_terminal else WIDTH
     return console
+
+
+def json_text(value: Any) -> str:
+    """JSON in ASCII, so that it is safe on any terminal."""
+    return json.dumps(value, indent=2)
 
 
 def safe(text: object, style: str = "") -> Text:

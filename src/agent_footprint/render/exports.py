@@ -21,11 +21,6 @@ def write_table(table: pd.DataFrame, format_name: str, out: IO[bytes]) -> None:
         out.write(chunk.encode("utf-8", "backslashreplace"))
 
 
-def json_text(value: Any) -> str:
-    """JSON in ASCII, so that it is safe on any terminal."""
-    return json.dumps(value, indent=2)
-
-
 def markdown_table(headers: Sequence[str], body: Iterable[Sequence[str]]) -> Iterator[str]:
     """A header that starts with `>` aligns its column right."""
     yield _markdown_row(header.removeprefix(">") for header in headers)

@@ -30,6 +30,6 @@ def overview(profile: "Profile") -> str:
         '<div class="tex2jax_ignore mathjax_ignore">'
         + "".join(f"<div><b>{label}</b> {escape(line)}</div>" for label, line in lines)
         + "".join(tables)
-        + "<p>Tables: <code>requests, outputs, calls, tools, context, findings</code>."
+        + "<p>Tables: <code>requests, outputs, calls, tools, context, conversations, findings</code>."
         " <code>text(row)</code> gives the text behind a row.</p></div>"
     )

@@ -1,34 +1,38 @@
 """The summary that a person reads first."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from rich.console import Console
 from rich.text import Text
 
-from ..analysis.attribution import UNSEEN
-from ..analysis.summary import summarise
+from ..model import UNSEEN
 from ..phrases import counted, dollars, number, qualified
 from ..pricing.price_list import REMEDIES
 from ..wire.values import Json
+from .bill import COST_LABELS, print_costliest, print_groups
 from .console import Grid, grid, heading, safe, shortened
 
-if TYPE_CHECKING:
-    from ..analysis.profile import Profile
-
 _FINDINGS, _TOOLS, _DETAILS, _CALLS = 5, 8, 3, 5
+_MANY_CONVERSATIONS = 3
 _NAME_WIDTH, _BAR_WIDTH = 40, 30
 _NOTABLE_SHARE = 0.1  # of unseen input
 
 
-def print_report(profile: "Profile", console: Console) -> None:
-    summary = summarise(profile)
+def print_report(summary: Json, console: Console, command: Sequence[str] = ()) -> None:
+    """`command` would print this report again. With it, a report on many conversations says how to open one."""
     _print_headline(summary, console)
-    if summary["totals"]["requests"]:
-        print_findings(summary, console)
-        _print_categories(summary, console)
-        _print_tools(summary, console)
-        _print_calls(summary, console)
+    if not summary["totals"]["requests"]:
+        return
+    if "by" in summary:
+        print_groups(summary, console)
+        return
+    if command and len(summary["costliest_conversations"]) >= _MANY_CONVERSATIONS:
+        print_costliest(summary, command, console)
+    print_findings(summary, console)
+    _print_categories(summary, console)
+    _print_tools(summary, console)
+    _print_calls(summary, console)
 
 
 def headline(summary: Json) -> Iterator[tuple[str, str]]:
@@ -48,11 +52,16 @@ def headline(summary: Json) -> Iterator[tuple[str, str]]:
     if unseen := _unseen(summary):
         yield "Unseen", unseen
     yield "Cost", _cost(summary)
+    if totals["cost_usd"]:
+        yield "", ", ".join(f"{label} {dollars(totals[name])}" for name, label in COST_LABELS.items() if totals[name])
     if summary["stated_cost"]:
         yield "Stated", _stated_cost(summary["stated_cost"])
     if summary["unpriced"] and not summary["scripted"]:
         yield "Prices", f"no price for {', '.join(list(summary['unpriced'])[:_FINDINGS])}: {REMEDIES}"
-    yield "Proxy", _proxy(summary)
+    if "capture" in summary["sources"]:
+        yield "Proxy", _proxy(summary)
+    if summary["omitted"]:
+        yield "Logs", _omitted(summary["omitted"])
 
 
 def _input(summary: Json) -> str:
@@ -95,6 +104,8 @@ def _cost(summary: Json) -> str:
     line = f"{dollars(totals['cost_usd'])} at list prices"
     if warm_up := summary["kinds"].get("warmup", {}).get("cost_usd"):
         line += f", of which {dollars(warm_up)} if warm-ups are billed"
+    if "log" in summary["sources"]:
+        line += ", which are notional on a subscription"
     unpriced = totals["requests"] - totals["priced_requests"]
     return line + (f"; unknown for {counted(unpriced, 'request')}" if unpriced else "")
 
@@ -107,6 +118,11 @@ def _stated_cost(stated: Json) -> str:
     return f"{line}, which differs from {dollars(stated['cost_usd'])} at list prices"
 
 
+def _omitted(omitted: dict[str, list[str]]) -> str:
+    things = " and ".join(dict.fromkeys(thing for things in omitted.values() for thing in things))
+    return f"those of {', '.join(omitted)} lack the {things}, which count as unseen; footprint record would show them"
+
+
 def _proxy(summary: Json) -> str:
     words = {"true": "unchanged", "false": "with a fault", "unknown": "not verifiable"}
     integrity = ", ".join(f"{count:,} {words[value]}" for value, count in summary["integrity"].items())
@@ -116,9 +132,12 @@ def _proxy(summary: Json) -> str:
 
 def _print_headline(summary: Json, console: Console) -> None:
     captures = summary["captures"]
-    name = shortened(captures[0], 50) if len(captures) == 1 else counted(len(captures), "capture")
-    about = " · ".join(["", *summary["clients"], *summary["models"][:3], *["scripted model"] * summary["scripted"]])
-    console.print(Text.assemble(safe(name, "bold"), safe(about)))
+    noun = "file" if "log" in summary["sources"] else "capture"
+    name = shortened(captures[0], 50) if len(captures) == 1 else counted(len(captures), noun)
+    about = [*_days(summary), *summary["clients"], *summary["models"][:3]]
+    if summary["scripted"]:
+        about.append("scripted model")
+    console.print(Text.assemble(safe(name, "bold"), safe(" · ".join(["", *about]))))
     lines = Grid.grid(padding=(0, 2))
     lines.add_column(style="dim", no_wrap=True)
     lines.add_column(overflow="fold")
@@ -127,6 +146,19 @@ def _print_headline(summary: Json, console: Console) -> None:
     for fault in summary["faults"][:_FINDINGS]:
         lines.add_row("Fault", safe(fault, "red"))
     console.print(lines)
+
+
+def _days(summary: Json) -> list[str]:
+    """For logs, which may reach over months."""
+    if "log" not in summary["sources"] or summary["period"]["first"] is None:
+        return []
+    days = (datetime.fromisoformat(at).astimezone().date().isoformat() for at in summary["period"].values())
+    return [" to ".join(dict.fromkeys(days))]
+
+
+def _only_if[T](condition: object, *items: T) -> tuple[T, ...]:
+    """For the cells of a column that not every table has."""
+    return items if condition else ()
 
 
 def print_findings(summary: Json, console: Console) -> None:
@@ -143,10 +175,10 @@ def print_findings(summary: Json, console: Console) -> None:
     # What never reached the model has no tokens to rank it by, and must not drop off the list for that.
     shown = findings[:_FINDINGS] + [each for each in findings[_FINDINGS:] if each["wasted_tokens"] is None][:_FINDINGS]
     rows = (
-        [safe(number(each["wasted_tokens"]), "yellow"), *[dollars(each["wasted_usd"])] * priced, each["message"]]
+        [safe(number(each["wasted_tokens"]), "yellow"), *_only_if(priced, dollars(each["wasted_usd"])), each["message"]]
         for each in shown
     )
-    console.print(grid([">tokens", *[">cost"] * priced, "finding"], rows, wrap=["finding"]))
+    console.print(grid([">tokens", *_only_if(priced, ">cost"), "finding"], rows, wrap=["finding"]))
     _print_more(console, len(findings) - len(shown), "findings")
 
 
@@ -163,7 +195,7 @@ def _print_categories(summary: Json, console: Console) -> None:
         [
             each["category"].replace("_", " "),
             number(each["tokens"]),
-            *[number(each["attributed_tokens"])] * attributed,
+            *_only_if(attributed, number(each["attributed_tokens"])),
             f"{each['tokens'] / total:.0%}",
             Text("█" * round(_BAR_WIDTH * each["tokens"] / categories[0]["tokens"]), "cyan"),
         ]
@@ -172,7 +204,7 @@ def _print_categories(summary: Json, console: Console) -> None:
     for each in summary["categories"]:
         if each["category"] == UNSEEN:
             rows.append([UNSEEN, "", number(each["attributed_tokens"]), "", ""])
-    console.print(grid(["category", ">estimated", *[">of reported"] * attributed, ">share", ""], rows))
+    console.print(grid(["category", ">estimated", *_only_if(attributed, ">of reported"), ">share", ""], rows))
 
 
 def _print_tools(summary: Json, console: Console) -> None:
@@ -182,7 +214,9 @@ def _print_tools(summary: Json, console: Console) -> None:
     if tools:
         heading(console, "Tools", "estimated tokens; carried counts each request that held the definition or an output")
         rows = (row for tool in tools[:_TOOLS] for row in _tool_rows(tool, summary["inside_tools"], priced))
-        console.print(grid(["tool", ">definition", ">calls", ">output bytes", ">carried", *[">cost"] * priced], rows))
+        console.print(
+            grid(["tool", ">definition", ">calls", ">output bytes", ">carried", *_only_if(priced, ">cost")], rows)
+        )
         _print_more(console, len(tools) - _TOOLS, "tools")
     if carried := sum(tool["carried_tokens"] for tool in idle):
         console.print(safe(f"{counted(len(idle), 'built-in tool')} never called: {carried:,} tokens carried", "dim"))
@@ -190,7 +224,7 @@ def _print_tools(summary: Json, console: Console) -> None:
 
 def _tool_rows(tool: Json, inside: list[Json], priced: bool) -> Iterator[list[str | Text]]:
     figures = (tool[name] for name in ("definition_tokens", "calls", "output_bytes", "carried_tokens"))
-    yield [_name(tool), *map(number, figures), *[dollars(tool["cost_usd"])] * priced]
+    yield [_name(tool), *map(number, figures), *_only_if(priced, dollars(tool["cost_usd"]))]
     for each in [each for each in inside if (each["server"], each["tool"]) == (tool["server"], tool["tool"])][
         :_DETAILS
     ]:
@@ -205,7 +239,7 @@ def _print_calls(summary: Json, console: Console) -> None:
     heading(console, "Most carried calls")
     rows = (
         [
-            *[shortened(call["conversation"], 15)] * several,
+            *_only_if(several, shortened(call["conversation"], 15)),
             number(call["call_ordinal"]),
             _name_and_detail(call, _NAME_WIDTH + (0 if several else 12)),
             *(number(call[name]) for name in ("serialized_bytes", "tokens", "requests_carried", "carried_tokens")),
@@ -214,7 +248,10 @@ def _print_calls(summary: Json, console: Console) -> None:
         for call in calls
     )
     console.print(
-        grid([*["conversation"] * several, ">call", "tool", ">bytes", ">tokens", ">requests", ">carried", ""], rows)
+        grid(
+            [*_only_if(several, "conversation"), ">call", "tool", ">bytes", ">tokens", ">requests", ">carried", ""],
+            rows,
+        )
     )
 
 

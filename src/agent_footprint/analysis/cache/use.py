@@ -5,7 +5,7 @@ a break is a change to the prefix, and its size is an estimate.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...pricing.caching import cache_rules
 from ...session.difference import Difference
@@ -32,6 +32,12 @@ class CacheUse:
     usd: float | None = None
     reuse: Reuse | None = None  # of the conversation's own earlier request
 
+    def priced(self, charge: Charge) -> "CacheUse":
+        """With the premium that the lost tokens cost over the cached price."""
+        if self.tokens is None or charge.rates is None or charge.uncached_rate is None:
+            return self
+        return replace(self, usd=self.tokens * max(charge.uncached_rate - charge.rates.cache_read, 0))
+
 
 @dataclass(slots=True)
 class _ConversationCache:
@@ -48,12 +54,12 @@ class _Caches:
     )  # the latest, of any conversation
 
 
-def cache_uses(steps: Sequence[Step], charges: Sequence[Charge]) -> list[CacheUse]:
+def cache_uses(steps: Sequence[Step]) -> dict[Step, CacheUse]:
     caches = _Caches()
-    return [_next_use(step, charge, caches) for step, charge in zip(steps, charges, strict=True)]
+    return {step: _next_use(step, caches) for step in steps}
 
 
-def _next_use(step: Step, charge: Charge, caches: _Caches) -> CacheUse:
+def _next_use(step: Step, caches: _Caches) -> CacheUse:
     use, usage = CacheUse(), step.reply.usage
     if step.request.problem:
         return use
@@ -64,8 +70,6 @@ def _next_use(step: Step, charge: Charge, caches: _Caches) -> CacheUse:
         use.reuse = Reuse(cache.entry, step)
     if step.baseline:
         _compare(use, step, step.baseline, cache)
-    if use.cause and use.tokens is not None and charge.rates and charge.uncached_rate is not None:
-        use.usd = use.tokens * max(charge.uncached_rate - charge.rates.cache_read, 0)
     if cache_rules(step.call.model):
         use.expected_tokens = use.reuse.expected_tokens() if use.reuse else _expected_from_others(step, caches)
 

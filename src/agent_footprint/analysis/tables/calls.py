@@ -28,7 +28,7 @@ def calls_table(table: SpanTable) -> pd.DataFrame:
         "truncated": unknown_where(unanswered, per_call(table.output_is_cut & is_new) > 0),
         "requests_carried": requests[: len(issued)],
         "carried_tokens": per_call(table.output_tokens * outputs.held),
-        "carried_bytes": per_call(table.output_bytes * times_sent(table.session)[outputs.number]),
+        "carried_bytes": per_call(table.output_bytes * times_sent(table.session, table.steps)[outputs.number]),
         "detail": [call.part and call.part.detail for call in issued],
         "uncut_bytes": unknown_where(uncut_bytes == 0, uncut_bytes),
     }

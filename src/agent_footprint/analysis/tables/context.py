@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ...model import CATEGORIES, CATEGORY_INDEX, NOTHING, ByCategory
+from ...model import CATEGORIES, CATEGORY_INDEX, NOTHING, UNSEEN, ByCategory
 from ...session.tracker import Step
-from ..attribution import UNSEEN, Attribution
+from ..attribution import Attribution
 from .schema import from_columns, spread, step_columns, unknown_where
 
 _OTHER = CATEGORY_INDEX["other"]

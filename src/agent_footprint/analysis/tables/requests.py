@@ -42,7 +42,7 @@ def _sent(step: Step) -> dict[str, Any]:
         "input_bytes": request.input_bytes,
         "tools_bytes": request.tools_bytes,
         "newly_added_output_bytes": None if request.problem else new_bytes,
-        "previous_response_id": None if request.problem else step.uses_server_state,
+        "previous_response_id": None if request.problem or call.http is None else step.uses_server_state,
         "client": request.client,
         "parent_conversation": step.parent,
         "problem": step.problem,
@@ -51,9 +51,10 @@ def _sent(step: Step) -> dict[str, Any]:
 
 def _on_the_wire(call: ModelCall) -> dict[str, Any]:
     if call.http is None:
-        return {}
+        return {"source": "log", "scripted": False}
     integrity, fault = call.integrity
     return {
+        "source": "capture",
         "flow_id": call.http.flow_id,
         "status": call.http.status,
         "ttfb_ms": _milliseconds(call.started_at, call.http.first_byte_at),

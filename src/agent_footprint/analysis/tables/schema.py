@@ -11,6 +11,8 @@ from ...session.tracker import Step
 _TEXT, _INT, _FLOAT, _BOOL, _TIME = "string", "Int64", "Float64", "boolean", "datetime64[us, UTC]"
 _WHERE = {"capture": _TEXT, "conversation": _TEXT}
 
+COST_PARTS = ("cache_read_usd", "cache_write_usd", "input_usd", "output_usd", "other_usd")
+
 TABLES: dict[str, dict[str, str]] = {
     "requests": _WHERE
     | {
@@ -57,6 +59,7 @@ TABLES: dict[str, dict[str, str]] = {
         "scripted": _BOOL,
         "problem": _TEXT,
         "expected_cached_tokens": _INT,
+        "source": _TEXT,
         "stated_cost_usd": _FLOAT,
         "unpriced": _TEXT,
     },
@@ -106,6 +109,21 @@ TABLES: dict[str, dict[str, str]] = {
     },
     "context": _WHERE
     | {"request_ordinal": _INT, "category": _TEXT, "bytes": _INT, "tokens": _INT, "attributed_tokens": _INT},
+    "conversations": _WHERE
+    | {
+        "parent_conversation": _TEXT,
+        "client": _TEXT,
+        "project": _TEXT,
+        "started_at": _TIME,
+        "requests": _INT,
+        "peak_context_tokens": _INT,
+        "reported_input_tokens": _INT,
+        "cached_input_tokens": _INT,
+        "output_tokens": _INT,
+        "cost_usd": _FLOAT,
+        **dict.fromkeys(COST_PARTS, _FLOAT),
+        "priced_requests": _INT,
+    },
     "findings": {
         "kind": _TEXT,
         "subject": _TEXT,
@@ -121,7 +139,7 @@ TABLES: dict[str, dict[str, str]] = {
 
 
 def column(values: Any, dtype: Any) -> Any:
-    if dtype == _TIME:
+    if dtype == _TIME and isinstance(values, list):
         micros = pd.array([None if value is None else round(value * 1e6) for value in values], dtype="Int64")
         return pd.to_datetime(pd.Series(micros), unit="us", utc=True).astype(dtype)
     return pd.array(values, dtype=dtype)

@@ -67,7 +67,8 @@ def tools_table(table: SpanTable, prices: SpanPrices) -> pd.DataFrame:
     usd = tokens * prices.usd_per_token(prices.scale)[np.concatenate([offers.number, outputs.number])]
     is_priced = sum_by(tool, np.concatenate([offers.count(prices.priced), outputs.count(prices.priced)]), size) > 0
     answered = sum_by(output_tool, table.output_is_new, size) > 0
-    call_count = np.bincount(call_tool, minlength=size)
+    # A call that only its output shows, or that an earlier request made, is not counted.
+    call_count = np.bincount(call_tool[: len(table.issued_in)], minlength=size)
     columns = {
         "tool": [name for _, name in known],
         "server": [server for server, _ in known],

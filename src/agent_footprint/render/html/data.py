@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ...analysis.attribution import UNSEEN
 from ...analysis.row_text import RowText
 from ...escaping import printable
-from ...model import CATEGORIES
+from ...model import CATEGORIES, UNSEEN
 
 if TYPE_CHECKING:
     from ...analysis.profile import Profile
