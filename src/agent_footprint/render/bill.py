@@ -1,6 +1,7 @@
 """Totals and cost in groups, for the terminal."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import PureWindowsPath
@@ -68,12 +69,15 @@ def print_costliest(summary: Json, command: Sequence[str], console: Console) -> 
 
 def _print_conversations(groups: list[Json], console: Console, *, with_children: bool) -> None:
     headers = ["conversation", "client", "project", "started", ">requests", ">in", ">cached", ">cost"]
-    console.print(grid(headers, _conversation_rows(groups, with_children)))
+    console.print(grid(headers, _conversation_rows(groups, with_children), wrap=["conversation"]))
 
 
 def _conversation_rows(groups: list[Json], with_children: bool) -> Iterator[list[str | Text]]:
+    starts = Counter(_start(group["conversation"]) for group in groups)
     for group in groups:
         name = _start(group["conversation"])
+        if starts[name] > 1:
+            name = group["conversation"]
         if group["sub_agents"] and not with_children:
             name += f" +{group['sub_agents']}"
         about = [group["client"] or "-", _folder_name(group["project"]), _local_time(group["started_at"])]
