@@ -5,8 +5,10 @@ from pathlib import Path
 from .base.log import LogReader
 from .claude.log import ClaudeLog
 from .codex.log import CodexLog
+from .gemini.log import GeminiLog
+from .opencode.log import OpencodeLog
 
-READERS: tuple[type[LogReader], ...] = (ClaudeLog, CodexLog)
+READERS: tuple[type[LogReader], ...] = (OpencodeLog, ClaudeLog, CodexLog, GeminiLog)
 
 
 def reader_of(path: Path, start: bytes) -> type[LogReader] | None:

@@ -35,7 +35,7 @@ def open_source(path: Path, name: str | None = None, start: Position = START) ->
     if reader := _reader(path):
         return LogSource(path.absolute(), name, reader)
     if path.name.lower().endswith(_LINES_SUFFIXES):
-        raise FootprintError(f"{name}: not a session log of Claude Code, Codex or Gemini CLI, as far as can be told")
+        raise FootprintError(f"{name}: not a session log of a client whose logs can be read")
     first_bytes = _start(path)
     for kind in CAPTURES:
         if kind.claims(first_bytes):

@@ -14,6 +14,8 @@ from ...wire.values import Json, as_time
 SYSTEM_PROMPT = "system prompt"
 TOOL_DEFINITIONS = "tool definitions"
 EARLIER_HISTORY = "earlier history"
+COMPACTION_PROMPT = "compaction prompt"
+REMINDERS = "reminders"
 
 # The first bytes of a file, after decompression. They are empty where it cannot be read.
 StartOf = Callable[[Path], bytes]

@@ -3,7 +3,18 @@
 from dataclasses import dataclass, field
 
 from ...wire.values import Json, as_name, as_object, as_objects, as_text, dig
-from ..base.log import NO_HISTORY, LogFiles, LoggedCall, LogHistory, LogItem, Setup, seconds, stated_cost
+from ..base.log import (
+    COMPACTION_PROMPT,
+    NO_HISTORY,
+    REMINDERS,
+    LogFiles,
+    LoggedCall,
+    LogHistory,
+    LogItem,
+    Setup,
+    seconds,
+    stated_cost,
+)
 from .log_messages import as_blocks, attached, uncut_bytes
 from .log_requests import SIDE_AGENT, SideCall, SideCalls, WholeRequests
 from .log_rounds import Round
@@ -226,7 +237,7 @@ class TranscriptTree:
         agent.setup, history = self._requests.setup(record), self._requests.history(record)
         if history is None:
             history = _history(agent.place)
-            agent.setup = agent.setup._replace(omitted=(*agent.setup.omitted, "reminders"))
+            agent.setup = agent.setup._replace(omitted=(*agent.setup.omitted, REMINDERS))
         agent.waiting = self._new_call(record, agent, history, seconds(record.get("timestamp")))
         self._by_request[as_text(record.get("id"))] = agent.waiting
 
@@ -266,7 +277,7 @@ class TranscriptTree:
         if call is None or (call.started_at or 0) < (replied_at or 0):  # older versions keep nothing of the request
             before = self._places.get(as_text(record.get("logicalParentUuid")), agent.place)
             call = self._new_call(record, agent, _history(before), _earlier(agent.at, at))
-            call.setup = call.setup._replace(omitted=(*call.setup.omitted, "compaction prompt"))
+            call.setup = call.setup._replace(omitted=(*call.setup.omitted, COMPACTION_PROMPT))
             call.kind, call.outcome, call.ended_at = "compaction", "completed", at
         call.identity = as_text(record.get("uuid")) or call.identity
         self._changed[call] = None
