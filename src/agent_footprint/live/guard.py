@@ -53,6 +53,7 @@ class GuardedFlow(http.HTTPFlow):
     """A flow whose saved form never holds a credential, whoever saves it and whenever."""
 
     redactor: Redactor
+    learned: dict[tuple[Fields, str | None], list[Credential]]  # a flow is asked about a dozen times
 
     def get_state(self) -> Any:
         state = self._redacted_state(super().get_state())
@@ -85,7 +86,9 @@ class GuardedFlow(http.HTTPFlow):
             return []
         fields = message.headers.fields + (message.trailers.fields if message.trailers else ())
         path = message.data.path.decode("latin-1") if isinstance(message, http.Request) else None
-        return self.redactor.learn(_as_text(fields), path)
+        if (fields, path) not in self.learned:
+            self.learned[fields, path] = self.redactor.learn(_as_text(fields), path)
+        return self.learned[fields, path]
 
     def forget_request_credentials(self) -> None:
         """For when the request has left: from then on the UIs and their exports need not hold them either."""
@@ -153,6 +156,7 @@ def guarded(flow: http.HTTPFlow) -> GuardedFlow:
         # Not a method on the instance: that would be a reference cycle, which keeps large bodies alive.
         flow.__class__ = GuardedFlow
         cast(GuardedFlow, flow).redactor = Redactor(ctx.options.footprint_keep_header)
+        cast(GuardedFlow, flow).learned = {}
     return cast(GuardedFlow, flow)
 
 

@@ -18,9 +18,11 @@ _WHOLE_REQUEST_OPTIONS = ("map_local", "map_remote", "modify_body", "intercept",
 def should_release(open_flow: OpenFlow, held: HeldBody, config: ProxyConfig | None) -> bool:
     """Asked after each piece of a request's body."""
     size = len(held)
+    if open_flow.likelihood is Likelihood.YES and size <= MAX_BODY_BYTES:
+        return False
     if size == _declared_size(open_flow):
         return False  # it is whole, and leaves anyway
-    if open_flow.glanced_at < GLANCE_BYTES and size >= 2 * open_flow.glanced_at:
+    if open_flow.likelihood is Likelihood.MAYBE and 2 * open_flow.glanced_at <= size < 4 * GLANCE_BYTES:
         open_flow.glance(bytes(held), whole=False)
     return size > _limit(open_flow.likelihood, config) and _may_leave_early(open_flow, config)
 
