@@ -16,6 +16,20 @@ CONTENTS = (
     st.sampled_from(TYPES).map(lambda kind: json.dumps({"type": kind}).encode())
     | st.sampled_from(TYPES).map(lambda kind: json.dumps({"item": {"type": "error"}, "type": kind}).encode())
     | st.sampled_from([b'"error"', b'["error"', b"[" * 5000 + b'"error"'])
+    | st.builds(
+        lambda kind, lane, target: json.dumps(
+            {
+                "type": kind,
+                "stream_id": lane,
+                "previous_response_id": target,
+                "steer": {"previous_response_id": target},
+                "response": {"previous_response_id": target},
+            }
+        ).encode(),
+        st.sampled_from([*TYPES[:4], "response.steer", "response.steer.accepted", "response.steer.failed"]),
+        st.sampled_from([None, "a", "b"]),
+        st.sampled_from([None, "resp_1", "resp_2"]),
+    )
     | st.binary(max_size=8)
 )
 
@@ -35,7 +49,7 @@ def script(*steps):
 def test_each_message_is_saved_once_and_each_exchange_reads_back_as_it_was_sealed(messages):
     ended, splitter = split(messages)
     every = [*ended, *splitter.open]
-    saved = [message for exchange in every for message in exchange.messages] + splitter.strays
+    saved = [message for exchange in every for message in exchange.messages] + splitter.unplaced
     assert sorted(map(id, saved)) == sorted(map(id, messages))
     for exchange in every:
         [read] = flows.socket_exchanges(

@@ -49,7 +49,7 @@ class FlowObserver:
 
     @property
     def busy(self) -> bool:
-        return any(open_flow.splitter is None or open_flow.splitter.open for open_flow in self._open_flows.values())
+        return any(open_flow.splitter is None or open_flow.splitter.is_busy for open_flow in self._open_flows.values())
 
     @property
     def clients(self) -> list[Client]:
@@ -138,7 +138,7 @@ class FlowObserver:
         assert flow.websocket
         if splitter.unread_api and splitter.strays:
             self._save_batch(open_flow, splitter, stopped=stopped)
-        flow.websocket.messages = splitter.strays
+        flow.websocket.messages = splitter.unplaced
         if not splitter.seen_any and not splitter.unread_api:
             self.on_finish(flow, False)
         return [self._end_socket_exchange(open_flow, one, stopped=stopped) for one in splitter.open]
@@ -160,7 +160,7 @@ class FlowObserver:
             self.on_finish(flow, True)
         elif not triage.is_model_traffic(open_flow.likelihood, reply_encoding, reply):
             self.on_finish(flow, False)
-        elif triage.background_response_id(flow.request):
+        elif dialects.polled(flow.request.method, flow.request.path):
             self.on_finish(flow, True)
         else:
             return [FinishedFlow(flow, exchange, open_flow.parse_job or self._labeller.read(exchange), self.on_finish)]

@@ -1,8 +1,7 @@
 """Splits a Responses WebSocket into exchanges as its messages pass."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from mitmproxy.websocket import WebSocketMessage
 
@@ -10,7 +9,7 @@ from .. import dialects
 from ..dialects import unread
 from ..formats import tags
 from ..wire import flows
-from ..wire.turn_queue import TurnQueue
+from ..wire.turn_queue import SocketTurn, TurnQueue
 
 _CREATE = re.compile(rb'"type"\s*:\s*"response\.create"')
 _STRAYS_KEPT = 16
@@ -18,16 +17,20 @@ _BATCH_BYTES = 1 << 20
 _END_OF_ANSWER = re.compile(rb'"response\.done"|"turnComplete"')
 
 
-@dataclass(slots=True)
-class SocketExchange:
-    """One `response.create` and what followed it."""
+class _Passed(NamedTuple):
+    message: WebSocketMessage  # as it will be forwarded
+    received: bytes
 
-    create: WebSocketMessage
-    create_received: bytes
-    messages: list[WebSocketMessage]  # all that is saved with it, strays included
-    events_received: list[bytes] = field(default_factory=list)
-    events_forwarded: list[bytes] = field(default_factory=list)
-    abandoned: bool = False  # the server went on to the client's next request
+
+class SocketExchange:
+    """One request on a WebSocket and what followed it."""
+
+    def __init__(self, turn: SocketTurn[_Passed]) -> None:
+        self.create, self.create_received = turn.request
+        self.messages = [passed.message for passed in turn.messages]  # all that is saved with it, strays included
+        self.events_received = [event.received for event in turn.events]
+        self.events_forwarded = [content for event in turn.events for content in _as_forwarded(event.message)]
+        self.abandoned = turn.is_abandoned
 
     def seals(self) -> dict[str, Any]:
         return {
@@ -45,26 +48,39 @@ class SocketSplitter:
     def __init__(self, path: str, *, model_only: bool = False) -> None:
         self._on_model_path = dialects.by_path(path) is not None
         self._model_only = model_only
-        self._queue = TurnQueue[SocketExchange]()
+        self._queue = TurnQueue[_Passed](on_stray=lambda passed: self._add_stray(passed.message))
         self._stray_bytes = 0
-        self.open = self._queue.open
         self.strays: list[WebSocketMessage] = []  # outside any exchange; saved in front of the next one
         self.seen_any = False
         self.unread_api = unread.socket_api(path)  # all of whose messages are strays
 
     def add(self, message: WebSocketMessage, received: bytes) -> list[SocketExchange]:
         """Takes a message as it will be forwarded, with what it held on arrival. Returns the exchanges that it ends."""
-        content = received or message.content
-        if message.from_client and self._is_request(content):
-            self.open.append(SocketExchange(message, received, [*self.take_strays(), message]))
-            self.seen_any = True
-        elif not self.open:
+        passed, content = _Passed(message, received), received or message.content
+        if self.unread_api:
             self._add_stray(message)
-        elif message.from_client:
-            self.open[-1].messages.append(message)
+        elif not message.from_client:
+            return [SocketExchange(turn) for turn in self._queue.add_event(passed, content)]
+        elif self._is_request(content):
+            turn = self._queue.add_request(passed, content)
+            turn.messages[:0] = [_Passed(stray, b"") for stray in self.take_strays()]
+            self.seen_any = True
         else:
-            return self._add_event(message, received)
+            self._queue.add_from_client(passed, content)
         return []
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._queue.open)
+
+    @property
+    def open(self) -> list[SocketExchange]:
+        return [SocketExchange(turn) for turn in self._queue.open]
+
+    @property
+    def unplaced(self) -> list[WebSocketMessage]:
+        """The messages that no exchange holds."""
+        return self.strays + [passed.message for passed in self._queue.waiting]
 
     @property
     def has_batch(self) -> bool:
@@ -78,8 +94,6 @@ class SocketSplitter:
         return strays
 
     def _is_request(self, content: bytes) -> bool:
-        if self.unread_api:
-            return False
         # A request that cannot be read must not vanish, but the path alone does not make one worth saving.
         if self.seen_any or (self._on_model_path and not self._model_only):
             return flows.is_request(content)
@@ -91,19 +105,6 @@ class SocketSplitter:
             self._stray_bytes += len(message.content)
         elif self.seen_any:
             self.strays = [*self.strays[1 - _STRAYS_KEPT :], message]
-
-    def _add_event(self, message: WebSocketMessage, received: bytes) -> list[SocketExchange]:
-        abandoned, exchange, is_last = self._queue.route(received or message.content)
-        exchange.messages.append(message)
-        exchange.events_received.append(received)
-        exchange.events_forwarded += _as_forwarded(message)
-        finished = []
-        if abandoned:
-            abandoned.abandoned = True
-            finished.append(abandoned)
-        if is_last:
-            finished.append(exchange)
-        return finished
 
 
 def _as_forwarded(message: WebSocketMessage) -> list[bytes]:

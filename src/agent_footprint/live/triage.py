@@ -34,7 +34,6 @@ _MODEL_REPLY = re.compile(
     rb'"object"\s*:\s*"(?:response|chat\.completion|text_completion)|"type"\s*:\s*"(?:response\.|message_start)'
     rb'|"role"\s*:\s*"(?:assistant|model)"|"(?:choices|candidates)"\s*:\s*\['
 )
-_BACKGROUND_RESPONSE = re.compile(r"/responses/(?!compact$|input_tokens$)([^/]+)(/cancel)?$")
 _decode_value = json.JSONDecoder().raw_decode
 
 
@@ -49,7 +48,8 @@ class Likelihood(Enum):
 def of_request(request: http.Request, body: bytes, *, whole: bool) -> Likelihood:
     """`body` is what has arrived so far, with its content encoding."""
     path = request.path
-    if response_id := background_response_id(request):
+    if polled := dialects.polled(request.method, path):
+        _, response_id = polled
         return Likelihood.YES if response_id.startswith("resp_") else Likelihood.MAYBE
     if request.method != "POST" or dialects.generates_nothing(path):
         return Likelihood.NO
@@ -75,14 +75,6 @@ def is_model_traffic(likelihood: Likelihood, reply_encoding: str | None, reply_s
         return bool(_MODEL_REPLY.search(decode_start(reply_start, reply_encoding, _REPLY_BYTES)))
     except Unreadable:
         return False
-
-
-def background_response_id(request: http.Request) -> str | None:
-    """The id of the Response that this request polls, streams or cancels, if its path has that form."""
-    match = _BACKGROUND_RESPONSE.search(dialects.route(request.path))
-    if match and request.method == ("POST" if match[2] else "GET"):
-        return match[1]
-    return None
 
 
 def _of_object(text: str, on_model_path: bool, *, whole: bool) -> Likelihood:

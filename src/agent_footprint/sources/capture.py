@@ -45,21 +45,23 @@ class Capture(Source):
         self.warning, self.damaged = None, False
         for exchanges, position in self._sound_records(stop):
             for exchange in exchanges:
-                if api := unread.api_of(exchange):
-                    self.unread_apis[api] += 1
-                if not api and (request := self._parser.request(exchange)):
-                    call = _model_call(self.name, exchange, request, self._parser.reply(exchange, request))
+                if call := self._call_in(exchange):
                     yield Found(call, [Sighting(part, content, position) for part, content in self._contents])
-                    self._contents.clear()
-                    continue
-                if poll := self._parser.poll(exchange):
-                    call = _model_call(self.name, exchange, poll, self._parser.reply(exchange, poll))
-                    if call.reply.finished:
-                        call.reply.id = poll.polls
-                        yield Found(call, [Sighting(part, content, position) for part, content in self._contents])
-                    self._contents.clear()
-                if (seen := audit(exchange)).authorization_present or seen.fault:
-                    self.other_traffic.append((exchange.flow_id, seen))
+                self._contents.clear()
+
+    def _call_in(self, exchange: Exchange) -> ModelCall | None:
+        """The model call in an exchange, or the poll that brings a reply's end. Other traffic is only noted."""
+        if request := self._parser.request(exchange):
+            return _model_call(self.name, exchange, request, self._parser.reply(exchange, request))
+        if api := unread.api_of(exchange):
+            self.unread_apis[api] += 1
+        if (seen := audit(exchange)).authorization_present or seen.fault:
+            self.other_traffic.append((exchange.flow_id, seen))
+        if poll := self._parser.poll(exchange):
+            reply = self._parser.reply(exchange, poll)
+            reply.id = poll.polls  # an error does not repeat it
+            return _model_call(self.name, exchange, poll, reply) if reply.finished else None
+        return None
 
     def contents_at(self, positions: Sequence[Position]) -> Iterator[tuple[Part, Content]]:
         contents: list[tuple[Part, Content]] = []

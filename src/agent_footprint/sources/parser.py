@@ -1,5 +1,6 @@
 """Turns exchanges into requests and replies, doing the work once for each distinct item."""
 
+from collections import deque
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from operator import add
@@ -12,17 +13,19 @@ from ..dialects import billing, text_calls, unread
 from ..dialects.base import Dialect
 from ..model import NOTHING, ByCategory, Content, Part, Reply, Request
 from ..wire.decoding import decode
-from ..wire.events import Events, read_events
+from ..wire.events import Events, parse, read_events
 from ..wire.exchange import Body, Exchange
 from ..wire.limits import Unreadable, check_parts, too_deep
 from ..wire.scanner import Scan, Scanner, Value
-from ..wire.values import Json, as_objects
+from ..wire.sizes import json_size
+from ..wire.values import Json, as_objects, dig
 from .items import Item, Items, Speaker
 
 # A computation that pauses now and then, so that its caller can do other work in between.
 type Pausing[T] = Generator[None, None, T]
 
 _REPLY_START_BYTES = 400
+_STEERABLE_REPLIES = 32
 
 
 class _Sums(NamedTuple):
@@ -58,6 +61,7 @@ class Parser:
 
     def __init__(self, contents: list[tuple[Part, Content]] | None = None) -> None:
         self._items = Items(contents)
+        self._on_sockets: deque[tuple[str, Request]] = deque(maxlen=_STEERABLE_REPLIES)  # with their replies' ids
         self._scanner = Scanner[_ParsedHistory](
             frozenset(dialect.history_field for dialect in dialects.DIALECTS),
             frozenset(name for dialect in dialects.DIALECTS for name in dialect.envelope_fields),
@@ -99,6 +103,8 @@ class Parser:
 
     def reply(self, exchange: Exchange, request: Request) -> Reply:
         reply = self._reply(exchange, request)
+        if exchange.events is not None and reply.id:
+            self._on_sockets.append((reply.id, request))
         if (exchange.status or 0) >= 300:  # whatever the body is, even a gateway's HTML
             reply.error, reply.problem = reply.error or f"HTTP {exchange.status}", None
         return reply
@@ -134,16 +140,37 @@ class Parser:
         settings = {name: value.parsed for name, value in scan.fields.items() if name not in content_fields}
         request = Request(dialect.name, size=len(body))
         client = _describe(request, dialect, settings, exchange)
+        if request.inherits_preamble and exchange.events is not None:
+            self._inherit_settings(request)
         if names := _text_tools(scan, dialect):
             request.options = request.options._replace(text_tools=names)
         speaker = _speaker(request, dialect, client)
         if scan.known and scan.known.made.speaker != speaker:
             scan = self._scanner.scan(body, reuse=False)
         yield from self._add_history(request, scan, speaker)
+        if exchange.steers:
+            request.history = self._steering_input(exchange, speaker) + request.history
         request.tools = self._preamble(request, scan, dialect.tool_fields, speaker)
         request.instructions = self._preamble(request, scan, dialect.instruction_fields, speaker)
         client.identify(request, settings, exchange.request_headers)
         return request
+
+    def _inherit_settings(self, request: Request) -> None:
+        """A reply that the server starts for steering input has the settings of the one that was steered."""
+        for reply_id, steered in self._on_sockets:
+            if reply_id == request.continues:
+                request.model, request.terms = steered.model, steered.terms
+                # A record must give the same parts when it is read alone, so these cannot depend on an earlier one.
+                request.options = steered.options._replace(media_detail=None, text_tools=frozenset())
+
+    def _steering_input(self, exchange: Exchange, speaker: Speaker) -> list[Part]:
+        found: list[Part] = []
+        for steer in exchange.steers:
+            value = dig(parse(steer), speaker.dialect.history_field)
+            for item in value if isinstance(value, list) else [value]:
+                found += self._items.convert(item, "", speaker, size=json_size(item), identity=None).parts
+                check_parts(len(found))
+        return found
 
     def _add_history(self, request: Request, scan: Scan[_ParsedHistory], speaker: Speaker) -> Pausing[None]:
         history = scan.known.made.prefix(scan.shared) if scan.known else _ParsedHistory(speaker)

@@ -1,5 +1,6 @@
 """One request and its response as they crossed the wire, before any parsing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +25,7 @@ class Exchange:
     response_headers: dict[str, str] = field(default_factory=dict)
     response_body: Body | None = None
     events: list[bytes] | None = None  # the server's messages; None unless this is a WebSocket turn
+    steers: Sequence[bytes] = ()  # earlier messages from the client, whose input the server puts before the request's
     error: str | None = None  # the proxy's own words
     client_left: bool | None = False  # the client ended the exchange, not the upstream; None where unknown
     client_port: int | None = None

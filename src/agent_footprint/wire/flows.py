@@ -8,7 +8,7 @@ from . import mitmproxy_internals
 from .events import parse
 from .exchange import Exchange
 from .limits import Unreadable
-from .turn_queue import TurnQueue
+from .turn_queue import SocketTurn, TurnQueue
 from .values import Json, as_count, as_name, as_object, as_text, as_time
 
 
@@ -60,22 +60,32 @@ def exchanges(state: Json) -> Iterator[Exchange]:
 
 def socket_exchanges(handshake: Exchange, messages: Iterable[Message]) -> Iterator[Exchange]:
     """Each request on a WebSocket, with the server's messages that answer it."""
-    queue = TurnQueue[Exchange]()
+    queue = TurnQueue[Message](on_stray=lambda message: None)
     for message in messages:
-        if message.from_client and is_request(message.content):
-            exchange = replace(handshake, request_body=message.content, response_body=None, wire_size=None, events=[])
-            exchange.started_at, exchange.first_byte_at, exchange.ended_at = message.at, None, None
-            queue.open.append(exchange)
-        elif queue.open and not message.from_client:
-            abandoned, exchange, is_last = queue.route(message.content)
-            if abandoned:
-                yield replace(abandoned, client_left=True, error=None)
-            assert exchange.events is not None
-            exchange.events.append(message.content)
-            exchange.first_byte_at, exchange.ended_at = exchange.first_byte_at or message.at, message.at
-            if is_last:
-                yield exchange
-    yield from queue.open
+        if not message.from_client:
+            for turn in queue.add_event(message, message.content):
+                yield _socket_exchange(handshake, turn)
+        elif is_request(message.content):
+            queue.add_request(message, message.content)
+        else:
+            queue.add_from_client(message, message.content)
+    for turn in queue.open:
+        yield _socket_exchange(handshake, turn)
+
+
+def _socket_exchange(handshake: Exchange, turn: SocketTurn[Message]) -> Exchange:
+    exchange = replace(
+        handshake,
+        request_body=turn.request.content,
+        response_body=None,
+        wire_size=None,
+        events=[event.content for event in turn.events],
+        steers=[steer.content for steer in turn.steers],
+        started_at=turn.request.at,
+        first_byte_at=turn.events[0].at if turn.events else None,
+        ended_at=turn.events[-1].at if turn.events else None,
+    )
+    return replace(exchange, client_left=True, error=None) if turn.is_abandoned else exchange
 
 
 def is_request(message: bytes) -> bool:

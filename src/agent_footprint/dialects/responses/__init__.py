@@ -6,6 +6,7 @@ from typing import Any
 
 from ...model import Part, Reply, Request, Usage
 from ...wire.events import Events
+from ...wire.turn_queue import STEER
 from ...wire.values import Json, as_name, as_object, as_objects, dig
 from .. import billing, parts
 from ..base import Dialect
@@ -44,6 +45,7 @@ class Responses(Dialect):
         super().describe(request, settings, path)
         request.is_kept = True  # a WebSocket keeps it even where `store` is false
         request.continues = as_name(settings.get("previous_response_id"))
+        request.inherits_preamble = settings.get("type") == STEER
         conversation = settings.get("conversation")
         request.thread = request.stored = as_name(conversation) or as_name(dig(conversation, "id"))
         if any(edit.get("type") == "compaction" for edit in as_objects(settings.get("context_management"))):
