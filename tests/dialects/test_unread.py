@@ -62,6 +62,21 @@ def test_a_capture_s_calls_to_them_are_counted_in_warnings_and_get_no_row(tmp_pa
     assert f"{tmp_path / 'run.flow'}: 4 exchanges left out: legacy completions cannot be read yet" in run.warnings
 
 
+@pytest.mark.parametrize(
+    ("name", "body", "reply"),
+    [
+        ("Gemini Interactions", {"model": "m", "input": MESSAGES}, {"id": "1", "object": "interaction"}),
+        ("Bedrock Converse", {"model": "m", "messages": MESSAGES}, {"output": {"message": {"role": "assistant"}}}),
+        ("Cohere", {"model": "m", "messages": MESSAGES}, {"id": "1", "finish_reason": "COMPLETE", "message": {}}),
+        ("legacy completions", {"model": "m", "prompt": "Hi"}, {"choices": [{"index": 0, "text": "Hello"}]}),
+    ],
+)
+def test_at_a_gateways_own_path_the_reply_names_the_api(tmp_path, name, body, reply):
+    with pytest.warns(UserWarning, match=name):
+        run = load(write(tmp_path / "run.flow", [flow(ask(user("Hi")), answer()), flow(body, reply, path="/llm")]))
+    assert len(run.requests) == 1
+
+
 def test_a_compressed_body():
     body = gzip.compress(b'{"model": "m", "prompt": "Hi"}')
     exchange = Exchange("id", "POST", "host", "/v1/completions", {"content-encoding": "gzip"}, body)

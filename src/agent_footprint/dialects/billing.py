@@ -36,6 +36,9 @@ def asked_terms(settings: Json, exchange: Exchange) -> Terms | None:
     terms = _terms_in(settings)._replace(region=_region(exchange.host, exchange.path))
     if not terms.service_tier:
         terms = terms._replace(service_tier=_header(exchange.request_headers, _ASKED_TIER_HEADERS))
+    # A background request that may take hours has a lower price.
+    if (window := as_name(dig(settings, "background_options", "completion_window"))) and window != "soonest":
+        terms = terms._replace(speed=window)
     return terms if any(terms) else None
 
 

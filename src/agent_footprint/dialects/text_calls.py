@@ -46,10 +46,12 @@ _TEACHES = re.compile(r"\b[Tt]ools?\b[^.]{0,80}\bXML\b|\bXML\b[^.]{0,80}\b[Tt]oo
 _TAUGHT_NAME = re.compile(rf"<({_NAME})>(?:\s|\\n){{0,20}}</?\w{{1,80}}>")
 _SYSTEM_ROLE = re.compile(r'"role"\s*:\s*"(?:system|developer)"')
 _RESULT_END = "] Result:"
-_RESULT_IN_JSON = re.compile(rf'"\[{_NAME}(?: (?:[^"\\]|\\.){{0,2000}}?)?\] Result:')
+_RESULT_IN_JSON = re.compile(rf'"(?<!\\")\[{_NAME}(?: (?:[^"\\]|\\.){{0,2000}}?)?\] Result:')
 _RESULT = re.compile(rf"\[({_NAME})(?: .{{0,20000}}?)?\] Result:\n*", re.DOTALL)
 _OPENING = re.compile(rf"<({_NAME})>|```")
 _PARAMETER = re.compile(r"\s*<(\w+)>")
+_FILE_PARAMETERS = ("content", "diff")  # a file may hold their closing tag, so the last one counts
+_MOST_CALLS = 256  # looked at in one text
 _SURROUNDINGS = "<environment_details>"  # which the client adds after the results
 
 
@@ -108,13 +110,14 @@ def _split(part: Part, names: frozenset[str]) -> list[Part]:
 
 def _prose_and_calls(role: str, text: str, names: frozenset[str]) -> Iterator[Part]:
     """A call stands outside code fences, and starts a line or ends the text."""
-    start = at = 0
+    start = at = candidates = 0
     is_fenced, length = False, len(text.rstrip())
-    while opening := _OPENING.search(text, at):
+    while candidates < _MOST_CALLS and (opening := _OPENING.search(text, at)):
         at, name = opening.end(), opening[1]
         if name is None:
             is_fenced = not is_fenced
         elif not is_fenced and name in names:
+            candidates += 1
             arguments, at = _arguments(text, at, name)
             before = text[start : opening.start()]
             if arguments is None or not (at == length or before.rstrip(" \t")[-1:] in ("", "\n")):
@@ -131,12 +134,12 @@ def _arguments(text: str, at: int, name: str) -> tuple[dict[str, str] | None, in
     """The elements in a call, or None if it holds anything else; and where to read on."""
     end = text.find(f"</{name}>", at)
     if end < 0:
-        return None, len(text) if _PARAMETER.match(text, at) else at
+        return None, at
     arguments, inside = {}, at
     while parameter := _PARAMETER.match(text, inside, end):
         closing = f"</{parameter[1]}>"
-        # A file's content may hold its own closing tag, so the last one counts.
-        if (close := text.rfind(closing, parameter.end(), end)) < 0:
+        find = text.rfind if parameter[1] in _FILE_PARAMETERS else text.find
+        if (close := find(closing, parameter.end(), end)) < 0:
             break
         arguments[parameter[1]], inside = text[parameter.end() : close].strip(), close + len(closing)
     if text[inside:end].strip():

@@ -7,6 +7,7 @@ from functools import lru_cache
 from ..wire.decoding import decode_start
 from ..wire.exchange import Body, Exchange
 from ..wire.limits import Unreadable
+from . import by_path
 
 _BYTES_SEARCHED = 8 << 20
 _REPLY_BYTES_SEARCHED = 1024
@@ -38,6 +39,13 @@ _APIS = (
     _Api("Mistral Conversations", r"/v1/conversations(?:/conv_[^/]+)?", ("inputs", "model|agent_id|stream|store")),
     _Api("Text Generation Inference", r"/generate(?:_stream)?", ("inputs", "parameters")),
 )
+# At a gateway's own path, where a request could pass for a dialect's, the start of the reply tells.
+_REPLIES = (
+    ("Gemini Interactions", re.compile(rb'"(?:object"\s*:\s*"interaction"|event_type"\s*:\s*"interaction\.)')),
+    ("Bedrock Converse", re.compile(rb'"output"\s*:\s*\{\s*"message"\s*:|:event-type.{3}messageStart', re.DOTALL)),
+    ("Cohere", re.compile(rb'"billed_units"\s*:|"type"\s*:\s*"message-start"|"finish_reason"\s*:\s*"COMPLETE"')),
+    ("legacy completions", re.compile(rb'"type"\s*:\s*"completion"|"choices"\s*:\s*\[\s*\{[^{}]*?"text"\s*:')),
+)
 _SOCKETS = (
     ("OpenAI Realtime", re.compile(r"/(?:v1|openai)/realtime/?(?:\?|$)")),
     ("Gemini Live", re.compile(r"[./]BidiGenerate\w+(?:\?|$)")),
@@ -48,11 +56,13 @@ def api_of(exchange: Exchange) -> str | None:
     """The name of the API that `exchange` calls, or None if it is a dialect's or no model's."""
     if exchange.events is not None or exchange.status == 101:
         return socket_api(exchange.path)
-    if exchange.method != "POST" or not has_path(exchange.path):
+    if exchange.method != "POST" or (by_path(exchange.path) and not has_path(exchange.path)):
         return None
     reply = _start(exchange, exchange.response_body, exchange.response_headers, _REPLY_BYTES_SEARCHED)
     if b'"chat.completion' in reply:
         return None  # a gateway that serves Chat Completions at a path of its own
+    if not has_path(exchange.path):
+        return next((name for name, pattern in _REPLIES if pattern.search(reply)), None)
     return request_api(
         exchange.path, _start(exchange, exchange.request_body, exchange.request_headers, _BYTES_SEARCHED)
     )

@@ -23,6 +23,8 @@ class Chat(Dialect):
     tool_fields = ("tools", "functions")
 
     def has_shape(self, fields: Json, items: list[Json], headers: Mapping[str, str], reply_start: bytes) -> bool:
+        if "inferenceConfig" in fields or "toolConfig" in fields:  # Bedrock's Converse
+            return False
         return any("role" in item for item in items) and ("model" in fields or b'"choices"' in reply_start)
 
     def definitions(self, tool: Json) -> list[Part]:

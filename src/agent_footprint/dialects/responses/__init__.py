@@ -15,6 +15,8 @@ from .items import definitions, read_block, read_item
 from .replies import add_tool_usage, last_state
 
 _POLL = re.compile(r"/responses/(?!compact$|input_tokens$)([^/]+)(/cancel)?$")
+# Gemini's Interactions API has `model`, `input` and `tools` too.
+_INTERACTIONS_FIELDS = ("previous_interaction_id", "system_instruction", "generation_config")
 _OWN_FIELDS = ("instructions", "previous_response_id", "tools", "max_output_tokens", "store", "reasoning")
 
 
@@ -29,6 +31,8 @@ class Responses(Dialect):
     def has_shape(self, fields: Json, items: list[Json], headers: Mapping[str, str], reply_start: bytes) -> bool:
         if re.search(rb'"response(?:\.created)?"', reply_start) or fields.get("type") == "response.create":
             return True
+        if any(name in fields for name in _INTERACTIONS_FIELDS):
+            return False
         is_history = any("role" in item or "call_id" in item for item in items)
         return "model" in fields and (is_history or any(name in fields for name in _OWN_FIELDS))
 
