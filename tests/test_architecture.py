@@ -53,3 +53,9 @@ def test_no_class_name_is_defined_twice():
     for path, node in classes():
         places.setdefault(node.name, []).append(path)
     assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}
+
+
+def test_each_public_class_has_a_docstring():
+    public = [(path, node) for path, node in classes() if not node.name.startswith("_")]
+    assert public
+    assert [f"{path}: {node.name}" for path, node in public if not ast.get_docstring(node)] == []

@@ -94,6 +94,5 @@ def test_a_fresh_start_after_a_lost_thread_goes_on_in_the_same_conversation(whol
     assert_same_contexts(lost_thread, whole_histories)
 
 
-@pytest.mark.xfail(raises=AssertionError, reason="the refused request counts as one more that carried its outputs")
 def test_a_lost_thread_gives_the_same_figures_as_whole_histories(whole_histories, lost_thread):
     assert figures(lost_thread) == figures(whole_histories)

@@ -24,7 +24,8 @@ def faults(profile: "Profile") -> list[str]:
         for flow_id, audit in extract.other_traffic:
             for cause in _causes(audit.fault, audit):
                 places[extract.name, cause].append(f"flow {flow_id}")
-    found = [extract.warning for extract in profile.extracts if extract.damaged and extract.warning]
+    # A damaged line of a log costs only itself, and a warning has counted it.
+    found = [each.warning for each in profile.extracts if each.damaged and each.warning and not each.is_log]
     found += [f"{capture}: {cause} ({_some(where)})" for (capture, cause), where in places.items()]
     for report in profile.probes:
         if report.harness_status != "PASS":

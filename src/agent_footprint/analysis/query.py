@@ -1,22 +1,31 @@
 """What a user asks to have read: files, prices and a selection. A report from the index never imports pandas."""
 
-from collections.abc import Callable, Iterable
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, cast
 
+from ..pricing.price_list import kept_path
 from ..pricing.prices import Prices
 from ..session.extracts import Progress
-from ..session.loading import expected_bytes, extract_files
+from ..session.index import Index, packed, stamp_of
+from ..session.loading import Loader
+from ..session.memory import seldom_collecting
 from ..session.selection import EVERYTHING, Selection
 from ..session.session import Session
+from ..sources.files import is_log
 from ..wire.values import Json
 from .inputs import Inputs, PathLike, sort_inputs
+from .own_logs import own_logs
 
 if TYPE_CHECKING:
     from .profile import Profile
+
+GROUPINGS = ("day", "project", "model", "conversation")
 
 # Given the number of bytes to read, it shows how far the reading has come.
 ShowProgress = Callable[[int], AbstractContextManager[Progress | None]]
@@ -24,6 +33,25 @@ ShowProgress = Callable[[int], AbstractContextManager[Progress | None]]
 
 def _no_progress(total: int) -> AbstractContextManager[None]:
     return nullcontext()
+
+
+class _Summarised(NamedTuple):
+    summary: Json
+    groups: dict[str, Json]  # for each value of `--by`
+    selection: Selection
+    start_times: list[float]  # of all requests, chosen or not, in order
+    depends_on: list[Path]
+
+    def shown(self, by: str | None) -> Json:
+        return self.summary | self.groups[by] if by else self.summary
+
+    def holds_for(self, selection: Selection) -> bool:
+        """A period such as `7d` moves with the clock, and keeps its summary until it takes in other requests."""
+        bounds = ((self.selection.since, selection.since), (self.selection.until, selection.until))
+        return all(self._before(kept) == self._before(asked) for kept, asked in bounds)
+
+    def _before(self, at: float | None) -> int | None:
+        return None if at is None else bisect_left(self.start_times, at)
 
 
 @dataclass(frozen=True)
@@ -36,16 +64,38 @@ class Query:
 
     def profile(self, *, executor: Executor | None = None, progress: ShowProgress = _no_progress) -> "Profile":
         prices = Prices(self.prices)  # first, so that a wrong file is refused before any long work
-        with progress(sum(map(expected_bytes, self.inputs.captures))) as advance:
-            extracts = extract_files(self.inputs.captures, executor, advance)
-        from .profile import Profile
+        with Index() as index, seldom_collecting():
+            loader = Loader(self.inputs.captures, index)
+            with progress(loader.unread_bytes) as advance:
+                extracts = loader.load(executor, advance)
+            from .profile import Profile
 
-        return Profile(Session(extracts), prices, self.inputs.probes, self.selection)
+            return Profile(Session(extracts), prices, self.inputs.probes, self.selection)
 
     def summary(self, by: str | None, progress: ShowProgress = _no_progress) -> Json:
-        from .summary import summarise
+        """The summary of logs is kept in the index too, for as long as none of them changes."""
+        files = self.inputs.captures
+        if self.inputs.probes or not files or not all(map(is_log, files)):
+            return self._summarised([by] if by else [], progress).shown(by)
+        filters = replace(self.selection, since=None, until=None)
+        name = repr((files[0].absolute(), len(files), filters, time.tzname, time.timezone))  # days are local
+        stamp = stamp_of([*files, kept_path(), *([self.prices] if self.prices else [])])
+        with Index() as index:
+            kept = cast(_Summarised | None, index.get("report", name, stamp))
+            if not (kept and kept.holds_for(self.selection)):
+                kept = self._summarised(GROUPINGS, progress)
+                index.put("report", name, stamp, packed(kept), kept.depends_on)
+        return kept.shown(by)
 
-        return summarise(self.profile(progress=progress), by)
+    def _summarised(self, groupings: Sequence[str], progress: ShowProgress) -> _Summarised:
+        profile = self.profile(progress=progress)
+        from .summary import grouped, summarise
+
+        times = [step.call.started_at for step in profile.session.steps if step.call.started_at is not None]
+        depends_on = list(dict.fromkeys(path for extract in profile.extracts for path in extract.depends_on))
+        with seldom_collecting():
+            groups = {key: grouped(profile, key) for key in groupings}
+            return _Summarised(summarise(profile), groups, self.selection, sorted(times), depends_on)
 
 
 def query_of(
@@ -55,7 +105,8 @@ def query_of(
     say: Callable[[str], None] = lambda message: None,
 ) -> Query:
     """With None for `paths`, the clients' own logs, and `say` is told what was found."""
-    return Query(sort_inputs(paths or ()), prices, selection or EVERYTHING)
+    selection = selection or EVERYTHING
+    return Query(Inputs(own_logs(selection, say)) if paths is None else sort_inputs(paths), prices, selection)
 
 
 def read_profile(paths: Iterable[PathLike], *, prices: Path | None = None) -> "Profile":

@@ -93,7 +93,7 @@ def _with_piles(session: Session, steps: Sequence[Step]) -> Iterator[tuple[int, 
     piles: defaultdict[str, tuple[list[Span], list[Span]]] = defaultdict(lambda: ([], []))
     indexes = {step: index for index, step in enumerate(steps)}
     for step in session.steps:
-        if step.request.problem:
+        if not step.has_context:
             continue
         context, (preamble, history) = step.context, piles[step.conversation]
         preamble[length_up_to(context.preamble) - len(context.entered_preamble) :] = context.entered_preamble

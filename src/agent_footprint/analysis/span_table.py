@@ -32,7 +32,7 @@ class Timeline:
             length += len(ordinals)
         self.place_of_step = integers(self._place(step.conversation, step.ordinal) for step in steps)
         self.step_at = np.argsort(self.place_of_step)
-        self.readable = np.array([not step.request.problem for step in steps], bool)
+        self.readable = np.array([step.has_context for step in steps], bool)
 
     def has(self, conversation: str) -> bool:
         return conversation in self._starts

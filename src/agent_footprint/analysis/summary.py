@@ -54,6 +54,7 @@ def summarise(profile: "Profile", by: str | None = None) -> Json:
     summary = {
         "format_version": FORMAT_VERSION,
         "captures": [extract.name for extract in profile.extracts],
+        "logs": sum(extract.is_log for extract in profile.extracts),
         "clients": requests["client"].dropna().unique().tolist(),
         "models": main["model"].dropna().unique().tolist(),
         "scripted": bool(requests["scripted"].any()),
@@ -85,16 +86,18 @@ def summarise(profile: "Profile", by: str | None = None) -> Json:
             profile.calls.sort_values("carried_tokens", ascending=False, kind="stable").head(_LARGEST_CALLS)
         ),
     }
-    return summary | {"by": by, "groups": _groups(profile.bill, by)} if by else summary
+    return summary | grouped(profile, by) if by else summary
 
 
-def _groups(bill: pd.DataFrame, key: str) -> list[Json]:
+def grouped(profile: "Profile", key: str) -> Json:
+    """What `--by` adds to a summary."""
+    bill = profile.bill
     groups = rows(totals_by(bill, key))
     if key == "conversation":
         started: dict[str, list[Json]] = {group["conversation"]: group.setdefault("started", []) for group in groups}
         for child in rows(started_by_others(bill)):
             started[child.pop("root")].append(child)
-    return groups
+    return {"by": key, "groups": groups}
 
 
 def _omitted(profile: "Profile") -> dict[str, list[str]]:

@@ -6,22 +6,26 @@ from typing import NamedTuple
 
 from ..pricing.prices import Prices
 from ..session.extracts import Extractor
+from ..session.index import stamp_of
 from ..session.selection import EVERYTHING, Selection
 from ..session.session import Session
 from ..sources.files import find_files
+from .own_logs import recent_logs
 from .profile import Profile
 
 
 class _Stamp(NamedTuple):
     inode: int
     size: int
+    others: bytes  # stands for the files that a log is read together with
 
 
 class Watch:
     """The files under some paths. One that is absent or still empty is waited for."""
 
-    def __init__(self, paths: Iterable[Path], prices: Path | None, selection: Selection = EVERYTHING) -> None:
-        self._paths = list(paths)
+    def __init__(self, paths: Iterable[Path] | None, prices: Path | None, selection: Selection = EVERYTHING) -> None:
+        """With None for `paths`, the clients' own logs."""
+        self._paths = None if paths is None else list(paths)
         self._prices = Prices(prices)
         self._selection = selection
         self._extractors: dict[Path, Extractor] = {}
@@ -31,9 +35,11 @@ class Watch:
     def poll(self) -> Profile | None:
         """The profile as it is now, or None if no file has changed. The one from the last poll is then outdated."""
         stamps = {}
-        for file in find_files(self._paths, must_exist=False):
+        files = recent_logs(self._selection) if self._paths is None else find_files(self._paths, must_exist=False)
+        for file in files:
             stat = file.stat()
-            stamps[file] = _Stamp(stat.st_ino, stat.st_size)
+            others = self._extractors[file].extract.depends_on if file in self._extractors else []
+            stamps[file] = _Stamp(stat.st_ino, stat.st_size, stamp_of(others) if others else b"")
         if stamps == self._stamps:
             return None
         for file, stamp in stamps.items():

@@ -21,7 +21,7 @@ PATH = click.Path(path_type=Path)
 captures_argument = click.argument("captures", metavar="CAPTURE...", nargs=-1, required=True, type=PATH)
 prices_option = click.option("--prices", metavar="FILE", type=PATH, help="A TOML file that overrides the price list.")
 
-_PROGRESS_FROM_BYTES = 100 << 20
+_PROGRESS_FROM_BYTES = 20 << 20
 
 
 def say(message: str) -> None:

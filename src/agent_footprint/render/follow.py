@@ -23,7 +23,7 @@ def follow_report(
     paths: Sequence[Path] | None, prices: Path | None, selection: Selection, by: str | None, console: Console
 ) -> None:
     """Runs until Ctrl-C. Where the output is no terminal, each new report follows the last."""
-    watch = Watch(paths or (), prices, selection)
+    watch = Watch(paths, prices, selection)
     absent = "".join(f"waiting for {path}; " for path in paths or () if not path.exists())
     new_console(stderr=True).print(safe(absent + _HINT, "dim"))
     with suppress(KeyboardInterrupt):

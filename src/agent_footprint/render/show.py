@@ -65,6 +65,8 @@ def print_title(step: Step, console: Console) -> None:
         sizes.append("scripted model")
     if sizes:
         console.print(safe("; ".join(sizes), "dim"))
+    if not (step.has_context or step.request.problem):
+        console.print(safe(f"The server refused to continue, so no model read this: {step.reply.error}", "red"))
     if step.problem:
         console.print(safe(f"Known only in part: {step.problem}.", "red"))
 

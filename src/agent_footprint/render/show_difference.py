@@ -20,7 +20,7 @@ _LINE_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 def show_difference(session: Session, step: Step, earlier: Step | None, use: CacheUse, console: Console) -> None:
     print_title(step, console)
-    if step.request.problem:
+    if not step.has_context:
         return
     if earlier is None:
         console.print("No earlier request can be compared with this one. Leave out --diff to see all of it.")

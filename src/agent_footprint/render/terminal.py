@@ -14,7 +14,7 @@ from .bill import COST_LABELS, print_costliest, print_groups
 from .console import Grid, grid, heading, safe, shortened
 
 _FINDINGS, _TOOLS, _DETAILS, _CALLS = 5, 8, 3, 5
-_MANY_CONVERSATIONS = 3
+_MANY_CONVERSATIONS, _NAMED_MODELS = 3, 3
 _NAME_WIDTH, _BAR_WIDTH = 40, 30
 _NOTABLE_SHARE = 0.1  # of unseen input
 
@@ -119,8 +119,8 @@ def _stated_cost(stated: Json) -> str:
 
 
 def _omitted(omitted: dict[str, list[str]]) -> str:
-    things = " and ".join(dict.fromkeys(thing for things in omitted.values() for thing in things))
-    return f"those of {', '.join(omitted)} lack the {things}, which count as unseen; footprint record would show them"
+    things = ", ".join(dict.fromkeys(thing for things in omitted.values() for thing in things))
+    return f"not in the logs of {', '.join(omitted)}, and so unseen: {things}. `footprint record` would show them"
 
 
 def _proxy(summary: Json) -> str:
@@ -132,9 +132,11 @@ def _proxy(summary: Json) -> str:
 
 def _print_headline(summary: Json, console: Console) -> None:
     captures = summary["captures"]
-    noun = "file" if "log" in summary["sources"] else "capture"
-    name = shortened(captures[0], 50) if len(captures) == 1 else counted(len(captures), noun)
-    about = [*_days(summary), *summary["clients"], *summary["models"][:3]]
+    counts = {"capture": len(captures) - summary["logs"], "log": summary["logs"]}
+    name = " and ".join(counted(count, noun) for noun, count in counts.items() if count) or "nothing to read"
+    if len(captures) == 1:
+        name = shortened(captures[0], 50)
+    about = [*_days(summary), *summary["clients"], *_models(summary["models"])]
     if summary["scripted"]:
         about.append("scripted model")
     console.print(Text.assemble(safe(name, "bold"), safe(" · ".join(["", *about]))))
@@ -146,6 +148,10 @@ def _print_headline(summary: Json, console: Console) -> None:
     for fault in summary["faults"][:_FINDINGS]:
         lines.add_row("Fault", safe(fault, "red"))
     console.print(lines)
+
+
+def _models(models: list[str]) -> list[str]:
+    return models if len(models) <= _NAMED_MODELS else [counted(len(models), "model")]
 
 
 def _days(summary: Json) -> list[str]:

@@ -1,7 +1,8 @@
-"""Runs the first stage over many files: here, on every core, or on the caller's executor."""
+"""Runs the first stage over many files: from the index, here, on every core, or on the caller's executor."""
 
 import multiprocessing
 import os
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import suppress
 from pathlib import Path
@@ -9,40 +10,102 @@ from typing import cast
 
 from ..errors import FootprintError
 from ..sources.base import Position
-from ..sources.files import open_source
+from ..sources.files import is_log, open_source
 from .extracts import Extract, Extractor, Progress, extract_file
+from .index import Index, packed, stamp_of, unpacked
+from .memory import seldom_collecting
 
-# Below this, starting the workers takes longer than they save.
+# Below this, starting the workers takes longer than they save. A log repeats nothing, so a byte of it is more work.
 _PARALLEL_FROM_BYTES = 300 << 20
+_LOG_WORK = 20
 _TYPICAL_COMPRESSION = 50
+_TYPICAL_LOG_COMPRESSION = 5
+_MAX_WORKERS = 8  # each holds a vocabulary
 _OWN_SHARE = 0.56  # of a file that is shared with a worker, which starts late
 
 
-def extract_files(
-    paths: list[Path], executor: Executor | None = None, advance: Progress | None = None
-) -> list[Extract]:
-    extracts = _extract_on(executor, paths, advance) if executor else _extract_here(paths, advance)
-    if extracts and not any(extract.records for extract in extracts):
-        raise FootprintError("\n".join(extract.warning or _empty(extract) for extract in extracts))
-    for extract in extracts:
-        extract.warning = extract.warning or (None if extract.records or extract.is_log else _empty(extract))
-    return extracts
+class Loader:
+    """Extracts some files. Logs go through the index, and `unread_bytes` is what it does not hold."""
+
+    def __init__(self, paths: list[Path], index: Index) -> None:
+        self._paths = paths
+        self._index = index
+        # A call has its file's name as the user gave it, so that name is part of the stamp.
+        self._log_stamps = {path: stamp_of([path]) for path in paths if is_log(path)}
+        self._extracts: dict[Path, Extract] = {}
+        for path, stamp in self._log_stamps.items():
+            if extract := index.get("extract", str(path.absolute()), stamp):
+                self._extracts[path] = cast(Extract, extract)
+        self._unread = {path: self._expected_bytes(path) for path in paths if path not in self._extracts}
+
+    @property
+    def unread_bytes(self) -> int:
+        return sum(self._unread.values())
+
+    def load(self, executor: Executor | None = None, advance: Progress | None = None) -> list[Extract]:
+        if executor:
+            self._extract_on(executor, advance)
+        else:
+            self._extract_here(advance)
+        if self._log_stamps:
+            self._index.tidy()
+        extracts = [self._extracts[path] for path in self._paths]
+        if extracts and not any(extract.records for extract in extracts):
+            raise FootprintError("\n".join(extract.warning or _empty(extract) for extract in extracts))
+        for extract in extracts:
+            if not (extract.warning or extract.records or extract.is_log):
+                extract.warning = _empty(extract)
+        return extracts
+
+    def _expected_bytes(self, path: Path) -> int:
+        if path.suffix != ".zst":
+            return path.stat().st_size
+        return path.stat().st_size * (_TYPICAL_LOG_COMPRESSION if path in self._log_stamps else _TYPICAL_COMPRESSION)
+
+    def _extract_here(self, advance: Progress | None) -> None:
+        work = sum(size * _LOG_WORK if path in self._log_stamps else size for path, size in self._unread.items())
+        may_start_workers = not multiprocessing.current_process().daemon
+        if may_start_workers and _cores() > 1 and work >= _PARALLEL_FROM_BYTES:
+            with suppress(BrokenExecutor):  # a worker was killed, most likely for its memory
+                self._extract_with_workers(advance)
+        for path in self._unread:
+            if path not in self._extracts:
+                self._add(path, Extractor(path).update(advance))
+
+    def _extract_with_workers(self, advance: Progress | None) -> None:
+        path, *others = self._unread
+        if others:
+            with _pool(min(len(self._unread), _cores(), _MAX_WORKERS)) as pool:
+                results = list(self._results_from(pool, advance))
+            # The workers have ended by now, so their memory and that of the extracts do not add up.
+            for path, data in results:
+                self._add(path, unpacked(data), data)
+        elif middle := open_source(path).position_past(_OWN_SHARE):
+            self._add(path, _extract_in_two(path, middle, advance))
+
+    def _extract_on(self, executor: Executor, advance: Progress | None) -> None:
+        for path, data in self._results_from(executor, advance):
+            self._add(path, unpacked(data), data)
+
+    def _results_from(self, executor: Executor, advance: Progress | None) -> Iterator[tuple[Path, bytes]]:
+        # Largest first keeps every worker busy to the end. A worker's folder need not be ours.
+        largest_first = sorted(self._unread, key=self._unread.__getitem__, reverse=True)
+        futures = [executor.submit(_packed_extract, path.absolute(), str(path)) for path in largest_first]
+        for path, future in zip(largest_first, futures, strict=True):
+            yield path, future.result()
+            if advance:
+                advance(self._unread[path])
+
+    def _add(self, path: Path, extract: Extract, data: bytes | None = None) -> None:
+        self._extracts[path] = extract
+        if path in self._log_stamps:
+            stamp = self._log_stamps[path]
+            self._index.put("extract", str(path.absolute()), stamp, data or packed(extract), extract.depends_on)
 
 
-def expected_bytes(path: Path) -> int:
-    return path.stat().st_size * (_TYPICAL_COMPRESSION if path.suffix == ".zst" else 1)
-
-
-def _extract_here(paths: list[Path], advance: Progress | None) -> list[Extract]:
-    may_start_workers = not multiprocessing.current_process().daemon
-    if may_start_workers and _cores() > 1 and sum(map(expected_bytes, paths)) >= _PARALLEL_FROM_BYTES:
-        with suppress(BrokenExecutor):  # a worker was killed, most likely for its memory
-            if len(paths) > 1:
-                with _pool(min(len(paths), _cores())) as pool:
-                    return _extract_on(pool, paths, advance)
-            if middle := open_source(paths[0]).position_past(_OWN_SHARE):
-                return [_extract_in_two(paths[0], middle, advance)]
-    return [Extractor(path).update(advance) for path in paths]
+def _packed_extract(path: Path, name: str) -> bytes:
+    with seldom_collecting():
+        return packed(extract_file(path, name))
 
 
 def _pool(workers: int) -> Executor:
@@ -63,18 +126,6 @@ def _extract_in_two(path: Path, middle: Position, advance: Progress | None) -> E
     second = future.result()
     second.prepend(first)
     return second
-
-
-def _extract_on(executor: Executor, paths: list[Path], advance: Progress | None) -> list[Extract]:
-    # Largest first keeps every worker busy to the end. A worker's folder need not be ours.
-    largest_first = sorted(paths, key=expected_bytes, reverse=True)
-    futures = {path: executor.submit(extract_file, path.absolute(), str(path)) for path in largest_first}
-    extracts = []
-    for path in paths:
-        extracts.append(futures[path].result())
-        if advance:
-            advance(expected_bytes(path))
-    return extracts
 
 
 def _empty(extract: Extract) -> str:

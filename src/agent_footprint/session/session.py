@@ -53,7 +53,7 @@ class Session:
         step = self._tracker.add(call)
         self._calls.append(call)
         self.steps.append(step)
-        if call.request.problem:
+        if not step.has_context:
             return
         context, family = step.context, family_for(step)
         self._number_and_measure([*context.entered_preamble, *context.entered_history], family)

@@ -22,13 +22,14 @@ class Step:
     parent: str | None
     ordinal: int
     kind: Kind  # the request's own, unless its place shows it to be a side request
-    context: Context  # empty where the request could not be read
+    context: Context
+    has_context: bool = False  # false if the request could not be read, or the server had lost what it continues
     uses_server_state: bool = False
     new_calls: Sequence[ToolCall] = ()  # first seen in the history or in the reply
     new_outputs: Sequence[Span] = ()
 
     # A session fills these in.
-    tokens: ByCategory | None = None  # the estimate; None where the request could not be read
+    tokens: ByCategory | None = None  # the estimate; None without a context
     baseline: "Step | None" = None  # the earlier step whose context a prompt cache should still hold
 
     @property
@@ -46,7 +47,7 @@ class Step:
     @property
     def is_whole(self) -> bool:
         """Whether the source holds all that the model read."""
-        return not (self.request.problem or self.request.omitted or self.context.gap)
+        return self.has_context and not (self.request.omitted or self.context.gap)
 
     @property
     def problem(self) -> str | None:
@@ -84,7 +85,8 @@ class Tracker:
         view = self._server.view(request, reply, history, continues)
         if request.extends:
             view = _with_kept_history(view, request, conversation)
-        if request.problem:
+        step.has_context = not (request.problem or _was_not_continued(call))
+        if not step.has_context:
             view = view._replace(gap=reply.id)  # for a request that continues this one
         else:
             if conversation.thread and not conversation.ledger.issued:
@@ -92,7 +94,7 @@ class Tracker:
             _place(step, conversation, view)
         if reply.parts or reply.finished:
             step.new_calls = [*step.new_calls, *conversation.ledger.issue(reply.parts)]
-        if not request.problem:
+        if step.has_context:
             self._conversations.note(conversation, call, kind)
         if reply.id and request.is_kept:
             self._hold(reply.id, step, conversation, view)
@@ -120,6 +122,13 @@ class Tracker:
         if self._replied_in.get(reply_id) is owner:
             del self._replied_in[reply_id]
             self._server.forget_reply(reply_id)
+
+
+def _was_not_continued(call: ModelCall) -> bool:
+    """Whether the server refused to go on from an earlier reply. No model read such a request, nor its history."""
+    if not (call.request.continues and call.reply.error):
+        return False
+    return "not found" in call.reply.error or (call.http is not None and call.http.status in (400, 404))
 
 
 def _with_kept_history(view: View, request: Request, conversation: Conversation) -> View:

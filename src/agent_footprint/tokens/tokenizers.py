@@ -29,6 +29,8 @@ def byte_classes(text: str) -> bytes:
 
 @dataclass(slots=True, frozen=True)
 class Tokenizer:
+    """The weights that turn a text's o200k_base count into another vendor's."""
+
     per_token: float
     weights: dict[bytes, float]
 

@@ -310,12 +310,12 @@ def _drop_trailers() -> None:
     module: Any = _http1
     end_of_message = module.h11.EndOfMessage
 
-    class ReaderWithoutTrailers(module.ChunkedReader):  # type: ignore[misc]
+    class _ReaderWithoutTrailers(module.ChunkedReader):  # type: ignore[misc]
         def __call__(self, buffer: Any) -> Any:
             event = super().__call__(buffer)
             return end_of_message() if type(event) is end_of_message else event
 
-    module.ChunkedReader = ReaderWithoutTrailers
+    module.ChunkedReader = _ReaderWithoutTrailers
 
 
 def _close_tls_properly() -> None:

@@ -61,7 +61,7 @@ def cache_uses(steps: Sequence[Step]) -> dict[Step, CacheUse]:
 
 def _next_use(step: Step, caches: _Caches) -> CacheUse:
     use, usage = CacheUse(), step.reply.usage
-    if step.request.problem:
+    if not step.has_context:
         return use
     cache = caches.conversations.setdefault(step.conversation, _ConversationCache())
     cache.compacted |= step.kind == "compaction"

@@ -20,7 +20,7 @@ _BASE64 = re.compile(rb'[",][A-Za-z0-9+/]{%d,}' % _BASE64_RUN)
 
 
 class BadRequest(Exception):
-    pass
+    """A request that the endpoint answers with a 400. The message says why."""
 
 
 def decoded(served: ServedExchange) -> bytes:
