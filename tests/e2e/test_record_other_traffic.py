@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import httpx2 as httpx
 import psutil
 import pytest
+from h2.connection import H2Connection
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from websockets.sync.client import connect
@@ -93,14 +94,15 @@ class Handler(QuietHandler):
 def world(tmp_path_factory):
     folder = tmp_path_factory.mktemp("world")
     trusted, unknown = self_signed(folder, "trusted"), self_signed(folder, "unknown")
-    arguments = ["--set", f"ssl_verify_upstream_trusted_ca={trusted}", "--verbose"]
+    trust = ["--set", f"ssl_verify_upstream_trusted_ca={trusted}"]
     with ExitStack() as stack:
-        proxy = Proxy(folder / "run.flow", None, auth="allow", model_only=True, arguments=arguments)
+        proxy = Proxy(folder / "run.flow", None, auth="allow", model_only=True, arguments=[*trust, "--verbose"])
         stack.enter_context(proxy)
         yield SimpleNamespace(
             proxy=proxy,
             plain=stack.enter_context(serving(Handler)),
             secure=stack.enter_context(serving(Handler, trusted)),
+            trust=trust,
             trusted=trusted,
             unknown=unknown,
         )
@@ -203,19 +205,38 @@ def test_large_bodies_are_not_held(world, tmp_path, reverse):
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="reads /proc")
-def test_a_download_over_http2_waits_for_a_slow_client(world, tmp_path):
-    trust = ("--set", f"ssl_verify_upstream_trusted_ca={world.trusted}")
-    with Mitmdump(tmp_path, None, *trust) as proxy:
-        options = {"proxy": proxy.url, "verify": ssl.create_default_context(cafile=proxy.ca), "trust_env": False}
-        idle = peak_megabytes(proxy.process.pid)
-        with (
-            httpx.Client(http2=True, timeout=90, **options) as slow,
-            slow.stream("GET", world.secure, headers={"x-act": "download"}) as response,
-        ):
-            threading.Event().wait(2)
-            assert response.http_version == "HTTP/2"
-            assert sum(map(len, response.iter_raw())) > 100 * MEGABYTE
-        assert peak_megabytes(proxy.process.pid) < idle + 30
+def test_a_download_waits_for_an_http2_client_whose_window_is_shut(world, tmp_path):
+    with Proxy(tmp_path / "run.flow", world.secure, arguments=world.trust) as proxy:
+        context = ssl.create_default_context(cafile=proxy.ca_certificate)
+        context.set_alpn_protocols(["h2"])
+        idle = peak_megabytes(proxy.pid)
+        with context.wrap_socket(
+            socket.create_connection(("127.0.0.1", proxy.port)), server_hostname="127.0.0.1"
+        ) as tls:
+            http2 = H2Connection()
+            http2.initiate_connection()
+            target = {":method": "GET", ":scheme": "https", ":authority": "host", ":path": "/"}
+            http2.send_headers(1, [*target.items(), ("x-act", "download")], end_stream=True)
+            tls.sendall(http2.data_to_send())
+            received = 0
+            while received < http2.local_settings.initial_window_size:
+                received += len(tls.recv(1 << 16))
+            threading.Event().wait(3)
+            assert peak_megabytes(proxy.pid) < idle + 30
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="reads /proc")
+def test_an_upload_waits_for_a_server_that_is_slow_to_connect(world, tmp_path):
+    class Slow(Handler):
+        def setup(self):
+            threading.Event().wait(3)
+            super().setup()
+
+    (tmp_path / "upload").write_bytes(bytes(100 * MEGABYTE))
+    with serving(Slow, world.trusted) as url, Proxy(tmp_path / "run.flow", url, arguments=world.trust) as proxy:
+        idle = peak_megabytes(proxy.pid)
+        assert curl(proxy, "--noproxy", "*", "-fT", tmp_path / "upload", proxy.url).returncode == 0
+        assert peak_megabytes(proxy.pid) < idle + 30
 
 
 def test_twenty_streams_run_at_once(world, saved):
@@ -246,8 +267,7 @@ def test_a_server_that_wants_the_client_s_certificate_gets_it(world):
 
 
 def test_a_client_that_refuses_our_certificate_is_relayed_when_it_tries_again(world, tmp_path):
-    trust = ["--set", f"ssl_verify_upstream_trusted_ca={world.trusted}"]
-    with Proxy(tmp_path / "run.flow", None, model_only=True, arguments=trust) as proxy:
+    with Proxy(tmp_path / "run.flow", None, model_only=True, arguments=world.trust) as proxy:
         assert curl(proxy, "--cacert", world.trusted, world.secure).returncode == 60
         wait_for(lambda: proxy.counts["distrusted"])
         assert curl(proxy, "--cacert", world.trusted, world.secure).returncode == 0
