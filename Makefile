@@ -24,7 +24,7 @@ format: $(VENV)/.dev ## Format the code
 fuzz: $(VENV)/.dev ## Fuzz the parsers for longer, from a new seed; EXAMPLES sets how long
 	FUZZ_EXAMPLES=$(or $(EXAMPLES),3000) $(BIN)/pytest -n 2 --timeout 0 $(wildcard tests/*/test_*fuzz*.py)
 
-bench: $(VENV)/.dev ## Measure the speed and memory targets; ARGS may be live, offline or --quick
+bench: $(VENV)/.dev ## Measure the speed and memory targets; ARGS may be live, offline, logs or --quick
 	@$(BIN)/python -m bench $(ARGS)
 
 clients: $(VENV)/.dev ## Install the clients, servers, adapters and browser that the tests drive

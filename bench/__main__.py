@@ -1,12 +1,13 @@
-"""Every speed and memory target in one table: python -m bench [live] [offline] [--quick]"""
+"""Every speed and memory target in one table: python -m bench [live] [offline] [logs] [--quick]"""
 
 import sys
 
-from . import live, offline
+from . import live, logs, offline
 from .results import print_table
 
 if __name__ == "__main__":
-    halves = [half for name, half in (("live", live), ("offline", offline)) if name in sys.argv] or [live, offline]
-    rows = [row for half in halves for row in half.run("--quick" in sys.argv)]
+    parts = {"live": live, "offline": offline, "logs": logs}
+    chosen = [part for name, part in parts.items() if name in sys.argv] or parts.values()
+    rows = [row for part in chosen for row in part.run("--quick" in sys.argv)]
     print_table(rows)
     sys.exit(0 if all(row.met for row in rows) else 1)

@@ -49,11 +49,13 @@ def write_har(path: Path, size: int) -> int:
     return entries
 
 
+def stdlib_source() -> str:
+    return "".join(file.read_text(errors="replace") for file in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")))
+
+
 def _flows(seed: int) -> Iterator[http.HTTPFlow]:
     rng, at = random.Random(seed), 1.79e9 + seed * 1e5
-    source = "".join(
-        file.read_text(errors="replace") for file in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
-    )
+    source = stdlib_source()
     while True:
         for request, response in _conversation(rng, source):
             at += 5

@@ -13,6 +13,7 @@ import psutil
 
 from .results import Row
 
+VOCABULARY = "from agent_footprint.tokens.counting import _encoding\nencoding = _encoding()\n"
 FOOTPRINT = "from agent_footprint.cli import main\nmain()\n"
 
 
@@ -43,7 +44,7 @@ def interleaved(sides: dict[str, tuple], rounds: int, once: dict[str, tuple] | N
     costs: defaultdict[str, list[Cost]] = defaultdict(list)
     for number in range(rounds):
         for name, side in (sides | (once or {} if number == rounds // 2 else {})).items():
-            print(f"offline: {name}, round {number + 1}", file=sys.stderr)
+            print(f"timing: {name}, round {number + 1}", file=sys.stderr)
             costs[name].append(measure(*side))
     return {
         name: Cost(median(cost.seconds for cost in runs), median(cost.cpu_seconds for cost in runs), 0)
