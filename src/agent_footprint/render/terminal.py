@@ -120,7 +120,7 @@ def _stated_cost(stated: Json) -> str:
 
 def _omitted(omitted: dict[str, list[str]]) -> str:
     things = ", ".join(dict.fromkeys(thing for things in omitted.values() for thing in things))
-    return f"not in the logs of {', '.join(omitted)}, and so unseen: {things}. `footprint record` would show them"
+    return f"`footprint record` would show what the logs of {', '.join(omitted)} omit, and so is unseen: {things}"
 
 
 def _proxy(summary: Json) -> str:

@@ -21,6 +21,7 @@ _SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
 _SET_UP = frozenset({"cd", "export", "set", "source", ".", "pushd", "unset", "for"})
 _WRAPPERS = frozenset({"sudo", "env", "time", "timeout", "nice", "nohup", "exec", "do", "if", "then", "while", "{"})
 _WRAPPER_ARGUMENT = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?", re.DOTALL)
+_PLAIN_COMMAND = re.compile(r"([\w \t/.,=:@%+*~-]+)(?:[;&|()\n]+|\Z)", re.ASCII)
 _ENOUGH_OF_A_COMMAND = 2000
 
 
@@ -72,6 +73,10 @@ def _program(command: Any, depth: int = 0) -> str | None:
 
 
 def _simple_commands(script: str) -> Iterator[list[str]]:
+    # shlex goes character by character, so the plain commands at the start are split without it.
+    while plain := _PLAIN_COMMAND.match(script):
+        yield plain[1].split()
+        script = script[plain.end() :]
     lexer = shlex.shlex(re.sub(r"(?m)^\s*#.*", "", script), posix=True, punctuation_chars=";&|()\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     words: list[str] = []
