@@ -7,7 +7,7 @@ from mitmproxy import io
 from mitmproxy.websocket import WebSocketMessage
 
 from agent_footprint import Run
-from agent_footprint.analysis.profile import read_profile
+from agent_footprint.analysis.query import read_profile
 from agent_footprint.analysis.watch import Watch
 from agent_footprint.live.sockets import SocketSplitter
 from tests.support.synthetic import (

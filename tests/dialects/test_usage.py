@@ -183,6 +183,12 @@ def test_geminis_total_and_modalities(fields, expected):
     )
 
 
+def test_geminis_last_figures_replace_those_of_an_earlier_pass():
+    passes = [{"promptTokenCount": 5, "candidatesTokenCount": 20}, {"promptTokenCount": 800, "thoughtsTokenCount": 30}]
+    reply = reply_of("gemini", sse(*({"usageMetadata": usage} for usage in passes)))
+    assert reply.usage == PLAIN._replace(reasoning_tokens=30)
+
+
 @pytest.mark.parametrize(("model", "expected"), [("gemini-2.5-pro", 1), ("gemini-3-flash-preview", 2)])
 def test_grounding_is_billed_by_prompt_or_by_distinct_query(model, expected):
     chunk = {

@@ -34,9 +34,11 @@ class Completion:
         self._text: list[str] = []
         self._calls: list[_PartialCall] = []
         self._by_index: dict[int | None, _PartialCall] = {}
-        for chunk in events:
-            self._add_chunk(chunk)
-        billing.add_terms(self.reply, events.last())
+        last: Json = {}
+        for last in events:
+            self._add_chunk(last)
+        self.usage = self.usage or billing.bedrock_usage(last)
+        billing.add_terms(self.reply, last)
         self.reply.parts = self._parts()
 
     def _add_chunk(self, chunk: Json) -> None:
@@ -49,18 +51,19 @@ class Completion:
             billing.add_terms(reply, chunk)
         for choice in as_objects(chunk.get("choices")):
             reply.finished |= bool(choice.get("finish_reason"))
-            reply.error = reply.error or error_text(choice.get("error"))
+            if "error" in choice:
+                reply.error = reply.error or error_text(choice["error"])
             if not choice.get("index"):
                 delta = as_object(choice.get("delta") or choice.get("message"))
                 self._add_delta(delta)
-                self._add_usage(choice.get("usage") or delta.get("usage"))
+                if "usage" in choice or "usage" in delta:
+                    self._add_usage(choice.get("usage") or delta.get("usage"))
         if "done" in chunk:  # Ollama's own API
             reply.finished = chunk["done"] is True or bool(reply.error)
             self._add_delta(as_object(chunk.get("message")))
             self._add_usage({name: chunk[own] for own, name in _OLLAMA_COUNTS.items() if own in chunk})
-        self._add_usage(chunk.get("usage") or dig(chunk, "x_groq", "usage"))
-        if not self.usage:
-            self._add_usage(billing.bedrock_usage(chunk))
+        if "usage" in chunk or "x_groq" in chunk:
+            self._add_usage(chunk.get("usage") or dig(chunk, "x_groq", "usage"))
 
     def _add_usage(self, news: object) -> None:
         """Figures are cumulative, and may come in several chunks. A later zero or null only holds a place."""

@@ -8,7 +8,7 @@ from ...model import Part, Reply, Request, Usage
 from ...wire.events import Events
 from ...wire.limits import check_parts
 from ...wire.values import Json, as_list, as_name, as_object, as_objects, as_text, dig
-from .. import caching, parts
+from .. import billing, caching, parts
 from ..base import Dialect, error_text
 from .contents import camel, definitions, read_content, read_part, resolution
 from .streamed_calls import joined
@@ -69,10 +69,11 @@ class Gemini(Dialect):
             reply.model = reply.model or as_name(event.get("modelVersion"))
             reply.error = reply.error or error_text(event.get("error"))
             reply.finished |= bool(reply.error or dig(event, "promptFeedback", "blockReason"))
-            # Figures are cumulative, and a later zero only holds a place.
-            usage |= {
-                name: value for name, value in camel(event.get("usageMetadata")).items() if value or name not in usage
-            }
+            # The last figures replace the others whole: those before may be of one pass of a hosted tool.
+            if (figures := camel(event.get("usageMetadata"))).get("promptTokenCount"):
+                usage = figures
+            elif figures:
+                billing.add_terms(reply, figures)
             for candidate in map(camel, as_objects(event.get("candidates"))[:1]):
                 reply.finished |= bool(candidate.get("finishReason"))
                 said += as_objects(dig(candidate, "content", "parts"))
@@ -80,7 +81,7 @@ class Gemini(Dialect):
                 for field in ("webSearchQueries", "imageSearchQueries"):
                     queries.update(map(as_text, as_list(grounding.get(field))))
         reply.parts = _reply_parts(said)
-        if "promptTokenCount" in usage:
+        if usage:
             self.add_usage(reply, usage)
         if reply.usage and (searches := billed_searches(queries, reply.model)):
             reply.usage = reply.usage._replace(web_searches=searches)
