@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -25,6 +26,32 @@ def test_the_layout_names_every_part():
 def test_imports_point_upward():
     downward = {(source, target) for source, target in imports() if LAYERS.index(target) > LAYERS.index(source)}
     assert downward == set()
+
+
+def modules_imported_by(path):
+    """Also those that it imports only for types, or inside a function."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for name in node.names:
+                places = (
+                    base / f"{name.name}.py",
+                    base / name.name / "__init__.py",
+                    base.with_suffix(".py"),
+                    base / "__init__.py",
+                )
+                yield next(place for place in places if place.is_file())
+
+
+def test_no_modules_import_each_other():
+    TopologicalSorter({path: set(modules_imported_by(path)) for path in PACKAGE.rglob("*.py")}).prepare()
+
+
+def test_every_path_in_the_architecture_page_exists():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    paths = set(re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", page))
+    assert len(paths) > 30
+    assert [path for path in paths if not ((PACKAGE / path).exists() or (ROOT / path).exists())] == []
 
 
 def test_every_link_in_the_docs_leads_somewhere():

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from ..errors import FootprintError
 from ..model import Part
 from ..phrases import counted, qualified
-from ..session.ledger import ToolCall
 from ..session.selection import find_conversation
 from ..session.spans import Span
+from ..session.tool_call import ToolCall
 from ..session.tracker import Step
 
 

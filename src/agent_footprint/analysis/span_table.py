@@ -12,9 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..session.ledger import ToolCall
 from ..session.session import Session
 from ..session.spans import Span
+from ..session.tool_call import ToolCall
 from ..session.tracker import Step
 
 

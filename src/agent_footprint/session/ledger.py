@@ -13,32 +13,10 @@ from operator import attrgetter
 
 from ..model import Part
 from .spans import Pile, Span, equal_start
+from .tool_call import ToolCall
 
 _key = attrgetter("key")
 _position = attrgetter("position")
-
-
-@dataclass(slots=True, eq=False)
-class ToolCall:
-    """One call that the model issued, however many requests hold it."""
-
-    conversation: str  # the one that issued it
-    ordinal: int | None  # None stands in for a call that was never seen
-    call_id: str | None
-    part: Part | None
-    outputs_seen: int = 0
-
-    @property
-    def tool(self) -> str | None:
-        return self.part.tool if self.part else None
-
-    @property
-    def server(self) -> str | None:
-        return self.part.server if self.part else None
-
-    @property
-    def name(self) -> str | None:
-        return self.part.name if self.part else None
 
 
 @dataclass(slots=True, eq=False)

@@ -9,14 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress, count
 from operator import ne
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..model import Part
 from ..tokens.estimate import Totals
 from ..tokens.meter import Measure
-
-if TYPE_CHECKING:
-    from .ledger import ToolCall
+from .tool_call import ToolCall
 
 _NO_TOTALS = Totals()
 _NO_MEASURE = Measure()
@@ -33,7 +31,7 @@ class Span:
     end: int | None = None  # and of the first one that lacks it
 
     # For an output: its call, its place among that call's outputs, and the request that first showed it.
-    call: "ToolCall | None" = None
+    call: ToolCall | None = None
     nth: int = 0
     new_in: int | None = None
 
@@ -44,7 +42,7 @@ class Span:
     totals: Totals = _NO_TOTALS  # of this span and all below it
 
     @property
-    def answers(self) -> "ToolCall":
+    def answers(self) -> ToolCall:
         """The call of an output."""
         assert self.call is not None
         return self.call

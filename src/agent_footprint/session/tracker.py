@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from ..model import ByCategory, Kind, ModelCall, Part, Reply, Request
 from .conversations import Conversation, Conversations
-from .ledger import ToolCall
 from .server_state import ServerState, View
 from .spans import Context, Span
+from .tool_call import ToolCall
 
 # A live tracker keeps only the replies that a client is likely to continue from.
 _LIVE_REPLIES = 8

@@ -7,7 +7,7 @@ import numpy as np
 from ...clients import habits
 from ...clients.base.details import runs_script
 from ...phrases import counted, qualified
-from ...session.ledger import ToolCall
+from ...session.tool_call import ToolCall
 from ..span_table import sum_by
 from .claims import Claims, Finding, groups
 
