@@ -1,7 +1,7 @@
 #!/usr/bin/env python
 """Fit the constants of the token estimate to what providers reported, and say how near the estimate comes.
 
-usage: scripts/fit-tokens.py [--tokenizers] SOURCE...
+usage: scripts/fit-tokens.py [--tokenizers [--text FILE]...] SOURCE...
 
 A SOURCE is a capture, a session log, a folder of them, or a corpus: a file of JSON lines, named *.jsonl.gz or
 *.jsonl.xz, each with `source` (its session), `url`, `status`, `request`, `response` and `response_type`. A line whose
@@ -45,7 +45,8 @@ CONSTANTS = (
 )  # fmt: skip
 CTOK_VERSIONS = {"CLAUDE_3": "3.0", "CLAUDE_4_7": "4.8"}
 WEIGHTS = 12  # each costs a pass over every text that is counted
-SAMPLE_CHARACTERS = 4000
+PIECE_CHARACTERS = 3000
+PIECES_PER_SOURCE = 70
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,8 @@ class Sample:
 def with_contents(span, session):
     parts = []
     while span:
-        parts.append(span.part)
+        if not span.part.is_hidden:
+            parts.append(span.part)
         span = span.below
     parts.reverse()
     return list(zip(parts, session.texts.contents(parts), strict=True))
@@ -206,7 +208,7 @@ def fit_constants(samples):
 
 
 def texts_of(session, samples):
-    """Pieces of what the sessions hold, and of the definitions as Claude is shown them, each with its source."""
+    """What the sessions hold, and the definitions as Claude is shown them, each with its source."""
     texts = {}
     for step in session.steps:
         parts = [span.part for span in step.context.entered_history]
@@ -216,11 +218,20 @@ def texts_of(session, samples):
         sample.estimate({})
         for text in REMEMBERING[id(sample.family.tokenizer)].counts:
             texts.setdefault(text, sample.source)
-    pieces = {}
+    return texts
+
+
+def pieces_of(texts):
+    """ctok is slow, so each source gives a bounded number of pieces, chosen evenly."""
+    by_source = defaultdict(list)
     for text, source in texts.items():
-        for start in range(0, min(len(text), 3 * SAMPLE_CHARACTERS), SAMPLE_CHARACTERS):
-            pieces.setdefault(text[start : start + SAMPLE_CHARACTERS], source)
-    return {piece: source for piece, source in pieces.items() if len(piece) > 200}
+        pieces = (text[start : start + PIECE_CHARACTERS] for start in range(0, len(text), PIECE_CHARACTERS))
+        by_source[source] += [piece for piece in pieces if len(piece) > 200]
+    return {
+        piece: source
+        for source, pieces in by_source.items()
+        for piece in pieces[:: len(pieces) // PIECES_PER_SOURCE + 1]
+    }
 
 
 def fit_tokenizer(name, texts):
@@ -255,8 +266,11 @@ def fit_tokenizer(name, texts):
 
 @click.command(help=__doc__)
 @click.option("--tokenizers", "only_tokenizers", is_flag=True, help="Fit the weights of Claude's tokenisers.")
+@click.option(
+    "--text", "text_files", multiple=True, type=click.File(encoding="utf-8"), help="More text to fit them on."
+)
 @click.argument("sources", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-def main(only_tokenizers, sources):
+def main(only_tokenizers, text_files, sources):
     with tempfile.TemporaryDirectory() as scratch:
         paths = []
         for source in sources:
@@ -265,7 +279,7 @@ def main(only_tokenizers, sources):
         session = read_profile(paths).session
         samples = samples_of(session)
         if only_tokenizers:
-            texts = texts_of(session, samples)
+            texts = pieces_of(texts_of(session, samples) | {file.read(): file.name for file in text_files})
             for name in CTOK_VERSIONS:
                 fit_tokenizer(name, texts)
         elif samples:

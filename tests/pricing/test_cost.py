@@ -54,6 +54,11 @@ def test_each_pass_is_priced_at_its_own_model():
     assert cost("claude-haiku-4-5", passes=passes) == pytest.approx(by_hand)
 
 
+def test_another_model_s_pass_is_not_served_at_the_request_s_tier():
+    passes = (THOUSAND_EACH, Usage(0, output_tokens=1000, output_image_tokens=1000, model="gpt-image-1"))
+    assert cost("gpt-5.5", passes=passes, at=DECEMBER_2026, terms=Terms("priority")) == pytest.approx(0.0875 + 0.04)
+
+
 def test_prices_are_those_of_the_day():
     assert cost("o3", at=datetime(2025, 5, 1, tzinfo=UTC).timestamp()) == pytest.approx(0.05)
     assert cost("o3") == pytest.approx(0.01)

@@ -7,6 +7,7 @@ from ..model import ModelCall, Usage
 from ..pricing.prices import Prices
 from ..pricing.rates import Cost, Rates
 from ..pricing.tariff import Tariff
+from ..pricing.terms import shared_terms
 
 
 class Charge(NamedTuple):
@@ -51,6 +52,4 @@ def _tariff(call: ModelCall, usage: Usage, prices: Prices) -> Tariff:
     request, reply = call.request, call.reply
     if usage.model in (None, reply.model):
         return prices.tariff(request.model, call.host, request.terms, reply.terms, reply.model)
-    # Speed is a setting of the request's own model: an advisor works at its usual pace.
-    asked, served = (terms and terms._replace(speed=None) for terms in (request.terms, reply.terms))
-    return prices.tariff(usage.model, call.host, asked, served)
+    return prices.tariff(usage.model, call.host, shared_terms(request.terms, reply.terms))

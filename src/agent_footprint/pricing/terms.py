@@ -25,6 +25,12 @@ def settled_terms(asked: Terms | None, served: Terms | None) -> Terms:
     return Terms(*map(_settled, asked or Terms(), served or Terms()))
 
 
+def shared_terms(asked: Terms | None, served: Terms | None) -> Terms:
+    """Those that also hold for another model in the request, such as an advisor, which works at its usual pace."""
+    terms = settled_terms(asked, served)
+    return terms._replace(speed=None, service_tier="batch" if terms.service_tier == "batch" else None)
+
+
 def _settled(asked: str | None, served: str | None) -> str | None:
     for word in (served, asked):
         word = (word or "").lower()

@@ -119,7 +119,9 @@ def _call(form: str, item: Json) -> list[Part]:
         if item.get(key)
     ]
     if form == "image_generation_call" and item.get("result"):
-        image = parts.fit([parts.media_part("image", item["result"], inline=True)], len(as_text(item["result"])))
+        # Measured: a generated image adds far fewer tokens than the same one from a user.
+        generated = parts.media_part("image", item["result"], detail="low", inline=True)
+        image = parts.fit([generated], len(as_text(item["result"])))
         results.append(parts.output_part(form, call_id, item["result"], image))
     call = call._replace(opens_message=True, origin="provider")
     return [call, *(part for result in results for part in parts.fit([result], result.value_size))]
