@@ -35,11 +35,13 @@ from agent_footprint.tokens.estimate import Totals, estimate
 from agent_footprint.tokens.meter import Measure, part_tokens
 
 LARGE = 5000  # tokens
+LARGE_GROWTH = 1000
 FOLDS = 5
+MANY_VENDORS = "open"  # each has a template of its own, so no fit to a few of them holds for the rest
 # Those that no provider documents, and that every family of a group shares. A call and its output always come
-# together, so `output` stays as it is and `call` takes up the rest.
+# together, so `output` stays as it is and `call` takes up the rest. A one-word request shows `message` and `priming`.
 CONSTANTS = (
-    "message", "assistant", "priming", "definition", "grammar", "late_tool_prompt", "call", "argument", "parallel",
+    "assistant", "definition", "grammar", "late_tool_prompt", "call", "argument", "parallel",
     "sealed_envelope", "sealed_rate", "thinking_prompt.enabled", "thinking_prompt.adaptive", "hosted.web_search",
     "hosted.code_interpreter", "hosted.code_execution", "hosted.memory",
 )  # fmt: skip
@@ -161,8 +163,11 @@ def fit_group(samples):
     """Each constant's change, and each sample's estimate from a fit that did not see its session."""
     reported = np.array([sample.reported for sample in samples], float)
     now = np.array([sample.estimate({}) for sample in samples], float)
-    slopes = {name: (np.array([sample.estimate({name: 50}) for sample in samples]) - now) / 50 for name in CONSTANTS}
-    names = [name for name in CONSTANTS if slopes[name].any()]
+    used = [name for name in CONSTANTS if value_of(samples[0].family, name)]  # 0: the family has no such thing
+    slopes = {name: (np.array([sample.estimate({name: 50}) for sample in samples]) - now) / 50 for name in used}
+    names = [name for name in used if slopes[name].any()]
+    if not names:
+        return {}, now, now
     design = np.column_stack([slopes[name] for name in names])
     weights = 1 / np.sqrt(reported)  # small requests show the framing exactly, and large ones matter more
     # A constant moves only as far as the evidence for it outweighs that of its weightiest single session.
@@ -202,9 +207,23 @@ def fit_constants(samples):
                 print(f"    now:      {describe(reported[chosen], now[chosen])}")
                 print(f"    held out: {describe(reported[chosen], held_out[chosen])}")
         for name, change in changes.items():
-            if round(change):
-                value = value_of(members[0].family, name)
-                print(f"  {name}: {value} -> {value + round(change)}")
+            value = value_of(members[0].family, name)
+            fitted = max(value + round(change), 0)
+            if fitted != value and group != MANY_VENDORS:
+                print(f"  {name}: {value} -> {fitted}")
+
+
+def check_growth(profile):
+    """A log lacks part of each context, but what a request adds can still be set against its reported growth."""
+    pairs = defaultdict(list)
+    for step, use in zip(profile.steps, profile.caches, strict=True):
+        before = step.baseline
+        if step.request.omitted and use.extends and before.reply.context_tokens and step.reply.context_tokens:
+            growth = step.reply.context_tokens - before.reply.context_tokens
+            if growth > LARGE_GROWTH:
+                pairs[family_for(step).group].append((growth, step.estimate - before.estimate))
+    for group, found in sorted(pairs.items()):
+        print(f"{group}, growth of {len(found)} requests in logs: {describe(*np.array(found, float).T)}")
 
 
 def texts_of(session, samples):
@@ -276,16 +295,16 @@ def main(only_tokenizers, text_files, sources):
         for source in sources:
             is_corpus = source.name.endswith((".jsonl.gz", ".jsonl.xz"))
             paths.append(write_corpus(source, Path(tempfile.mkdtemp(dir=scratch))) if is_corpus else source)
-        session = read_profile(paths).session
-        samples = samples_of(session)
+        profile = read_profile(paths)
+        samples = samples_of(profile.session)
         if only_tokenizers:
-            texts = pieces_of(texts_of(session, samples) | {file.read(): file.name for file in text_files})
+            texts = pieces_of(texts_of(profile.session, samples) | {file.read(): file.name for file in text_files})
             for name in CTOK_VERSIONS:
                 fit_tokenizer(name, texts)
-        elif samples:
-            fit_constants(samples)
         else:
-            raise click.ClickException("no request here is whole and has a reported size")
+            print(f"{len(samples)} of {len(profile.steps)} requests are whole and plain, and have a reported size")
+            fit_constants(samples)
+            check_growth(profile)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """The provider's reported size of each context, shared out over the categories and what the source does not show."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from ..model import CATEGORIES, NOTHING
+from ..model import CATEGORIES, NOTHING, ByCategory
 from ..session.session import family_for
 from ..session.tracker import Step
 from .cache.use import CacheUse
@@ -28,7 +29,7 @@ class Attribution(NamedTuple):
 def attribute(steps: Sequence[Step], caches: Sequence[CacheUse]) -> Attribution:
     """Where a request only adds to the last, what was there keeps its share and what was added gets the growth."""
     is_known = np.array([step.tokens is not None and step.reply.context_tokens is not None for step in steps], bool)
-    estimates = np.array([step.tokens or NOTHING for step in steps], np.int64).reshape(-1, len(CATEGORIES))
+    estimates = as_matrix([step.tokens for step in steps])
     reported = np.array([step.reply.context_tokens or 0 for step in steps], np.int64) * is_known
     estimated = estimates.sum(axis=1)
     # Elsewhere a difference is the estimate's own error, which the categories share.
@@ -49,6 +50,11 @@ def attribute(steps: Sequence[Step], caches: Sequence[CacheUse]) -> Attribution:
     seen = _apportioned(np.where(grows, growth, reported) - unseen, np.where(grows[:, None], added, estimates))
     rows = _summed_along(np.column_stack([seen, unseen]), np.where(grows, earlier, -1))
     return Attribution(is_known, rows[:, :-1], rows[:, -1])
+
+
+def as_matrix(rows: Sequence[ByCategory | None]) -> np.ndarray:
+    """A column for each category, with zeros for a row that is unknown."""
+    return np.fromiter(chain.from_iterable(row or NOTHING for row in rows), np.int64).reshape(-1, len(CATEGORIES))
 
 
 def _extended_steps(steps: Sequence[Step], caches: Sequence[CacheUse], is_known: list[bool]) -> np.ndarray:

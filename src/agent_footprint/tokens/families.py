@@ -2,7 +2,8 @@
 
 Sources, in the comments:
   docs      the provider's documentation of tool use, vision and token counting
-  fitted    by scripts/fit-tokens.py, on the public exchanges that docs/tokens.md describes
+  fitted    by scripts/fit-tokens.py, on the public exchanges that docs/tokens.md describes;
+            a constant that the script does not list, or has no exchange for, is measured
   measured  what is left of reported usage once the rendered text is taken away, on a few of those exchanges
 """
 
@@ -67,12 +68,12 @@ class Family:
 # Images and what is kept of reasoning: docs. The rest: fitted.
 _GPT_4O = Family(
     O200K, "typescript", Tiles(85, 170), page=700, group="gpt-4", error=0.05, audio_second=10,
-    message=4, priming=3, tool_prompt=10, call=7, output=6, parallel=14, schema_prompt=8,
-    late_tool_prompt=95, grammar=57, hosted=hosted.GPT_4, sealed_envelope=1000, sealed_rate=208, keeps_reasoning=False,
+    message=4, priming=3, tool_prompt=10, call=7, output=6, parallel=11, schema_prompt=8,
+    late_tool_prompt=95, grammar=57, hosted=hosted.GPT_4, sealed_envelope=1022, sealed_rate=206, keeps_reasoning=False,
 )  # fmt: skip
 _GPT_5 = replace(
     _GPT_4O, image=Tiles(70, 140), group="gpt-5", hosted=hosted.GPT_5,
-    priming=2, assistant=2, tool_prompt=15, call=10, output=8, parallel=0,
+    priming=2, assistant=2, tool_prompt=15, call=11, output=8, parallel=0, sealed_envelope=1000, sealed_rate=208,
 )  # fmt: skip
 _GPT_5_2 = replace(_GPT_5, image=Patches(32, 2048, 1536, 1.2))
 _GPT_5_4 = replace(_GPT_5, image=Patches(32, 2048, 2500, 1.2, ("original",)))
@@ -84,21 +85,21 @@ _CHAT_TOOL_PROMPT = {"gpt-4": 12, "gpt-5": 97}
 # Images, tool prompts and what is kept of reasoning: docs. The rest: fitted.
 _CLAUDE_4 = Family(
     CLAUDE_3, "json", Patches(28, 1568, 1568), page=1600, group="claude-4", error=0.05, escapes_definitions=True,
-    message=3, priming=4, tool_prompt=313, forced_tool_prompt=315, definition=2,
-    call=24, argument=15, output=16, parallel=18, parallel_output=18,
+    message=3, priming=4, tool_prompt=313, forced_tool_prompt=315, definition=3,
+    call=18, argument=15, output=16, parallel=18, parallel_output=18,
     schema_prompt=122, thinking_prompt={"enabled": 29, "adaptive": 17},
-    hosted=hosted.CLAUDE_4, sealed_envelope=250, sealed_rate=222, keeps_reasoning=False,
+    hosted=hosted.CLAUDE_4, sealed_envelope=210, sealed_rate=223, keeps_reasoning=False,
 )  # fmt: skip
 _CLAUDE_4_5 = replace(_CLAUDE_4, tool_prompt=496, forced_tool_prompt=588)
 _CLAUDE_4_6 = replace(_CLAUDE_4, tool_prompt=497, forced_tool_prompt=589, keeps_reasoning=True)
 _CLAUDE_4_7 = replace(
     _CLAUDE_4_6, tokenizer=CLAUDE_4_7, image=Patches(28, 2576, 4784), priming=8,
-    tool_prompt=675, forced_tool_prompt=804, thinking_prompt={}, sealed_rate=286,
-    group="claude-4.7", escapes_definitions=False, hosted=hosted.CLAUDE_4_7,
+    tool_prompt=675, forced_tool_prompt=804, thinking_prompt={}, sealed_envelope=250, sealed_rate=286,
+    group="claude-4.7", escapes_definitions=False, definition=2, call=24, hosted=hosted.CLAUDE_4_7,
 )  # fmt: skip
 _CLAUDE_4_8 = replace(
     _CLAUDE_4_7, group="claude-4.8", tool_prompt=290, forced_tool_prompt=410,
-    message=2, priming=4, call=20, argument=11, output=12,
+    message=2, priming=4, definition=0, call=20, argument=11, output=12,
 )  # fmt: skip
 
 # Media: docs. The rest: fitted. Up to 2.0, and on Vertex AI, the count holds names and values but no framing.
@@ -107,12 +108,12 @@ _GEMINI_2 = Family(
     page_at={"low": 64}, video_second_at={"low": 64},
 )  # fmt: skip
 _GEMINI_2_5 = replace(
-    _GEMINI_2, style="outline", group="gemini-2.5", message=1, definition=19, call=7, argument=2, output=6
+    _GEMINI_2, style="outline", group="gemini-2.5", message=1, definition=19, call=7, argument=3, output=6
 )
 _GEMINI_3 = replace(
     _GEMINI_2_5, style="gemini", group="gemini-3", image=Flat(1090, {"low": 280, "medium": 560, "ultra_high": 2240}),
     page=520, page_at={"low": 280, "high": 1120}, audio_second=25, video_second=95, video_second_at={"high": 305},
-    definition=14, sealed_envelope=60, sealed_rate=217, keeps_reasoning=False,
+    definition=14, argument=2, sealed_envelope=102, sealed_rate=211, keeps_reasoning=False,
 )  # fmt: skip
 
 # Open-weight models, whose chat templates show tools as JSON. Measured, across several vendors.

@@ -9,9 +9,9 @@ from typing import Any
 from ..wire.values import as_object, dig
 
 GPT_4 = {
-    "web_search": 290,  # fitted
+    "web_search": 289,  # fitted
     "file_search": 800,  # measured on replies that searched, so at most this
-    "code_interpreter": 600,  # fitted on gpt-5
+    "code_interpreter": 604,  # fitted on gpt-5
     "tool_search": 370,  # measured on requests with tools left to load
     "image_generation": 300,  # as the codex2api project measured it
 }
@@ -27,18 +27,18 @@ CLAUDE_4 = {
     "web_search": 1710,  # measured on replies that searched
     "code_execution": 4190,  # fitted
     "memory": 1070,  # fitted
-    "tool_search": 190,  # fitted
+    "tool_search": 190,  # measured
 }
 # The newer tokeniser needs a third more for the same text, as the two figures for bash show.
 CLAUDE_4_7 = CLAUDE_4 | {
     "bash": 325,  # docs
     "text_editor": 930,  # scaled
     "computer": 1620,  # scaled
-    "web_search": 2370,  # fitted
+    "web_search": 2376,  # fitted
     "code_execution": 5580,  # scaled
     "memory": 1425,  # scaled
-    "tool_search": 360,  # fitted
-    "advisor": 750,  # fitted
+    "tool_search": 360,  # measured
+    "advisor": 750,  # measured
 }
 
 # Docs: what switching a toolset's member adds or removes. A member with no figure is assumed to be of typical size.

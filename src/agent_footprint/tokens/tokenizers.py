@@ -2,7 +2,8 @@
 
 One ratio will not do: against o200k_base, Claude needs 1.08 times the tokens for schemas and 1.31 for numbered source
 lines, and Gemini spends a token on each digit. So each byte is put in a class, and a few classes and pairs of classes
-are weighted. The weights are empirical, and docs/tokens.md says how near they come.
+are weighted. Claude's weights come from `scripts/fit-tokens.py --tokenizers`, and docs/tokens.md says how near they
+come. Gemini's are empirical: the script has no reference for them.
 """
 
 from dataclasses import dataclass
@@ -45,13 +46,13 @@ class Tokenizer:
 
 
 O200K = Tokenizer(1, {})
-CLAUDE_3 = Tokenizer(1.251, {
-    b"n": 0.53, b"a ": -0.25, b"0a": -0.787, b" .": -0.217, b"0.": -0.62,
-    b". ": -0.26, b"A.": 0.661, b"aA": 0.343, b".a": 0.228, b"..": -0.178,
+CLAUDE_3 = Tokenizer(0.989, {
+    b" W": 1.675, b"a.": 0.31, b"aA": 0.878, b" w": 1.035, b"nW": 4.356, b"aw": 2.6,
+    b"0W": -1.026, b".n": 0.752, b"A": 0.113, b".a": 0.223, b"0 ": 0.847, b"W": 0.106,
 })  # fmt: skip
-CLAUDE_4_7 = Tokenizer(1.347, {
-    b".0": -1.269, b"a.": -0.219, b"A": 0.525, b"0A": -3.265, b". ": -0.706,
-    b"aa": -0.539, b"a ": -0.829, b"n0": 0.92, b"a": 0.442, b"0a": -0.608,
+CLAUDE_4_7 = Tokenizer(1.146, {
+    b" 0": 0.275, b"0": -0.232, b"a.": -0.191, b"A": 0.537, b" W": 1.945, b"a": 0.885,
+    b" a": -0.975, b"aa": -1.381, b" w": 0.709, b"0W": -1.229, b"A0": -3.605, b"aw": 2.206,
 })  # fmt: skip
 GEMINI = Tokenizer(0.756, {
     b"0": 0.677, b"n ": 0.743, b"a.": 0.491, b"n": 0.779, b"a ": 0.255, b"A.": 1.36, b"w": 0.049, b".a": 0.342,

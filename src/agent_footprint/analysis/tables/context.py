@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ...model import CATEGORIES, CATEGORY_INDEX, NOTHING, UNSEEN, ByCategory
+from ...model import CATEGORIES, CATEGORY_INDEX, UNSEEN, ByCategory
 from ...session.tracker import Step
-from ..attribution import Attribution
+from ..attribution import Attribution, as_matrix
 from .schema import from_columns, spread, step_columns, unknown_where
 
 _OTHER = CATEGORY_INDEX["other"]
@@ -23,7 +23,7 @@ def context_table(steps: Sequence[Step], attribution: Attribution) -> pd.DataFra
 
     def column(rows: list[ByCategory | None]) -> pd.api.extensions.ExtensionArray:
         values = np.zeros(has_row.shape, np.int64)
-        values[:, :-1] = np.array([row or NOTHING for row in rows], np.int64).reshape(-1, len(CATEGORIES))
+        values[:, :-1] = as_matrix(rows)
         return unknown_where(np.array([row is None for row in rows], bool)[step], values[has_row])
 
     attributed = np.column_stack([attribution.seen, attribution.unseen])
