@@ -30,8 +30,9 @@ class Round:
     def goes_on_with(self, record: Json, message: Json, blocks: list[Json]) -> bool:
         """Whether a record that has this reply's id is more of this reply."""
         request_id, request_ref = as_name(record.get("requestId")), as_name(record.get("requestRef"))
-        before, now = _input(self.call.usage), _input(message.get("usage"))
-        if _PROVIDERS_ID.fullmatch(self.call.reply_id or "") and before == now:
+        usage = message.get("usage")
+        has_same_input = usage == self.call.usage or _input(usage) == _input(self.call.usage)
+        if has_same_input and _PROVIDERS_ID.fullmatch(self.call.reply_id or ""):
             return True
         if request_ref and self.request_ref:
             return request_ref == self.request_ref
@@ -40,7 +41,7 @@ class Round:
         if self.is_over or record.get("apiBlockIndex") == 0:
             return False
         # A request that holds the results is larger than the one that asked for them.
-        return not self.results or (before == now and all(block.get("type") == "tool_use" for block in blocks))
+        return not self.results or (has_same_input and all(block.get("type") == "tool_use" for block in blocks))
 
     def add_blocks(self, message: Json, blocks: list[Json], at: float | None) -> None:
         call = self.call
@@ -51,7 +52,7 @@ class Round:
             self._history = None
         # Each record has the whole usage so far, in which the output may not have been counted yet.
         usage = as_object(message.get("usage"))
-        if usage and (call.usage is None or _tokens(usage) >= _tokens(call.usage)):
+        if usage and usage != call.usage and (call.usage is None or _tokens(usage) >= _tokens(call.usage)):
             call.usage = usage
         if _PROVIDERS_ID.fullmatch(call.reply_id or ""):
             call.identity = as_text(call.reply_id)

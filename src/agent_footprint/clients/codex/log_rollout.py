@@ -2,6 +2,7 @@
 
 from ...wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig
 from ..base.log import (
+    COMPACTION_PROMPT,
     EARLIER_HISTORY,
     NO_HISTORY,
     SYSTEM_PROMPT,
@@ -210,8 +211,11 @@ class Rollout:
             return
         if total in self._totals:
             return
-        self._totals.add(total)
         figures, recorded, self._recorded = _figures(usage), self._recorded, None
+        # A fork's total starts at its origin's, which it may report before its own first reply.
+        if self._ancestors and not (self._is_replaying or self._totals or self._call) and total != figures:
+            inherited = True
+        self._totals.add(total)
         if not inherited and figures != recorded and any(figures):
             call = self._answered(usage, at)
             call.identity, call.is_copy = f"{self._root} {total} {figures}", self._root != self._thread
@@ -235,7 +239,7 @@ class Rollout:
             if not (call and self._is_replying and _wrote_summary(call, summary)):
                 call = self._new_call()  # older versions keep nothing of a compaction on the server
                 call.outcome, call.ended_at = "completed", at
-            call.kind = "compaction"
+            call.kind, call.setup = "compaction", call.setup._replace(omitted=(*call.setup.omitted, COMPACTION_PROMPT))
             self._changed[call] = None
         if isinstance(compaction.get("replacement_history"), list):
             items = [history_item(value) for value in as_objects(compaction["replacement_history"])]

@@ -89,7 +89,7 @@ def _connect(path: Path) -> sqlite3.Connection:
         options = "readonly_shm=1"
     else:  # a copy, which no client has open: the index is built in memory, with no locks
         options = "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
-    database = sqlite3.connect(f"{path.as_uri()}?mode=ro&{options}", _BUSY_SECONDS, uri=True)
+    database = sqlite3.connect(f"{path.as_uri()}?mode=ro&{options}", timeout=_BUSY_SECONDS, uri=True)
     try:
         database.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, True)
         if has_log and not has_index:
