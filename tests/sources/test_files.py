@@ -64,6 +64,13 @@ def test_damage_after_some_flows_keeps_those(capture):
         assert len(load(capture).requests) == 7
 
 
+@pytest.mark.parametrize("name", ["logs.tar.xz", "logs.tgz", "logs.zip"])
+def test_an_archive_of_files_is_refused_with_what_to_do(tmp_path, name):
+    (tmp_path / name).write_bytes(b"PK")
+    with pytest.raises(FootprintError, match="unpack it"):
+        load(tmp_path / name)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

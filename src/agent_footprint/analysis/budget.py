@@ -58,7 +58,7 @@ def _judge(
     rule: Rule, worst: dict[_Subject, Figure], baseline: dict[_Subject, Figure] | None, verdict: Verdict
 ) -> None:
     for key, figure in worst.items():
-        place = ", ".join(filter(None, (figure.where, figure.variant)))
+        place = ", ".join(word for word in (figure.where, figure.variant) if word)
         subject = f"{figure.subject} ({place})" if place else figure.subject
         if baseline is not None and key not in baseline:
             verdict.notes.append(f"{rule}: {subject} is not in the baseline, so it has no growth to check")

@@ -17,7 +17,7 @@ _PARAMETERS = (
     click.argument("captures", metavar="[CAPTURE]...", nargs=-1, type=PATH),
     click.option("--since", metavar="WHEN", help="A date, an age such as 12h or 30d, or all [with no CAPTURE: 7d]."),
     click.option("--until", metavar="WHEN", help="The same. A date counts to its end."),
-    click.option("--client", metavar="NAME", help="Only claude, codex, gemini, opencode or grok."),
+    click.option("--client", metavar="NAME", help="Only this client, such as claude or codex."),
     click.option("--project", metavar="NAME", help="Only sessions in this folder, by its name or its path."),
     click.option("--conversation", metavar="C", help="Only this one, by its name or the start of it."),
 )

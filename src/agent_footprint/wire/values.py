@@ -32,6 +32,13 @@ def as_name(value: Any) -> str | None:
     return value if value.isascii() else value.encode("utf-8", "backslashreplace").decode()
 
 
+def first_name(*values: Any) -> str | None:
+    for value in values:
+        if name := as_name(value):
+            return name
+    return None
+
+
 def dig(value: Any, *keys: str | int) -> Any:
     """`value[key][key]...`, or None where it has another shape."""
     for key in keys:

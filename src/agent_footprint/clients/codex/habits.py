@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ...model import Kind, Request
-from ...wire.values import Json, as_name, as_object, as_text
+from ...wire.values import Json, as_name, as_object, as_text, first_name
 from ..base.habits import Habits, embedded_json, marker
 from . import window
 
@@ -46,8 +46,8 @@ class CodexHabits(Habits):
         metadata = as_object(settings.get("client_metadata"))
         turn = embedded_json(metadata.get(_TURN_METADATA) or headers.get(_TURN_METADATA))
         # A sub-agent shares its parent's session id, so that id serves only where no thread is named.
-        ids = (metadata.get("thread_id"), *map(headers.get, ("thread-id", "session-id", "session_id")))
-        request.thread = next(filter(None, map(as_name, ids)), request.thread)
+        in_headers = [headers.get(name) for name in ("thread-id", "session-id", "session_id")]
+        request.thread = first_name(metadata.get("thread_id"), *in_headers) or request.thread
         request.parent_thread = as_name(turn.get("parent_thread_id") or headers.get("x-codex-parent-thread-id"))
         if request.kind == "turn":
             request.kind = _KINDS.get(as_text(turn.get("request_kind")), "turn")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ...model import Request
-from ...wire.values import Json, as_name
+from ...wire.values import Json, as_name, first_name
 from ..base.habits import Habits, ToolName, marker
 
 _SESSION_HEADER = "x-opencode-session-id"
@@ -30,8 +30,8 @@ class OpencodeHabits(Habits):
 
     def identify(self, request: Request, settings: Json, headers: Mapping[str, str]) -> None:
         super().identify(request, settings, headers)
-        ids = map(headers.get, (_SESSION_HEADER, "x-session-id", "x-session-affinity"))
-        request.thread = next(filter(None, map(as_name, ids)), request.thread)
+        ids = [headers.get(name) for name in (_SESSION_HEADER, "x-session-id", "x-session-affinity")]
+        request.thread = first_name(*ids) or request.thread
         request.parent_thread = as_name(headers.get("x-parent-session-id"))
 
     def split_name(self, name: str | None, namespace: str | None) -> ToolName:

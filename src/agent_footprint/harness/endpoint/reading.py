@@ -45,6 +45,7 @@ def read(served: ServedExchange, *, websocket: bool) -> IncomingRequest | None:
         raise BadRequest(f"the body is {request.problem}")
     by_id = {part.content_id: content for part, content in contents}
     parts = [part._replace(content=by_id[part.content_id]) for part in (*request.preamble, *request.history)]
+    tools = [_tool(part) for part in parts if part.category == "tool_definitions"]
     return IncomingRequest(
         dialect=request.dialect,
         transport="websocket" if websocket else "sse" if _wants_events(request, served.path) else "http",
@@ -54,7 +55,7 @@ def read(served: ServedExchange, *, websocket: bool) -> IncomingRequest | None:
         model=request.model or _DEFAULT_MODEL,
         kind=request.kind,
         thread=request.thread,
-        tools=tuple(filter(None, (_tool(part) for part in parts if part.category == "tool_definitions"))),
+        tools=tuple(tool for tool in tools if tool),
         outputs=tuple(
             ReceivedOutput(part.call_id, part.content.text, part.content.value)
             for part in parts
