@@ -154,3 +154,11 @@ def test_a_forks_opening_count_is_its_origins_even_without_that_log(tmp_path):
     fork.say("assistant", "Branched.")
     fork.count(250)
     assert usage_rows(load(fork.save(tmp_path))) == [(250, 5)]
+
+
+def test_an_item_of_an_unknown_type_is_counted_in_a_warning(tmp_path):
+    log = codex_session()
+    log.add("response_item", type="ghost_snapshot")
+    log.add("response_item", type="novelty")
+    with pytest.warns(UserWarning, match=r"1 record of an unknown type or shape \(novelty\)"):
+        load(log.save(tmp_path))

@@ -5,34 +5,21 @@ import json
 import pytest
 
 from agent_footprint import load
-from tests.support.session_logs import FORK, SESSION, contexts, iso, usage_rows, write
-
-HEADER = {"sessionId": SESSION, "projectHash": "abc"}
-CALL = {"id": "read_file__call_a", "name": "read_file", "args": {}}
-
-
-def user(name, second, *parts):
-    return {"id": name, "timestamp": iso(second), "type": "user", "content": list(parts)}
-
-
-def reply(name, second, words, tokens, **fields):
-    usage = {"input": tokens, "cached": 40, "output": 3, "thoughts": 2}
-    record = {"id": name, "timestamp": iso(second), "type": "gemini", "content": words}
-    return record | {"tokens": usage, "model": "gemini-2.5-pro", **fields}
-
-
-def response(output):
-    return {"functionResponse": {"id": CALL["id"], "name": "read_file", "response": {"output": output}}}
-
-
-PROMPT, RESULT, ANSWER = (
-    user("u1", 0, {"text": "Read."}),
-    user("u2", 2, response("notes")),
-    reply("g2", 3, "Read it.", 200),
+from tests.support.session_logs import (
+    FORK,
+    GEMINI_SESSION,
+    SESSION,
+    contexts,
+    gemini_reply,
+    gemini_response,
+    gemini_user,
+    iso,
+    usage_rows,
+    write,
 )
-CALLED = reply("g1", 1, "", 100, toolCalls=[CALL | {"result": [response("notes")]}])
-RECORDS = [HEADER, PROMPT, reply("g1", 1, "", 100), reply("g1", 1, "", 100, toolCalls=[CALL]), CALLED, RESULT, ANSWER]
-LATER = [user("u3", 10, {"text": "More."}), reply("g3", 11, "Done.", 300)]
+
+HEADER, PROMPT, *_, CALLED, RESULT, ANSWER = GEMINI_SESSION
+LATER = [gemini_user("u3", 10, {"text": "More."}), gemini_reply("g3", 11, "Done.", 300)]
 
 
 def chats(home):
@@ -48,7 +35,7 @@ def saved(home, records):
 @pytest.mark.parametrize("form", ["lines", "whole histories", "document", "document and lines"])
 def test_every_form_gives_each_reply_once(tmp_path, form):
     if "lines" in form:
-        saved(tmp_path, RECORDS)
+        saved(tmp_path, GEMINI_SESSION)
     if "document" in form:
         document = HEADER | {"messages": [PROMPT, CALLED, {"id": "i", "type": "info", "content": "Hi"}, ANSWER]}
         (chats(tmp_path) / "session-2026-05-28T20-26-11111111.json").write_text(json.dumps(document, indent=2))
@@ -65,14 +52,14 @@ def test_every_form_gives_each_reply_once(tmp_path, form):
 @pytest.mark.parametrize(
     ("change", "context"),
     [
-        ({"$patch": {"updates": [{"id": "u2", "content": [response("n")]}]}}, ["Read.", "{}", "n", "Read it."]),
+        ({"$patch": {"updates": [{"id": "u2", "content": [gemini_response("n")]}]}}, ["Read.", "{}", "n", "Read it."]),
         ({"$patch": {"removeIds": ["g1", "u2"]}}, ["Read.", "Read it."]),
         ({"$patch": {"orderIds": ["g2", "u1"]}}, ["{}", "notes", "Read it.", "Read."]),
         ({"$rewindTo": "g1"}, ["Read."]),
     ],
 )
 def test_a_change_to_the_history_holds_only_for_later_requests(tmp_path, change, context):
-    run = load(saved(tmp_path, [*RECORDS, change, *LATER]))
+    run = load(saved(tmp_path, [*GEMINI_SESSION, change, *LATER]))
     assert usage_rows(run) == [(100, 5), (200, 5), (300, 5)]
     assert contexts(run)[1:] == [["Read.", "{}", "notes"], [*context, "More."]]
     assert run.calls.serialized_bytes.tolist() == [len('{"output":"notes"}')]
@@ -80,13 +67,17 @@ def test_a_change_to_the_history_holds_only_for_later_requests(tmp_path, change,
 
 def test_a_compaction_has_a_row_with_no_usage(tmp_path):
     thanks = {"id": "g", "timestamp": iso(5), "type": "gemini", "content": "Got it. Thanks for the additional context!"}
-    compaction = [user("s", 5, {"text": "In short."}), thanks, {"$patch": {"removeIds": ["u1", "g1", "u2", "g2"]}}]
-    run = load(saved(tmp_path, [*RECORDS, *compaction, *LATER]))
+    compaction = [
+        gemini_user("s", 5, {"text": "In short."}),
+        thanks,
+        {"$patch": {"removeIds": ["u1", "g1", "u2", "g2"]}},
+    ]
+    run = load(saved(tmp_path, [*GEMINI_SESSION, *compaction, *LATER]))
     assert run.requests.kind.tolist() == ["turn", "turn", "compaction", "turn"]
     assert usage_rows(run)[2] == (None, None)
 
 
 def test_a_log_brings_its_sub_agents(tmp_path):
     write(chats(tmp_path) / SESSION / f"{FORK}.jsonl", [HEADER | {"sessionId": FORK, "kind": "subagent"}, *LATER])
-    last = load(saved(tmp_path, RECORDS)).requests.iloc[-1]
+    last = load(saved(tmp_path, GEMINI_SESSION)).requests.iloc[-1]
     assert (last.conversation, last.parent_conversation) == (FORK, SESSION)

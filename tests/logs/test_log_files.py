@@ -16,9 +16,9 @@ from agent_footprint.session.session import Session
 from agent_footprint.sources import log_files
 from agent_footprint.sources.files import find_files, find_logs
 from agent_footprint.wire.decoding import zstd
-from tests.logs.test_gemini import RECORDS as GEMINI
 from tests.support.session_logs import (
     FORK,
+    GEMINI_SESSION,
     SESSION,
     ClaudeRecords,
     claude_session,
@@ -30,7 +30,7 @@ from tests.support.session_logs import (
     write,
 )
 
-LOGS = {"claude": claude_session(), "codex": codex_session(), "gemini": GEMINI}
+LOGS = {"claude": claude_session(), "codex": codex_session(), "gemini": GEMINI_SESSION}
 BOTH_REPLIES = [(100, 5), (200, 5)]
 each_log = pytest.mark.parametrize("records", LOGS.values(), ids=LOGS)
 
@@ -44,7 +44,7 @@ def test_logs_are_found_in_the_clients_places_and_among_other_files(tmp_path):
     assert find_files([tmp_path]) == [claude, codex]
     assert find_logs({"HOME": str(tmp_path)}) == {"claude": [claude], "codex": [codex], "gemini": [], "opencode": []}
 
-    gemini = write(tmp_path / "g/.gemini/tmp/app/chats/session-2026.jsonl", GEMINI)
+    gemini = write(tmp_path / "g/.gemini/tmp/app/chats/session-2026.jsonl", GEMINI_SESSION)
     opencode = write(tmp_path / "x/opencode/mine.sqlite", [])
     moved = {"CLAUDE_CONFIG_DIR": ".claude", "CODEX_HOME": ".codex", "GEMINI_CLI_HOME": "g", "XDG_DATA_HOME": "x"}
     environment = {name: str(tmp_path / place) for name, place in (moved | {"HOME": "elsewhere"}).items()}

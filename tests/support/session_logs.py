@@ -125,3 +125,38 @@ def codex_session(**options):
     log.say("assistant", "One file.")
     log.count(200)
     return log
+
+
+_HEADER = {"sessionId": SESSION, "projectHash": "abc"}
+_CALL = {"id": "read_file__call_a", "name": "read_file", "args": {}}
+
+
+def gemini_user(name, second, *parts):
+    return {"id": name, "timestamp": iso(second), "type": "user", "content": list(parts)}
+
+
+def gemini_reply(name, second, words, tokens, **fields):
+    usage = {"input": tokens, "cached": 40, "output": 3, "thoughts": 2}
+    record = {"id": name, "timestamp": iso(second), "type": "gemini", "content": words}
+    return record | {"tokens": usage, "model": "gemini-2.5-pro", **fields}
+
+
+def gemini_response(output):
+    return {"functionResponse": {"id": _CALL["id"], "name": "read_file", "response": {"output": output}}}
+
+
+_PROMPT, _RESULT, _ANSWER = (
+    gemini_user("u1", 0, {"text": "Read."}),
+    gemini_user("u2", 2, gemini_response("notes")),
+    gemini_reply("g2", 3, "Read it.", 200),
+)
+_CALLED = gemini_reply("g1", 1, "", 100, toolCalls=[_CALL | {"result": [gemini_response("notes")]}])
+GEMINI_SESSION = [
+    _HEADER,
+    _PROMPT,
+    gemini_reply("g1", 1, "", 100),
+    gemini_reply("g1", 1, "", 100, toolCalls=[_CALL]),
+    _CALLED,
+    _RESULT,
+    _ANSWER,
+]

@@ -22,6 +22,7 @@ _SET_UP = frozenset({"cd", "export", "set", "source", ".", "pushd", "unset", "fo
 _WRAPPERS = frozenset({"sudo", "env", "time", "timeout", "nice", "nohup", "exec", "do", "if", "then", "while", "{"})
 _WRAPPER_ARGUMENT = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?", re.DOTALL)
 _PLAIN_COMMAND = re.compile(r"([\w \t/.,=:@%+*~-]+)(?:[;&|()\n]+|\Z)", re.ASCII)
+_PLAIN_START = re.compile(r"([a-z][a-z0-9_-]*) ")
 _ENOUGH_OF_A_COMMAND = 2000
 
 
@@ -77,6 +78,10 @@ def _simple_commands(script: str) -> Iterator[list[str]]:
     while plain := _PLAIN_COMMAND.match(script):
         yield plain[1].split()
         script = script[plain.end() :]
+    # The lexer is slow, and the first word of most commands is plainly their program.
+    if (plain := _PLAIN_START.match(script)) and plain[1] not in _SHELLS | _SET_UP | _WRAPPERS:
+        yield [plain[1]]
+        return
     lexer = shlex.shlex(re.sub(r"(?m)^\s*#.*", "", script), posix=True, punctuation_chars=";&|()\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     words: list[str] = []

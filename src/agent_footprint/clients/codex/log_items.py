@@ -12,6 +12,7 @@ _ORIGINAL_SIZE = re.compile(r"[Oo]riginal token count: (\d{1,12})")
 _CUT = re.compile(r"…(\d{1,12}) (tokens|chars) truncated…")
 _BYTES_IN_A_TOKEN = 4  # Codex does not tokenise: what it calls a token is four bytes
 _HEADER_CHARACTERS = 300
+_PLAIN_ITEMS = ("message", "reasoning", "agent_message", "additional_tools", "configuration_update")
 _OWN_TOOLS = {
     "CommandExecution": "exec_command",
     "exec_command_end": "exec_command",
@@ -25,6 +26,11 @@ def history_item(value: Json) -> LogItem:
     if "output" in value and (size := _uncut_bytes(value["output"])):
         return LogItem(value, {as_text(value.get("call_id")): size})
     return LogItem(value)
+
+
+def is_known(value: Json) -> bool:
+    kind = as_text(value.get("type", "message"))
+    return kind in _PLAIN_ITEMS or kind.endswith(("_call", "_output")) or "compaction" in kind
 
 
 def is_models(value: Json) -> bool:

@@ -13,7 +13,7 @@ from ..base.log import (
     Setup,
     seconds,
 )
-from .log_items import history_item, is_models, is_prompt, text_of, tool_run
+from .log_items import history_item, is_known, is_models, is_prompt, text_of, tool_run
 
 # Records that say nothing about what the model read, or that repeat an item.
 _NOT_NEEDED = frozenset(
@@ -139,6 +139,9 @@ class Rollout:
     def _add_item(self, value: Json, at: float | None, inherited: bool) -> None:
         kind = value.get("type")
         if kind == "ghost_snapshot":  # for the client's own undo
+            return
+        if not is_known(value):
+            self._files.not_understood(kind)
             return
         item = history_item(value)
         if is_models(value) and not inherited:
