@@ -34,11 +34,11 @@ def open_source(path: Path, name: str | None = None, start: Position = START) ->
     name = as_name(name or str(path)) or ""
     if reader := _reader(path):
         return LogSource(path.absolute(), name, reader)
+    first_bytes = _start(path)
     if path.name.lower().endswith(_LINES_SUFFIXES):
         raise FootprintError(f"{name}: not a session log of a client whose logs can be read")
     if ".tar" in path.suffixes or path.suffix in (".tgz", ".zip"):
         raise FootprintError(f"{name}: this is an archive of files; unpack it, and give the folder")
-    first_bytes = _start(path)
     for kind in CAPTURES:
         if kind.claims(first_bytes):
             return kind(path.absolute(), name, start)
