@@ -316,6 +316,7 @@ def test_code_assist_wraps_gemini_in_an_envelope(tmp_path):
         ("/v1/embeddings", {"model": "m", "input": ["a"]}),
         ("/gateway", {"model": "m", "input": "embed me"}),
         ("/v1/messages?session=1", {"jsonrpc": "2.0", "method": "ping"}),
+        ("/v1/messages", {"to": "+15550100", "text": "on my way"}),
         ("/upload", b"\0\1"),
     ],
 )

@@ -82,7 +82,7 @@ def test_an_archive_of_files_is_refused_with_what_to_do(tmp_path, name):
         (gzip.compress(b"999999999999:x"), "over the limit of 512 MiB"),
         (b"\x28\xb5\x2f\xfd" + b"\xff" * 20, "compressed data is broken"),
         (b'{"a": 1}', "a HAR file has log.entries"),
-        (b'{"log": ', "not (a )?valid"),
+        (b'{"log": ', "cut off after 0"),
         (b'{"log":' + b"[" * 10**6, "nested too deeply"),
     ],
 )

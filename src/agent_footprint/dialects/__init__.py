@@ -11,6 +11,13 @@ from .responses import Responses
 # Chat comes after Anthropic: both have `messages`, and Chat is what remains.
 DIALECTS: tuple[Dialect, ...] = (Responses(), Gemini(), Anthropic(), Chat())
 
+HISTORY_FIELDS = frozenset(name for dialect in DIALECTS for name in (dialect.history_field, *dialect.envelope_fields))
+PREAMBLE_FIELDS = frozenset(
+    name for dialect in DIALECTS for name in (*dialect.tool_fields, *dialect.instruction_fields)
+)
+# The fields that give a model something to read, or say where the server keeps it.
+CONTENT_FIELDS = HISTORY_FIELDS | PREAMBLE_FIELDS | {"prompt", "previous_response_id", "conversation", "cachedContent"}
+
 # These take a model request's body, or one much like it, and generate nothing.
 _NOT_GENERATION = re.compile(
     r"(?:count[_-]?tokens|computeTokens|input_tokens|tokenize|embeddings|embed(?:Contents?)?|moderations|cachedContents"

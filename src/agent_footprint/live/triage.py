@@ -19,12 +19,6 @@ _VALUE_BYTES = 32 << 10  # looked at in any other field
 _REPLY_BYTES = 4096
 _MOST_FIELDS = 100
 
-_HISTORY_FIELDS = {name for dialect in dialects.DIALECTS for name in (dialect.history_field, *dialect.envelope_fields)}
-_PREAMBLE_FIELDS = {
-    name for dialect in dialects.DIALECTS for name in (*dialect.tool_fields, *dialect.instruction_fields)
-}
-_CONTENT_FIELDS = {*_HISTORY_FIELDS, *_PREAMBLE_FIELDS, "prompt", "previous_response_id", "conversation"}
-
 _OPENING = re.compile(r"(?:\xef\xbb\xbf)?\s*(?=\{|$)")
 _FIELD = re.compile(r'\s*[{,]\s*"([^"]{0,200})"\s*:\s*')
 _HISTORY_ITEM = re.compile(
@@ -83,13 +77,13 @@ def _of_object(text: str, on_model_path: bool, *, whole: bool) -> Likelihood:
     for name, value, is_complete in _fields(text):
         names.add(name)
         passed_over = len(value) >= _VALUE_BYTES and not is_complete
-        if name in _HISTORY_FIELDS and _HISTORY_ITEM.search(value):
+        if name in dialects.HISTORY_FIELDS and _HISTORY_ITEM.search(value):
             return Likelihood.YES
-        if passed_over and on_model_path and name in _CONTENT_FIELDS and value.startswith('"'):
+        if passed_over and on_model_path and name in dialects.CONTENT_FIELDS and value.startswith('"'):
             return Likelihood.YES  # one long prompt, with the model named after it
-        if name in _PREAMBLE_FIELDS and not is_complete and len(text) >= GLANCE_BYTES:
+        if name in dialects.PREAMBLE_FIELDS and not is_complete and len(text) >= GLANCE_BYTES:
             return Likelihood.YES
-    has_content = not names.isdisjoint(_CONTENT_FIELDS)
+    has_content = not names.isdisjoint(dialects.CONTENT_FIELDS)
     if "model" in names and has_content and (on_model_path or whole):
         return Likelihood.YES
     if has_content:
@@ -108,7 +102,7 @@ def _fields(text: str) -> Iterator[tuple[str, str, bool]]:
         if not field:
             return
         name, at = field[1], field.end()
-        value = text[at:] if name in _PREAMBLE_FIELDS else text[at : at + _VALUE_BYTES]
+        value = text[at:] if name in dialects.PREAMBLE_FIELDS else text[at : at + _VALUE_BYTES]
         try:
             length = _decode_value(value)[1]
         except (ValueError, RecursionError):

@@ -128,8 +128,8 @@ class Parser:
 
     def _request(self, exchange: Exchange, body: Body, named: Dialect | None) -> Pausing[Request | None]:
         scan = self._scanner.scan(body)
-        if "jsonrpc" in scan.fields:
-            return None  # MCP's older HTTP transport also posts to /messages
+        if _is_another_service(scan) and exchange.events is None:
+            return None
         if named and scan.history_field in (None, named.history_field):
             dialect: Dialect | None = named
         else:
@@ -205,6 +205,15 @@ class Parser:
         if known := self._items.known(value.identity, field_name, speaker):
             return known
         return self._items.convert(value.parsed, field_name, speaker, size=value.size, identity=value.identity)
+
+
+def _is_another_service(scan: Scan[_ParsedHistory]) -> bool:
+    """A path does not make a model request: MCP's older transport and APIs for text messages post to /messages too."""
+    if "jsonrpc" in scan.fields:
+        return True
+    if scan.history_field or not scan.fields:
+        return False
+    return "model" not in scan.fields and dialects.CONTENT_FIELDS.isdisjoint(scan.fields)
 
 
 def _cause(error: Unreadable | RecursionError) -> str:
