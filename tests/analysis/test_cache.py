@@ -124,17 +124,14 @@ def test_a_failed_request_between_two_others_does_not_hide_a_miss(tmp_path):
 
 
 def test_an_edit_falls_back_to_the_last_prefix_that_was_written_before_it(tmp_path):
-    edited = [*talk(2), {"role": "assistant", "content": "ok"}, user("edited"), *talk(4)[5:]]
+    edited = [*talk(4)[:2], user("edited"), *talk(4)[3:]]
     earlier = [claude(n, 3000 * n, 3000 * (n - 1), 3000, at=n) for n in (1, 2, 3)]
-    assert last_row(tmp_path, *earlier, claude(4, 9500, 6000, 3500, at=9, messages=edited)) == (
-        "history_changed",
-        3000,
-        6000,
-    )
+    row = last_row(tmp_path, *earlier, claude(4, 9500, 3000, 6500, at=9, messages=edited))
+    assert row == ("history_changed", 6000, 3000)
 
 
 def test_a_change_after_the_cache_has_expired_is_not_blamed(tmp_path):
-    edited = [*talk(2)[:2], user("edited"), *talk(3)[3:]]
+    edited = [user("edited"), *talk(3)[1:]]
     earlier = [claude(n, 3000 * n, 3000 * (n - 1), 3000, at=n) for n in (1, 2)]
     assert last_row(tmp_path, *earlier, claude(3, 7000, 0, 7000, at=900, messages=edited))[:2] == ("expired", 6000)
 

@@ -47,7 +47,8 @@ class Session:
         self.spans: list[Span] = []  # in order of entry, so that a span comes after those below it
         self._calls: list[ModelCall] = []
         self._tracker = Tracker()
-        self._baselines: dict[str, Step] = {}
+        self._baselines: dict[str, Step] = {}  # by conversation
+        self._continuable: dict[tuple[str, str | None], Step] = {}  # by conversation and the reply's id
 
     def _append(self, call: ModelCall) -> None:
         step = self._tracker.add(call)
@@ -61,13 +62,17 @@ class Session:
         step.tokens = estimate(preamble, history, call.request.options, family)
         if step.kind == "side":
             return
-        baseline = self._baselines.get(step.conversation)
+        # A chain may branch, so the step that is continued need not be the latest.
+        continued = self._continuable.get((step.conversation, call.request.continues))
+        baseline = continued or self._baselines.get(step.conversation)
         # Contexts that lack different things cannot be compared.
         if baseline and baseline.context.gap == context.gap:
             step.baseline = baseline
         # A request for a summary is a detour: the next turn does not build on it.
-        if step.kind != "compaction":
+        if step.kind != "compaction" and not step.was_refused:
             self._baselines[step.conversation] = step
+            if call.reply.id and call.request.is_kept:
+                self._continuable[step.conversation, call.reply.id] = step
 
     def _number_and_measure(self, spans: list[Span], family: Family) -> None:
         for span, measured in zip(spans, self.measures([span.part for span in spans], family), strict=True):

@@ -1,5 +1,6 @@
 """The one place that decides a model call's conversation, ordinal, context and first sightings, live and offline."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from .tool_call import ToolCall
 
 # A live tracker keeps only the replies that a client is likely to continue from.
 _LIVE_REPLIES = 8
+_OVERFLOW = re.compile(r"too (?:long|large)|context[ _](?:window|length|limit)|too many tokens", re.IGNORECASE)
 
 
 @dataclass(slots=True, eq=False)
@@ -48,6 +50,11 @@ class Step:
     def is_whole(self) -> bool:
         """Whether the source holds all that the model read."""
         return self.has_context and not (self.request.omitted or self.context.gap)
+
+    @property
+    def was_refused(self) -> bool:
+        """Whether it failed before the model read it, so that it left nothing in a cache."""
+        return bool(self.reply.error) and self.reply.usage is None
 
     @property
     def problem(self) -> str | None:
@@ -96,7 +103,8 @@ class Tracker:
             step.new_calls = [*step.new_calls, *conversation.ledger.issue(reply.parts)]
         if step.has_context:
             self._conversations.note(conversation, call, kind)
-        if reply.id and request.is_kept:
+        # A stored conversation gains its items only when a reply completes.
+        if reply.id and request.is_kept and not (request.stored and reply.error):
             self._hold(reply.id, step, conversation, view)
         while self._keep and len(self._conversations) > self._keep:
             self._release(self._conversations.forget_oldest())
@@ -126,7 +134,7 @@ class Tracker:
 
 def _was_not_continued(call: ModelCall) -> bool:
     """Whether the server refused to go on from an earlier reply. No model read such a request, nor its history."""
-    if not (call.request.continues and call.reply.error):
+    if not (call.request.continues and call.reply.error) or _OVERFLOW.search(call.reply.error):
         return False
     return "not found" in call.reply.error or (call.http is not None and call.http.status in (400, 404))
 

@@ -114,11 +114,12 @@ def _tokens_before(step: Step, history_tokens: int) -> int:
 def entry_after(step: Step, earlier: CacheEntry | None, *, extends: bool) -> CacheEntry | None:
     """The conversation's entry once `step` was made. `extends`: it only added to the earlier entry's request."""
     reply, rules = step.reply, cache_rules(step.call.model) or USUAL_RULES
-    if reply.error and reply.usage is None:
-        return earlier  # the model never read it
+    if step.was_refused:
+        return earlier
     if earlier and earlier.is_reported and reply.context_tokens is None and extends:
         # Usage that sums several passes, or none at all: the cache holds at least what it did.
-        return earlier._replace(used_at=step.call.started_at)
+        was_answered = reply.usage or reply.parts or reply.finished
+        return earlier._replace(used_at=step.call.started_at) if was_answered else earlier
     usage, is_reported = reply.usage, reply.context_tokens is not None
     if (
         usage

@@ -49,9 +49,9 @@ class _ConversationCache:
 @dataclass(slots=True)
 class _Caches:
     conversations: dict[str, _ConversationCache] = field(default_factory=dict)
-    by_start: dict[tuple[str | None, bytes], CacheEntry] = field(
-        default_factory=dict
-    )  # the latest, of any conversation
+    after: dict[Step, CacheEntry | None] = field(default_factory=dict)
+    # The latest entry, of any conversation.
+    by_start: dict[tuple[str | None, bytes], CacheEntry] = field(default_factory=dict)
 
 
 def cache_uses(steps: Sequence[Step]) -> dict[Step, CacheUse]:
@@ -64,23 +64,29 @@ def _next_use(step: Step, caches: _Caches) -> CacheUse:
     if not step.has_context:
         return use
     cache = caches.conversations.setdefault(step.conversation, _ConversationCache())
-    cache.compacted |= step.kind == "compaction"
+    cache.compacted |= step.kind == "compaction" and not step.was_refused
     cache.was_caching |= bool(usage and (usage.cached_tokens or usage.cache_write_tokens))
-    if step.baseline and cache.entry and cache.entry.step.context.gap == step.context.gap:
-        use.reuse = Reuse(cache.entry, step)
+    entry = caches.after[step.baseline] if step.baseline else cache.entry
+    if step.baseline and entry and entry.step.context.gap == step.context.gap:
+        use.reuse = Reuse(entry, step)
     if step.baseline:
         _compare(use, step, step.baseline, cache)
-    if cache_rules(step.call.model):
+    if cache_rules(step.call.model) and not _names_its_cache(step):
         use.expected_tokens = use.reuse.expected_tokens() if use.reuse else _expected_from_others(step, caches)
 
     # A request for a summary is a detour, and the next turn does not build on it.
     if step.kind != "compaction":
-        cache.entry = entry_after(step, cache.entry, extends=use.extends)
+        cache.entry = caches.after[step] = entry_after(step, entry, extends=use.extends)
         if cache.entry and (start := _start_of(step)):
             caches.by_start[start] = cache.entry
-    if step.kind == "turn":
+    if step.kind == "turn" and not step.was_refused:
         cache.compacted = False
     return use
+
+
+def _names_its_cache(step: Step) -> bool:
+    """Gemini's explicit cache serves just what was put in it, and the rules are those of the implicit one."""
+    return step.request.dialect == "gemini" and bool(step.request.stored)
 
 
 def _start_of(step: Step) -> tuple[str | None, bytes] | None:
@@ -112,6 +118,8 @@ def _compare(use: CacheUse, step: Step, baseline: Step, cache: _ConversationCach
     use.extends = difference.intact and same_model
     use.prefix_tokens = difference.kept_tokens if same_model else 0
     use.prefix_share = use.prefix_tokens / before if before else 1.0
+    if step.was_refused or _names_its_cache(step):
+        return
 
     usage = step.reply.usage
     reports_cache = usage is not None and (usage.cached_tokens is not None or cache.was_caching)
@@ -133,7 +141,8 @@ def _by_usage(reuse: Reuse, cache: _ConversationCache) -> tuple[Cause | None, in
         change = cause_of_change(earlier, step, difference, compacted=cache.compacted)
     is_compaction = change is COMPACTION
     reusable = min(reuse.entry.tokens, size_of(step))
-    if change and (is_compaction or size_of(step) < size_of(earlier)):
+    end_was_replaced = reuse.same_model and not (difference.preamble_broke or difference.resent_tokens)
+    if change and (is_compaction or end_was_replaced or size_of(step) < size_of(earlier)):
         reusable = min(reusable, _still_sent(reuse))
     lost = max(reusable - cached, 0)
     if is_compaction:
@@ -148,7 +157,7 @@ def _by_usage(reuse: Reuse, cache: _ConversationCache) -> tuple[Cause | None, in
 
 
 def _still_sent(reuse: Reuse) -> int:
-    """Of a context that has shrunk, the tokens that the earlier request held too."""
+    """Of a context that has dropped some parts, the tokens that the earlier request held too."""
     difference, earlier, step = reuse.difference, reuse.entry.step, reuse.step
     shared = difference.kept_tokens + difference.resent_tokens
     preamble = totals_up_to(step.context.preamble)
