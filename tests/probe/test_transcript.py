@@ -26,6 +26,14 @@ def test_the_server_s_own_requests_do_not_answer_the_client_s(tmp_path):
     assert (list(read.tools), read.unanswered) == (["a", "b"], None)
 
 
+def test_a_refused_handshake_counts_only_until_the_client_recovers(tmp_path):
+    refused = [("client", '"id":1,"method":"initialize"'), ("server", '"id":1,"error":{"code":-32600}')]
+    listed = [("client", '"id":2,"method":"tools/list"'), ("server", '"id":2,"result":{"tools":[]}')]
+    (tmp_path / "other").mkdir()
+    assert transcript(tmp_path, *refused).refusal.method == "initialize"
+    assert transcript(tmp_path / "other", *refused, *listed).refusal is None
+
+
 def test_frames_that_do_not_add_up_are_a_fault(tmp_path):
     assert transcript(tmp_path, ("client", '"method":"ping"')).faults == [
         "logged frames that do not add up to its totals"

@@ -9,7 +9,7 @@ from .. import dialects
 from ..dialects import unread
 from ..formats import tags
 from ..wire import flows
-from ..wire.turn_queue import SocketTurn, TurnQueue
+from ..wire.socket_queue import QueuedExchange, SocketQueue
 
 _CREATE = re.compile(rb'"type"\s*:\s*"response\.create"')
 _STRAYS_KEPT = 16
@@ -25,12 +25,12 @@ class _Passed(NamedTuple):
 class SocketExchange:
     """One request on a WebSocket and what followed it."""
 
-    def __init__(self, turn: SocketTurn[_Passed]) -> None:
-        self.create, self.create_received = turn.request
-        self.messages = [passed.message for passed in turn.messages]  # all that is saved with it, strays included
-        self.events_received = [event.received for event in turn.events]
-        self.events_forwarded = [content for event in turn.events for content in _as_forwarded(event.message)]
-        self.abandoned = turn.is_abandoned
+    def __init__(self, queued: QueuedExchange[_Passed]) -> None:
+        self.create, self.create_received = queued.request
+        self.messages = [passed.message for passed in queued.messages]  # all that is saved with it, strays included
+        self.events_received = [event.received for event in queued.events]
+        self.events_forwarded = [content for event in queued.events for content in _as_forwarded(event.message)]
+        self.abandoned = queued.is_abandoned
 
     def seals(self) -> dict[str, Any]:
         return {
@@ -48,7 +48,7 @@ class SocketSplitter:
     def __init__(self, path: str, *, model_only: bool = False) -> None:
         self._on_model_path = dialects.by_path(path) is not None
         self._model_only = model_only
-        self._queue = TurnQueue[_Passed](on_stray=lambda passed: self._add_stray(passed.message))
+        self._queue = SocketQueue[_Passed](on_stray=lambda passed: self._add_stray(passed.message))
         self._stray_bytes = 0
         self.strays: list[WebSocketMessage] = []  # outside any exchange; saved in front of the next one
         self.seen_any = False
@@ -60,10 +60,10 @@ class SocketSplitter:
         if self.unread_api:
             self._add_stray(message)
         elif not message.from_client:
-            return [SocketExchange(turn) for turn in self._queue.add_event(passed, content)]
+            return [SocketExchange(queued) for queued in self._queue.add_event(passed, content)]
         elif self._is_request(content):
-            turn = self._queue.add_request(passed, content)
-            turn.messages[:0] = [_Passed(stray, b"") for stray in self.take_strays()]
+            queued = self._queue.add_request(passed, content)
+            queued.messages[:0] = [_Passed(stray, b"") for stray in self.take_strays()]
             self.seen_any = True
         else:
             self._queue.add_from_client(passed, content)
@@ -75,7 +75,7 @@ class SocketSplitter:
 
     @property
     def open(self) -> list[SocketExchange]:
-        return [SocketExchange(turn) for turn in self._queue.open]
+        return [SocketExchange(queued) for queued in self._queue.open]
 
     @property
     def unplaced(self) -> list[WebSocketMessage]:

@@ -62,7 +62,15 @@ class Transcript:
     @property
     def refusal(self) -> RpcCall | None:
         """A handshake or a listing that ended in an error. Older servers all refuse `server/discover`."""
-        return next((rpc for rpc in self.rpcs if rpc.method in ("initialize", "tools/list") and rpc.error), None)
+        refused_handshake = None
+        for rpc in self.rpcs:
+            if rpc.method == "tools/list" and rpc.error:
+                return rpc
+            if rpc.method == "initialize" and rpc.error:
+                refused_handshake = rpc
+            elif rpc.method == "tools/list" and rpc.result:
+                refused_handshake = None  # a client that gave up on a slow server's discovery has recovered
+        return refused_handshake
 
     @property
     def tools(self) -> dict[str, Json]:

@@ -8,7 +8,7 @@ from . import mitmproxy_internals
 from .events import parse
 from .exchange import Exchange
 from .limits import Unreadable
-from .turn_queue import SocketTurn, TurnQueue
+from .socket_queue import QueuedExchange, SocketQueue
 from .values import Json, as_count, as_name, as_object, as_text, as_time
 
 
@@ -60,32 +60,32 @@ def exchanges(state: Json) -> Iterator[Exchange]:
 
 def socket_exchanges(handshake: Exchange, messages: Iterable[Message]) -> Iterator[Exchange]:
     """Each request on a WebSocket, with the server's messages that answer it."""
-    queue = TurnQueue[Message](on_stray=lambda message: None)
+    queue = SocketQueue[Message](on_stray=lambda message: None)
     for message in messages:
         if not message.from_client:
-            for turn in queue.add_event(message, message.content):
-                yield _socket_exchange(handshake, turn)
+            for queued in queue.add_event(message, message.content):
+                yield _socket_exchange(handshake, queued)
         elif is_request(message.content):
             queue.add_request(message, message.content)
         else:
             queue.add_from_client(message, message.content)
-    for turn in queue.open:
-        yield _socket_exchange(handshake, turn)
+    for queued in queue.open:
+        yield _socket_exchange(handshake, queued)
 
 
-def _socket_exchange(handshake: Exchange, turn: SocketTurn[Message]) -> Exchange:
+def _socket_exchange(handshake: Exchange, queued: QueuedExchange[Message]) -> Exchange:
     exchange = replace(
         handshake,
-        request_body=turn.request.content,
+        request_body=queued.request.content,
         response_body=None,
         wire_size=None,
-        events=[event.content for event in turn.events],
-        steers=[steer.content for steer in turn.steers],
-        started_at=turn.request.at,
-        first_byte_at=turn.events[0].at if turn.events else None,
-        ended_at=turn.events[-1].at if turn.events else None,
+        events=[event.content for event in queued.events],
+        steers=[steer.content for steer in queued.steers],
+        started_at=queued.request.at,
+        first_byte_at=queued.events[0].at if queued.events else None,
+        ended_at=queued.events[-1].at if queued.events else None,
     )
-    return replace(exchange, client_left=True, error=None) if turn.is_abandoned else exchange
+    return replace(exchange, client_left=True, error=None) if queued.is_abandoned else exchange
 
 
 def is_request(message: bytes) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...model import Part, Reply, Request, Usage
 from ...wire.events import Events
-from ...wire.turn_queue import STEER
+from ...wire.socket_queue import STEER
 from ...wire.values import Json, as_name, as_object, as_objects, dig
 from .. import billing, parts
 from ..base import Dialect

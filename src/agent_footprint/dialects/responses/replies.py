@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ...model import Reply, Usage
 from ...wire.events import Events
 from ...wire.limits import check_parts
-from ...wire.turn_queue import TERMINAL
+from ...wire.socket_queue import TERMINAL
 from ...wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig
 from ..base import error_text
 

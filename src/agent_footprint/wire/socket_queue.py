@@ -25,8 +25,8 @@ _NAMES_A_LANE = re.compile(rb'"stream_id"\s*:\s*"')
 
 
 @dataclass(slots=True, eq=False)
-class SocketTurn[M]:
-    """A request and its answer. Given `messages` alone, a new queue makes the same turn of them."""
+class QueuedExchange[M]:
+    """A request and its answer. Given `messages` alone, a new queue makes the same exchange of them."""
 
     request: M  # a `response.create`, or the last steering message where the server started the reply
     lane: str | None
@@ -45,26 +45,26 @@ class _Steer[M]:
     id: str | None = None
 
 
-class TurnQueue[M]:
-    """Sorts the messages of one WebSocket into turns. Those that belong to none go to `on_stray`."""
+class SocketQueue[M]:
+    """Sorts the messages of one WebSocket into exchanges. Those that belong to none go to `on_stray`."""
 
     def __init__(self, on_stray: Callable[[M], object]) -> None:
-        self.open: list[SocketTurn[M]] = []  # several, where the client does not wait for its answers
+        self.open: list[QueuedExchange[M]] = []  # several, where the client does not wait for its answers
         self._on_stray = on_stray
         self._steers: list[_Steer[M]] = []
 
     @property
     def waiting(self) -> list[M]:
-        """The messages about steering that no turn has taken yet."""
+        """The messages about steering that no exchange has taken yet."""
         return [message for steer in self._steers for message in steer.messages]
 
-    def add_request(self, message: M, content: bytes) -> SocketTurn[M]:
+    def add_request(self, message: M, content: bytes) -> QueuedExchange[M]:
         fields = _fields(content) if self._steers or _NAMES_A_LANE.search(content) else {}
         steers = self._steers_of(as_name(fields.get("previous_response_id")))
-        turn = self._turn(message, as_name(fields.get("stream_id")), steers)
-        turn.messages.append(message)
-        self.open.append(turn)
-        return turn
+        exchange = self._exchange(message, as_name(fields.get("stream_id")), steers)
+        exchange.messages.append(message)
+        self.open.append(exchange)
+        return exchange
 
     def add_from_client(self, message: M, content: bytes) -> None:
         """For a message that is no request."""
@@ -75,46 +75,46 @@ class TurnQueue[M]:
         else:
             self._on_stray(message)
 
-    def add_event(self, message: M, content: bytes) -> list[SocketTurn[M]]:
-        """Returns the turns that the event ends."""
+    def add_event(self, message: M, content: bytes) -> list[QueuedExchange[M]]:
+        """Returns the exchanges that the event ends."""
         kind = _message_type(content)
         if kind in _STEER_EVENTS and self._note_on_steer(message, kind, as_object(_fields(content).get("steer"))):
             return []
         if kind == _CREATED and self._steers:
             self._open_successor(_fields(content))
-        turns = self._turns_on_lane(content)
-        if not turns:
+        exchanges = self._exchanges_on_lane(content)
+        if not exchanges:
             self._on_stray(message)
             return []
         ended = []
-        if kind == _CREATED and turns[0].is_answered and len(turns) > 1:
-            turns[0].is_abandoned = True
-            ended.append(turns.pop(0))
-        turn = turns[0]
-        turn.is_answered |= kind == _CREATED
-        turn.messages.append(message)
-        turn.events.append(message)
+        if kind == _CREATED and exchanges[0].is_answered and len(exchanges) > 1:
+            exchanges[0].is_abandoned = True
+            ended.append(exchanges.pop(0))
+        exchange = exchanges[0]
+        exchange.is_answered |= kind == _CREATED
+        exchange.messages.append(message)
+        exchange.events.append(message)
         if kind in TERMINAL:
-            ended.append(turn)
+            ended.append(exchange)
         for each in ended:
             self.open.remove(each)
         return ended
 
-    def _turns_on_lane(self, event: bytes) -> list[SocketTurn[M]]:
-        if not any(turn.lane for turn in self.open):
+    def _exchanges_on_lane(self, event: bytes) -> list[QueuedExchange[M]]:
+        if not any(exchange.lane for exchange in self.open):
             return list(self.open)
         lane = as_name(_fields(event).get("stream_id"))
-        turns = [turn for turn in self.open if turn.lane == lane]
-        return turns if turns or lane else list(self.open)  # a server that knows no lanes answers in order
+        exchanges = [exchange for exchange in self.open if exchange.lane == lane]
+        return exchanges if exchanges or lane else list(self.open)  # a server that knows no lanes answers in order
 
     def _steers_of(self, reply_id: str | None) -> list[_Steer[M]]:
         return [steer for steer in self._steers if steer.target == reply_id]
 
-    def _turn(self, request: M, lane: str | None, steers: list[_Steer[M]]) -> SocketTurn[M]:
-        """A new turn, which takes those steers."""
+    def _exchange(self, request: M, lane: str | None, steers: list[_Steer[M]]) -> QueuedExchange[M]:
+        """A new exchange, which takes those steers."""
         self._steers = [steer for steer in self._steers if steer not in steers]
         inputs = [steer.messages[0] for steer in steers if steer.messages[0] is not request]
-        return SocketTurn(request, lane, inputs, [message for steer in steers for message in steer.messages])
+        return QueuedExchange(request, lane, inputs, [message for steer in steers for message in steer.messages])
 
     def _note_on_steer(self, message: M, kind: str, named: Json) -> bool:
         """False if the event is about no steer that is waiting."""
@@ -133,16 +133,16 @@ class TurnQueue[M]:
         return True
 
     def _open_successor(self, created: Json) -> None:
-        """Opens a turn for the reply that `created` announces, if the server started it for steering input."""
+        """Opens an exchange for the reply that `created` announces, if the server started it for steering input."""
         lane, target = as_name(created.get("stream_id")), as_name(dig(created, "response", "previous_response_id"))
-        queued = [turn for turn in self.open if turn.lane == lane and not turn.is_answered]
+        queued = [exchange for exchange in self.open if exchange.lane == lane and not exchange.is_answered]
         if target is None and not queued:
             target = self._steers[0].target
         steers = self._steers_of(target)
         steers = [steer for steer in steers if steer.is_accepted] or steers
         if steers:
             place = self.open.index(queued[0]) if queued else len(self.open)
-            self.open.insert(place, self._turn(steers[-1].messages[0], lane, steers))
+            self.open.insert(place, self._exchange(steers[-1].messages[0], lane, steers))
 
 
 def _fields(content: bytes) -> Json:
