@@ -160,3 +160,107 @@ def test_a_summary_request_that_quotes_calls_under_other_ids_stays_in_its_conver
         agent(*quoted, instructions="You are a context summarization agent", tools=[]),
     )
     assert (places(run)[2], len(run.calls)) == ("conversation-1 compaction", 2)
+
+
+def chat(*messages, history=(), **more):
+    history, flows = list(history), []
+    for text in messages:
+        reply = said(f"About {text}")
+        history.append(user(text))
+        flows.append(flow(ask(*history, **({"instructions": "You chat."} | more)), answer(reply)))
+        history.append(reply)
+    return flows
+
+
+DETAIL = " Keep it short and plain, leave nothing important out, and use a list so that it is easy to paste elsewhere."
+
+
+@pytest.mark.parametrize("tools", [[], [tool("search")]], ids=["no tools", "tools"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Write a title for my essay on the history of Rome.",
+        "Suggest a title for a talk on thread safety.",
+        "Please summarize the git history of this repository." + DETAIL,
+        "Summarize the history of Rome." + DETAIL,
+        "Compress the session cookie before we store it." + DETAIL,
+    ],
+)
+def test_a_title_or_a_summary_of_something_else_is_a_turn(tmp_path, text, tools):
+    assert places(run_of(tmp_path, *chat("hello", text, "thanks", tools=tools))) == ["conversation-1 turn"] * 3
+
+
+@pytest.mark.parametrize(
+    ("system", "text"),
+    [
+        ("In each conversation, address the customer by their job title.", "hello"),
+        ("You chat.", "How do I reset my router?"),
+        ("You chat.", "The router in the hall blinks."),
+        ("You chat.", "How do I classify a beetle?"),
+        ("You chat.", "Compress the session cookie before we store it." + DETAIL),
+    ],
+)
+def test_a_chat_beside_an_agent_makes_turns_of_its_own(tmp_path, system, text):
+    run = run_of(tmp_path, agent(*WORK), *chat(text, "thanks", instructions=system))
+    assert places(run) == ["conversation-1 turn", "conversation-2 turn", "conversation-2 turn"]
+
+
+@pytest.mark.parametrize("system", ["Give each ticket a title, and keep the chat polite.", "You are a router expert."])
+def test_a_chat_that_reads_like_an_errand_makes_turns_once_it_goes_on(tmp_path, system):
+    run = run_of(tmp_path, agent(*WORK), *chat("a", "b", "c", "d", instructions=system))
+    assert places(run)[2:] == ["conversation-2 turn"] * 3
+
+
+@pytest.mark.parametrize(
+    ("prompt", "kind"),
+    [
+        ("Write a title for this coding session.", "side"),
+        ("Read the thread and answer with a short title.", "side"),
+        ("Reply with a session title.", "side"),
+        ("You are a router that picks a model.", "side"),
+        ("Suggest three follow-up questions.", "side"),
+        ("Summarize the session so far." + DETAIL, "compaction"),
+        ("Summarize history." + DETAIL, "compaction"),
+        ("Condense the following agent history into notes." + DETAIL, "compaction"),
+    ],
+)
+def test_a_clients_prompt_in_the_users_name(tmp_path, prompt, kind):
+    assert column(run_of(tmp_path, agent(*WORK), *chat(prompt)).requests, "kind") == ["turn", kind]
+
+
+@pytest.mark.parametrize(
+    ("setup", "conversation"),
+    [
+        ({"instructions": "Translate.", "model": "gpt-4o"}, "conversation-2"),
+        ({"instructions": "Translate."}, "conversation-2"),
+        ({"instructions": "You chat. So far: ...", "tools": [tool("search")]}, "conversation-1"),
+    ],
+)
+def test_only_the_same_application_goes_on_after_a_summary(tmp_path, setup, conversation):
+    summarised = chat("hello", SUMMARISE, tools=[tool("search")])
+    run = run_of(tmp_path, *summarised, *chat("cat", history=[user("x"), said("y")], **setup))
+    assert places(run)[1:] == ["conversation-1 compaction", f"{conversation} turn"]
+
+
+@pytest.mark.parametrize("tools", [["Task", "Read", "Fetch"], ["Task"]])
+def test_a_resume_on_another_day_after_a_compaction_is_no_sub_agent(tmp_path, tools):
+    first = claude([user("go")], system="You code. Today is 2026-01-01.")
+    resumed = claude([user("summary")], system="You code. Today is 2026-01-02.", tools=tools)
+    assert places(run_of(tmp_path, first, resumed)) == ["s turn", "s turn"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "system"), [(use("t", "Task"), "You plan."), ("ok", "You search.")], ids=["delegated", "unlike"]
+)
+def test_a_sub_agent_is_either_asked_for_or_unlike_its_parent(tmp_path, reply, system):
+    run = run_of(tmp_path, claude([user("go")], reply), claude([user("find")], system=system, tools=["Read"]))
+    assert places(run) == ["s turn", "s/agent-1 turn"]
+
+
+@pytest.mark.parametrize(
+    ("name", "parent"),
+    [("get_user_agent", None), ("parseUserAgent", None), ("listAgents", None), ("research_agent", "conversation-1")],
+)
+def test_only_a_tool_that_starts_an_agent_makes_a_parent(tmp_path, name, parent):
+    run = run_of(tmp_path, agent(user("a"), tools=[tool(name)], reply=[call("c", name)]), agent(user("b")))
+    assert column(run.requests, "parent_conversation") == [None, parent]

@@ -9,7 +9,7 @@ from ..clients.base.habits import offers_tools
 from ..model import Kind, ModelCall, Part, Reply, Request
 from .ledger import Ledger
 from .spans import Pile, Span, spans_up_to
-from .sub_agents import delegates, is_stranger
+from .sub_agents import delegates, is_stranger, resembles
 
 _MAX_CANDIDATES = 256
 _RECENT_PARTS = 64
@@ -68,6 +68,7 @@ class Conversations:
         self._recent_calls: dict[Conversation, list[bytes]] = {}
         self._compacting: Conversation | None = None
         self._delegating: Conversation | None = None
+        self._errand: Conversation | None = None  # the latest that only its wording made one
         self._latest: dict[str | None, Conversation] = {}  # by client, the one with the latest turn
         self._numbers = Counter[str]()  # by the stem of the name
 
@@ -108,6 +109,8 @@ class Conversations:
             return
         if kind == "compaction":
             self._compacting = conversation
+        elif kind == "side" and request.suspected_kind == "side":
+            self._errand = conversation
         elif kind == "turn":
             if self._compacting is conversation:
                 self._compacting = None
@@ -135,6 +138,8 @@ class Conversations:
         known = self._by_content(request, history)
         if known and known.parent is named:
             return known, kind
+        if named.last_turn and not delegates(named.last_reply) and resembles(request, history, named.last_turn):
+            return named, kind
         return self._new(f"{named.name}/agent", named) if kind == "turn" else named, kind
 
     def _without_thread(
@@ -147,9 +152,23 @@ class Conversations:
         summarised = owner or (None if offers_tools(request) else latest)
         if summarised and _asks_for_summary(request, summarised):
             return summarised, "compaction"
-        if request.suspected_kind == "side" and owner is None and latest and latest.last and offers_tools(latest.last):
-            return None, "side"
+        if request.suspected_kind == "side":
+            if self._is_chat(request, history, owner):
+                return owner, "turn"
+            if owner is None and latest and latest.last and offers_tools(latest.last):
+                return None, "side"
         return owner, request.kind
+
+    def _is_chat(self, request: Request, history: list[Part], owner: Conversation | None) -> bool:
+        """Whether a request that is worded like an errand goes on from another such. Nobody answers an errand."""
+        if owner and owner.last_turn:
+            return owner.last_turn.kind == "side" and _setup(owner.last_turn) == _setup(request)
+        errand = self._errand
+        if errand is None or errand.last is None or _setup(errand.last) != _setup(request):
+            return False
+        answer = _dialogue(errand.last_reply.parts)
+        so_far = _dialogue(errand.last.history) + answer
+        return bool(answer) and _dialogue(history)[: len(so_far)] == so_far
 
     def _new(self, stem: str, parent: Conversation | None) -> Conversation:
         self._numbers[stem] += 1
@@ -261,13 +280,22 @@ class Conversations:
                 if known and keys[0] in known.dialogue():
                     return known
         waiting = self._compacting
-        return waiting if waiting and waiting.last and waiting.last.client == request.client else None
+        if waiting is None or waiting.last is None or waiting.last.client != request.client:
+            return None
+        return waiting if _same_application(request, waiting.last_turn or waiting.last) else None
 
 
 def _asks_for_summary(request: Request, conversation: Conversation) -> bool:
     """Where a conversation's own turns have such wording, summarising is its work."""
     turn = conversation.last_turn
     return request.suspected_kind == "compaction" and turn is not None and turn.suspected_kind != "compaction"
+
+
+def _same_application(request: Request, turn: Request) -> bool:
+    """A summary may go into the system prompt, so a tool, an instruction or the model in common is enough."""
+    if set(_setup(request)) & set(_setup(turn)):
+        return True
+    return request.model == turn.model and offers_tools(request) == offers_tools(turn)
 
 
 def _issued(conversation: Conversation, key: bytes) -> bool:

@@ -47,7 +47,7 @@ class Habits:
             if self.name is None and prompts[0].purpose == "summary" and prompts[0].role == "user":
                 request.suspected_kind = "compaction"
         elif "title" in purposes:
-            request.kind = "side"
+            request.kind = request.suspected_kind = "side"  # a title may come before its conversation
         else:
             request.suspected_kind = "compaction" if "summary" in purposes else "side"
 
