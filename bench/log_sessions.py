@@ -31,7 +31,7 @@ def write_logs(home: Path, sessions: int) -> int:
                 home / ".codex" / "sessions" / "2026" / "01" / "01" / f"rollout-2026-01-01T00-00-00-{writer.id}.jsonl"
             )
         else:
-            path = home / ".claude" / "projects" / f"-work-app-{number % 8}" / f"{writer.id}.jsonl"
+            path = home / ".claude" / "projects" / f"-srv-app-{number % 8}" / f"{writer.id}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True)
         size = _SESSION_BYTES * rng.uniform(0.3, 1.7)
         with path.open("w") as file:
@@ -49,7 +49,7 @@ class _Writer:
     def __init__(self, rng: random.Random, source: str, number: int) -> None:
         self._rng, self._source = rng, source
         self._at = 1.77e9 + number * 20_000
-        self._folder = f"/work/app-{number % 8}"
+        self._folder = f"/srv/app-{number % 8}"
         self._context, self._cached = 15_000, 0
         self._last: str | None = None
         self.id = self._new_id()

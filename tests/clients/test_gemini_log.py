@@ -24,7 +24,7 @@ LATER = [gemini_user("u3", 10, {"text": "More."}), gemini_reply("g3", 11, "Done.
 
 def chats(home):
     (folder := home / ".gemini/tmp/app/chats").mkdir(parents=True, exist_ok=True)
-    (folder.parent / ".project_root").write_text("/work/app\n")
+    (folder.parent / ".project_root").write_text("/srv/app\n")
     return folder
 
 
@@ -46,7 +46,7 @@ def test_every_form_gives_each_reply_once(tmp_path, form):
     assert usage_rows(run) == [(100, 5), (200, 5)]
     assert contexts(run)[1] == ["Read.", "{}", "notes"]
     assert run.calls.call_id.tolist() == ["call_a"]
-    assert run.conversations[["conversation", "project"]].values.tolist() == [[SESSION, "/work/app"]]
+    assert run.conversations[["conversation", "project"]].values.tolist() == [[SESSION, "/srv/app"]]
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ LATER = [user(11, text("More.")), reply(12, 300, text("Done."))]
 
 
 def insert(database, session, messages, second=0, parent=None):
-    database.execute("INSERT INTO session VALUES (?, ?, '/work/app', ?)", (session, parent, at(second)))
+    database.execute("INSERT INTO session VALUES (?, ?, '/srv/app', ?)", (session, parent, at(second)))
     for number, (info, parts) in enumerate(messages):
         name, created = f"{session}-{number}", info["time"]["created"]
         database.execute(
@@ -174,7 +174,7 @@ def test_version_2_and_the_rows_that_its_upgrade_left_behind(path, database):
 
 
 def test_the_older_files_count_once_beside_the_database_that_took_them_over(path, database):
-    files = {"session/app/ses_a.json": {"id": "ses_a", "directory": "/work/app"}, "session_diff/ses_a.json": {}}
+    files = {"session/app/ses_a.json": {"id": "ses_a", "directory": "/srv/app"}, "session_diff/ses_a.json": {}}
     for number, (info, parts) in enumerate(MESSAGES):
         files[f"message/ses_a/msg_{number}.json"] = info
         files |= {f"part/msg_{number}/prt_{index}.json": part for index, part in enumerate(parts)}

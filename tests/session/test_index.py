@@ -29,7 +29,7 @@ DAY = 86_400
 
 def add_request(home, session, *, age=60, project="app"):
     """Appends a prompt, a call and its output to a log of Claude Code's."""
-    path = home / ".claude" / "projects" / f"-work-{project}" / f"{session}.jsonl"
+    path = home / ".claude" / "projects" / f"-srv-{project}" / f"{session}.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
     start = len(path.read_text().splitlines()) if path.exists() else 0
     call = {"type": "tool_use", "id": f"t{session}{start}", "name": "Bash", "input": {"command": f"echo {SECRET}"}}
@@ -49,7 +49,7 @@ def add_request(home, session, *, age=60, project="app"):
         for number, message in enumerate(messages, start):
             at = datetime.fromtimestamp(time.time() - age, UTC).isoformat()
             parent = f"{session}-{number - 1}" if number else None
-            about = {"sessionId": session, "cwd": f"/work/{project}", "uuid": f"{session}-{number}", "timestamp": at}
+            about = {"sessionId": session, "cwd": f"/srv/{project}", "uuid": f"{session}-{number}", "timestamp": at}
             print(json.dumps({"parentUuid": parent, "type": message["role"], "message": message, **about}), file=file)
     return path
 
@@ -90,7 +90,7 @@ def test_no_argument_reads_the_last_week_and_says_so(home, capsys):
     assert column(run.requests, "source") == ["log", "log"]
     assert run.requests[["wire_bytes", "proxy_integrity", "authorization_present", "status"]].isna().all(axis=None)
     assert len(load(since="all").requests) == 3
-    assert column(load(project="site").conversations, "project") == ["/work/site"]
+    assert column(load(project="site").conversations, "project") == ["/srv/site"]
     report = footprint("report").stdout
     assert (report.count("footprint record"), "notional on a subscription" in report, "Proxy" in report) == (
         1,

@@ -142,7 +142,7 @@ def test_a_captures_copy_wins_and_gets_the_project(tmp_path, records):
     seen = replace(log.calls[1], project=None, logged=None, capture="run.flow")
     logged, captured = counted_once([log, Extract(tmp_path, "run.flow", [seen])])
     assert logged == log.calls[:1]
-    assert [(call.capture, call.project) for call in captured] == [("run.flow", "/work/app")]
+    assert [(call.capture, call.project) for call in captured] == [("run.flow", "/srv/app")]
 
 
 def places_in(value):

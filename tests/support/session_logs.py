@@ -46,7 +46,7 @@ class ClaudeRecords(list):
     """Each record is the child of the one before, unless it names another parent."""
 
     def __init__(self, session=SESSION, second=0, **common):
-        self.common, self.last, self.seconds = {"sessionId": session, "cwd": "/work/app", **common}, None, count(second)
+        self.common, self.last, self.seconds = {"sessionId": session, "cwd": "/srv/app", **common}, None, count(second)
 
     def add(self, kind, **fields):
         second = next(self.seconds)
@@ -84,7 +84,7 @@ class CodexRecords(list):
 
     def __init__(self, thread=SESSION, second=0, **meta):
         self.thread, self.seconds, self.total = thread, count(second), (0, 0)
-        self.add("session_meta", id=thread, cwd="/work/app", base_instructions={"text": "Be brief."}, **meta)
+        self.add("session_meta", id=thread, cwd="/srv/app", base_instructions={"text": "Be brief."}, **meta)
         self.add("turn_context", model="gpt-5.5")
 
     def add(self, kind, **payload):
