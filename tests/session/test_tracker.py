@@ -155,7 +155,7 @@ def test_a_stored_conversation_is_a_chain_too(tmp_path):
 def test_a_chain_that_starts_outside_the_capture_says_so(tmp_path):
     run = run_of(tmp_path, flow(ask(output("a", "x"), previous_response_id="elsewhere"), answer(usage=5000)))
     assert "server-side state that is not in the capture" in run.warnings[0]
-    assert run.context.set_index("category")["attributed_tokens"]["other"] > 4900
+    assert run.context.set_index("category")["attributed_tokens"]["unseen"] > 4900
 
 
 def test_a_reconnection_continues_the_conversation(tmp_path):
