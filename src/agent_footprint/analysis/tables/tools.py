@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...clients.base.log import TOOL_DEFINITIONS
 from ...model import Part
 from ...session.session import family_for
 from ...session.tracker import Step
@@ -69,6 +70,12 @@ def tools_table(table: SpanTable, prices: SpanPrices) -> pd.DataFrame:
     answered = sum_by(output_tool, table.output_is_new, size) > 0
     # A call that only its output shows, or that an earlier request made, is not counted.
     call_count = np.bincount(call_tool[: len(table.issued_in)], minlength=size)
+    offered = offers.count_any_by(usable_tool, size, table.timeline.readable)
+    # A source without definitions cannot show that a tool was never offered.
+    omits = np.array([TOOL_DEFINITIONS in step.request.omitted for step in table.steps], bool)
+    used_unseen = sum_by(output_tool, outputs.count(omits), size) > 0
+    used_unseen[call_tool[: len(table.issued_in)][omits[integers(table.issued_in.values())]]] = True
+    offers_unknown = used_unseen & (offered == 0)
     columns = {
         "tool": [name for _, name in known],
         "server": [server for server, _ in known],
@@ -77,13 +84,15 @@ def tools_table(table: SpanTable, prices: SpanPrices) -> pd.DataFrame:
         "origin": [part.origin for part in known.values()],
     }
     sums: dict[str, Any] = {
-        "requests_offered": offers.count_any_by(usable_tool, size, table.timeline.readable),
+        "requests_offered": unknown_where(offers_unknown, offered),
         "calls": call_count,
         "output_bytes": unknown_where(
             (call_count > 0) & ~answered, sum_by(output_tool, table.output_bytes * table.output_is_new, size)
         ),
         "carried_tokens": sum_by(tool, tokens * np.concatenate([offers.held, outputs.held]), size),
-        "carried_definition_tokens": sum_by(offer_tool, offers.tokens * offers.held, size),
+        "carried_definition_tokens": unknown_where(
+            offers_unknown, sum_by(offer_tool, offers.tokens * offers.held, size)
+        ),
         "cost_usd": np.where(is_priced, np.bincount(tool, usd, size), np.nan),
     }
     tools = from_columns("tools", columns | {name: values[:-1] for name, values in sums.items()})
