@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from agent_footprint import load
 from tests.support.invoke import footprint
+from tests.support.session_logs import claude_session
 from tests.support.synthetic import answer, ask, flow, prose, said, session, tool, user, write
 
 SESSION = Path(__file__).parents[2] / "captures" / "codex-session.flow.zst"
@@ -152,3 +153,12 @@ def test_two_thousand_requests_are_paged(report, tmp_path):
 def test_a_capture_with_no_model_request(report, tmp_path):
     with report(write(tmp_path / "run.flow", [flow({}, {}, path="/health")])) as page:
         expect(page.locator("#notices")).to_contain_text("no model request")
+
+
+def test_a_log_shows_reported_figures_list_prices_and_unknown_offers(report, tmp_path):
+    with report(claude_session().save(tmp_path)) as page:
+        expect(page.locator(".figure", has_text="Largest context")).to_contain_text("200reported, <1% of the window")
+        expect(page.locator("#figures")).to_contain_text("at list prices, which are notional on a subscription")
+        page.get_by_role("tab", name="Tools").click()
+        assert column(page, "Tool") == ["Bash"]
+        assert "Requests offered" not in page.locator("#table th").all_inner_texts()  # an unknown column is left out

@@ -47,7 +47,7 @@ class Profile:
 
     @cached_property
     def requests(self) -> pd.DataFrame:
-        return requests_table(self.steps, self.charges, self.caches, self.prices)
+        return requests_table(self.steps, self.charges, self.caches, self.prices, self.session.steps)
 
     @cached_property
     def outputs(self) -> pd.DataFrame:

@@ -71,6 +71,10 @@ def summarise(profile: "Profile", by: str | None = None) -> Json:
         "stated_cost": _stated_cost(requests),
         "outcomes": _counts(requests["outcome"].fillna("unknown")),
         "peak": {name: plain(requests[name].max()) for name in requests.columns if name in _PEAKS},
+        "window_share_at_peak": {
+            "estimated": _share_at_peak(requests["estimated_input_tokens"], requests["estimated_window_share"]),
+            "reported": _share_at_peak(requests["reported_context_tokens"], requests["reported_window_share"]),
+        },
         "cache_breaks": _counts(requests["cache_break"]),
         "integrity": _counts(requests["proxy_integrity"].astype("string").str.lower().fillna("unknown")),
         "requests_with_credential": int(requests["authorization_present"].sum()),
@@ -98,6 +102,11 @@ def grouped(profile: "Profile", key: str) -> Json:
         for child in rows(started_by_others(bill)):
             started[child.pop("root")].append(child)
     return {"by": key, "groups": groups}
+
+
+def _share_at_peak(tokens: "pd.Series[Any]", shares: "pd.Series[Any]") -> Any:
+    """Windows differ, so the largest context need not have the largest share."""
+    return plain(shares[tokens == tokens.max()].max())
 
 
 def _omitted(profile: "Profile") -> dict[str, list[str]]:

@@ -78,12 +78,17 @@ def _input(summary: Json) -> str:
 def _context(summary: Json) -> str:
     peak = summary["peak"]
     if peak["reported_context_tokens"]:
-        line, share = f"peak {peak['reported_context_tokens']:,} tokens reported", peak["reported_window_share"]
+        tokens, basis = peak["reported_context_tokens"], "reported"
     else:
-        line, share = f"peak {number(peak['estimated_input_tokens'])} tokens estimated", peak["estimated_window_share"]
+        tokens, basis = peak["estimated_input_tokens"], "estimated"
+    line = f"peak {number(tokens)} tokens {basis}"
+    share, fullest = summary["window_share_at_peak"][basis], peak[f"{basis}_window_share"]
+    if share is not None:
+        line += f", {share:.0%} of the window"
+    if fullest is not None and (share is None or f"{fullest:.0%}" != f"{share:.0%}"):
+        line += f"; another request filled {fullest:.0%} of its window"
     breaks = sum(summary["cache_breaks"].values())
     causes = ", ".join(cause.replace("_", " ") for cause in summary["cache_breaks"])
-    line += "" if share is None else f", {share:.0%} of the window"
     return line + (f"; {counted(breaks, 'cache break')} ({causes})" if breaks else "")
 
 

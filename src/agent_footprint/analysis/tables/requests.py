@@ -16,11 +16,17 @@ from .schema import from_rows
 
 
 def requests_table(
-    steps: Sequence[Step], charges: Sequence[Charge], caches: Sequence[CacheUse], prices: Prices
+    steps: Sequence[Step],
+    charges: Sequence[Charge],
+    caches: Sequence[CacheUse],
+    prices: Prices,
+    all_steps: Sequence[Step],
 ) -> pd.DataFrame:
+    # A later or an earlier request may show that the window is a long one, chosen or not.
+    windows = dict(zip(all_steps, context_windows(all_steps, prices), strict=True))
     rows = (
-        _sent(step) | _on_the_wire(step.call) | _billed(step, charge, window) | _cached(use)
-        for step, charge, use, window in zip(steps, charges, caches, context_windows(steps, prices), strict=True)
+        _sent(step) | _on_the_wire(step.call) | _billed(step, charge, windows[step]) | _cached(use)
+        for step, charge, use in zip(steps, charges, caches, strict=True)
     )
     return from_rows("requests", rows)
 

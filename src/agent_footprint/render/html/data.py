@@ -18,7 +18,7 @@ TEXT_LIMIT = 4000  # characters of each output
 _SHARED = {
     "requests": """conversation request_ordinal kind outcome started_at model duration_ms bytes estimated_input_tokens
         reported_input_tokens cached_input_tokens output_tokens cost_usd estimated_window_share reported_window_share
-        cache_break cache_break_detail cache_break_tokens proxy_integrity scripted""",
+        cache_break cache_break_detail cache_break_tokens proxy_integrity scripted reported_context_tokens source""",
     "calls": """conversation call_ordinal tool server serialized_bytes tokens truncated requests_carried
         carried_tokens""",
     "tools": """tool server definition_tokens requests_offered calls output_bytes carried_tokens

@@ -46,17 +46,23 @@ function inputFigure() {
 }
 
 function peakFigure() {
-  const peak = largest(requests, "estimated_input_tokens");
-  const share = peak.estimated_window_share;
-  const note = share == null ? "estimated" : `estimated, ${percent(share)} of the window`;
-  return figure("Largest context", `~${short(peak.estimated_input_tokens)}`, note);
+  const tile = (value, basis, share) =>
+    figure("Largest context", value, share == null ? basis : `${basis}, ${percent(share)} of the window`);
+  const reported = largest(requests, "reported_context_tokens");
+  if (reported.reported_context_tokens) {
+    return tile(short(reported.reported_context_tokens), "reported", reported.reported_window_share);
+  }
+  const estimated = largest(requests, "estimated_input_tokens");
+  return tile(`~${short(estimated.estimated_input_tokens)}`, "estimated", estimated.estimated_window_share);
 }
 
 function costFigure() {
   const priced = requests.filter((request) => request.cost_usd != null).length;
   if (!priced) return figure("Cost", "–", sum(requests, "reported_input_tokens") ? "no price for the model" : "no usage was reported");
-  const scope = priced < requests.length ? `for ${counted(priced, "priced request")}` : "from reported usage";
-  return figure("Cost", usd(sum(requests, "cost_usd")), scope);
+  let note = "at list prices";
+  if (requests.some((request) => request.source === "log")) note += ", which are notional on a subscription";
+  if (priced < requests.length) note += `; unknown for ${counted(requests.length - priced, "request")}`;
+  return figure("Cost", usd(sum(requests, "cost_usd")), note);
 }
 
 function savingFigure() {
