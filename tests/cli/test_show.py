@@ -1,11 +1,13 @@
 """`footprint show`, and the text behind a request's row."""
 
 import re
+from datetime import datetime
 
 import pytest
 
 from agent_footprint import load
 from tests.support.invoke import footprint
+from tests.support.session_logs import claude_session
 from tests.support.synthetic import PATHS, answer, ask, call, flow, output, said, session, tool, user, write
 
 RESULT = 'line "one"\n\tline é two'
@@ -34,7 +36,7 @@ def test_a_request_is_its_parts_in_order_with_tokens_that_add_up(capture):
     ]
     assert f"\n{RESULT}\n" in shown
     assert "\nFinds\nthings.\n" in shown
-    [rest] = re.findall(r"also has ([+-]\d+) tokens", shown)
+    [rest] = re.findall(r"\n\nThe estimate also has ([+-]\d+) tokens", shown)
     assert (
         sum(int(tokens) for _, tokens in rules(shown)) + int(rest)
         == load(capture).requests["estimated_input_tokens"][1]
@@ -73,7 +75,7 @@ def test_a_diff_names_the_characters_that_broke_the_cache(tmp_path):
     path = write(tmp_path / "run.flow", [at("10:41"), at("10:42", said("ok"), user("on"))])
     shown = footprint("show", path, "--diff").stdout
     assert "Cache break (timestamp)" in shown
-    assert "in instructions, after 20 characters" in shown
+    assert "\n\nThe first difference is in instructions, after 20 characters" in shown
     assert "\n-It is 10:41 now.\n+It is 10:42 now.\n" in shown
     assert [title.split(" · ")[0] for title, _ in rules(shown)] == [
         "changed: instructions",
@@ -125,3 +127,19 @@ def test_several_conversations_need_a_choice(tmp_path):
     path = write(tmp_path / "run.flow", flows)
     assert "--conversation:\n  cd2 (1 request)\n  ab1 (1 request)" in footprint("show", path).stderr
     assert "in cd2" in footprint("show", path, "--conversation", "cd").stdout
+
+
+def test_a_log_says_what_it_omits(tmp_path, capture):
+    assert "the log omits: system prompt, tool definitions" in footprint("show", claude_session().save(tmp_path)).stdout
+    assert "omits" not in footprint("show", capture).stdout
+
+
+def test_an_output_after_the_chosen_period_is_shown(tmp_path):
+    flows = session([("find", RESULT)])
+    until = datetime.fromtimestamp(flows[1].request.timestamp_start).isoformat()
+    assert RESULT in footprint("show", write(tmp_path / "run.flow", flows), "--call", "1", "--until", until).stdout
+
+
+def test_the_text_of_a_conversation_is_its_last_turn(capture):
+    run = load(capture)
+    assert run.text(run.conversations.iloc[0]) == run.text(run.requests.iloc[-1]) != run.text(run.requests.iloc[0])

@@ -18,7 +18,7 @@ class CallAndOutputs(NamedTuple):
 
     call: ToolCall
     step: Step
-    outputs: list[Span]
+    outputs: dict[Span, Step]  # with the step that first held each
 
 
 def conversation_steps(steps: Sequence[Step], name: str | None) -> list[Step]:
@@ -36,12 +36,13 @@ def find_request(steps: Sequence[Step], ordinal: int | None) -> Step:
     )
 
 
-def find_call(steps: Sequence[Step], ordinal: int) -> CallAndOutputs:
+def find_call(steps: Sequence[Step], ordinal: int, all_steps: Sequence[Step]) -> CallAndOutputs:
+    """The call is one of `steps`, and its outputs may come in any of `all_steps`."""
     issued = [(call, step) for step in steps for call in step.new_calls]
     for call, step in issued:
         if call.ordinal == ordinal:
             return CallAndOutputs(
-                call, step, [span for each in steps for span in each.new_outputs if span.call is call]
+                call, step, {span: each for each in all_steps for span in each.new_outputs if span.call is call}
             )
     raise FootprintError(
         f"no call {ordinal}: {steps[0].conversation} has {_range('call', [call.ordinal or 0 for call, _ in issued])}"

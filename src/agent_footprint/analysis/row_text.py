@@ -39,6 +39,8 @@ class RowText:
         if "request_ordinal" in row:
             parts = [span.part for span in self._profile.steps[self._step_index(row)].context.spans()]
             return [part for part in parts if part.category == row.get("category", part.category)]
+        if "requests" in row and "conversation" in row:
+            return self._last_context(row["conversation"])
         name = row.get("tool", row.get("subject"))
         if not name:
             raise FootprintError("the row names no request, call or tool")
@@ -48,6 +50,12 @@ class RowText:
             for (server, tool), definition in self._definitions.items()
             if server == row.get("server") and (tool == name or whole_server)
         ]
+
+    def _last_context(self, conversation: str) -> list[Part]:
+        """That of the last turn, or of the last request where there is no turn."""
+        steps = [step for step in self._profile.steps if step.conversation == conversation and step.has_context]
+        turns = [step for step in steps if step.kind == "turn"] or steps
+        return [span.part for span in turns[-1].context.spans()] if turns else []
 
     def _output(self, row: Mapping[str, Any], label: object) -> list[Part]:
         index = self._step_index(row)

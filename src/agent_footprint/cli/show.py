@@ -39,7 +39,7 @@ def command(
         return
     steps = lookup.conversation_steps(steps, filters.conversation)
     if call is not None:
-        show.show_call(session, lookup.find_call(steps, call), console)
+        show.show_call(session, lookup.find_call(steps, call, session.steps), console)
     elif diff:
         step = lookup.find_request(steps, request)
         show_difference(session, step, step.baseline, profile.caches[profile.steps.index(step)], console)

@@ -29,7 +29,7 @@ def show_request(session: Session, step: Step, console: Console) -> None:
         print_text(console, text)
     if step.estimate is not None and (rest := step.estimate - sum(span.measure.tokens for span in spans)):
         what = "adds, such as a hidden tool prompt" if rest > 0 else "leaves out, such as earlier reasoning"
-        console.print(safe(f"\nThe estimate also has {rest:+,} tokens for what the provider {what}.", "dim"))
+        print_note(console, f"The estimate also has {rest:+,} tokens for what the provider {what}.", "dim")
 
 
 def show_call(session: Session, found: CallAndOutputs, console: Console) -> None:
@@ -37,13 +37,16 @@ def show_call(session: Session, found: CallAndOutputs, console: Console) -> None
     assert call.part  # it was issued
     console.print(safe(f"{step.conversation} · call {call.ordinal} · {qualified(call.server, call.tool)}", "bold"))
     _print_part(session, call.part, step, "arguments", console)
-    for span, text in zip(outputs, texts_of(session, outputs), strict=True):
-        print_rule(console, label(span, [f"first in request {span.new_in}"]), span.part, span.measure.tokens)
+    for (span, holder), text in zip(outputs.items(), texts_of(session, list(outputs)), strict=True):
+        where = f"first in request {holder.ordinal}"
+        if holder.conversation != step.conversation:
+            where += f" of {holder.conversation}"
+        print_rule(console, label(span, [where]), span.part, span.measure.tokens)
         print_text(console, text)
         for inner in span.part.nested:
             _print_part(session, inner, step, _named(inner), console)
     if not outputs:
-        console.print(safe("\nNo request holds an output of this call.", "dim"))
+        print_note(console, "No request holds an output of this call.", "dim")
 
 
 def show_definitions(session: Session, found: Sequence[tuple[Part, Step]], console: Console) -> None:
@@ -67,6 +70,8 @@ def print_title(step: Step, console: Console) -> None:
         console.print(safe("; ".join(sizes), "dim"))
     if not (step.has_context or step.request.problem):
         console.print(safe(f"The server refused to continue, so no model read this: {step.reply.error}", "red"))
+    if step.request.omitted:
+        console.print(safe(f"The model also read what the log omits: {', '.join(step.request.omitted)}.", "yellow"))
     if step.problem:
         console.print(safe(f"Known only in part: {step.problem}.", "red"))
 
@@ -99,6 +104,12 @@ def _named(part: Part) -> str:
 def _print_part(session: Session, part: Part, step: Step, title: str, console: Console) -> None:
     print_rule(console, title, part, session.measures([part], family_for(step))[0].tokens)
     print_text(console, readable(part, session.texts.content(part)))
+
+
+def print_note(console: Console, note: str, style: str = "") -> None:
+    """After an empty line."""
+    console.print()
+    console.print(safe(note, style))
 
 
 def print_rule(console: Console, title: str, part: Part, tokens: int) -> None:

@@ -13,7 +13,7 @@ from ..session.session import Session
 from ..session.spans import Span
 from ..session.tracker import Step
 from .console import safe
-from .show import label, print_rule, print_text, print_title, texts_of
+from .show import label, print_note, print_rule, print_text, print_title, texts_of
 
 _LINE_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
@@ -49,7 +49,7 @@ def _print_first_characters(session: Session, change: Change, console: Console) 
         return
     old, new = change.dropped[0], change.added[0]
     if excerpts := first_difference(*texts_of(session, [old, new])):
-        console.print(safe(f"\nThe first difference is in {label(old)}, after {counted(excerpts.at, 'character')}:"))
+        print_note(console, f"The first difference is in {label(old)}, after {counted(excerpts.at, 'character')}:")
         console.print(safe(f"- {excerpts.before}", "red"), soft_wrap=True)
         console.print(safe(f"+ {excerpts.after}", "green"), soft_wrap=True)
 
@@ -60,7 +60,7 @@ def _print_change(session: Session, change: Change, console: Console) -> None:
         dropped, added = change.dropped[old_start:old_end], change.added[new_start:new_end]
         if kind == "equal":
             tokens = sum(span.measure.tokens for span in added)
-            console.print(safe(f"\n{counted(len(added), 'part')} unchanged, past the break: ~{tokens:,} tokens", "dim"))
+            print_note(console, f"{counted(len(added), 'part')} unchanged, past the break: ~{tokens:,} tokens", "dim")
             continue
         for old in dropped:
             new = next((span for span in added if _is_same_thing(old, span)), None)
