@@ -158,3 +158,11 @@ def test_many_conversations_lead_with_the_costliest_and_how_to_open_one(capture)
     assert f"Open one: footprint report {capture} --since {DAYS[0]} --conversation main\n" in report
     opened = footprint("report", capture, "--conversation", "main").stdout
     assert ("5 requests, 2 conversations" in opened, "Costliest" in opened) == (True, False)
+
+
+def test_the_command_that_opens_one_keeps_the_prices(capture, tmp_path):
+    prices = tmp_path / "prices.toml"
+    prices.write_text('[models."gpt-5"]\ninput = 100.0\noutput = 100.0\n')
+    assert (
+        f"report {capture} --prices {prices} --conversation" in footprint("report", capture, "--prices", prices).stdout
+    )

@@ -172,10 +172,20 @@ def test_following_reads_only_what_was_added(tmp_path):
     path.write_bytes(data[:-50])
     assert (len(watch.poll().requests), watch.poll()) == (2, None)
     with path.open("r+b") as file:
+        file.seek(data.index(b":") + int(data.split(b":")[0]) + 2)  # the second flow, past the first bytes
         file.write(b"x" * 100)  # would be refused, were it read again
         file.seek(0, 2)
         file.write(data[-50:])
     assert list(watch.poll().calls["serialized_bytes"]) == [3, 3]
+
+
+def test_following_starts_again_when_a_larger_capture_overwrites_the_file(tmp_path):
+    path = write(tmp_path / "run.flow", session([("a", "x")]))
+    watch = Watch([path], None)
+    assert len(watch.poll().steps) == 2
+    path.write_bytes(write(tmp_path / "other.flow", session([("b", "y")] * 5, prompt="other")).read_bytes())
+    profile = watch.poll()
+    assert (list(profile.calls["tool"]), profile.warnings) == (["b"] * 5, [])
 
 
 def test_following_shows_the_top_of_the_report_on_a_small_screen(capture):

@@ -54,8 +54,10 @@ def command(
     warn(summary["warnings"])
     if html:
         say(f"wrote {html}")
-    again = [] if filters.conversation else ["footprint", "report", *map(str, captures), *filters.arguments()]
-    _print_summary(summary, query, as_json, again)
+    again = ["footprint", "report", *map(str, captures), *filters.arguments()]
+    if prices:
+        again += ["--prices", str(prices)]
+    _print_summary(summary, query, as_json, [] if filters.conversation else again)
 
 
 def _with_html(query: "Query", by: str | None, html: Path, include_text: bool) -> "Json":

@@ -3,6 +3,7 @@
 Every model call is still tracked, so a conversation that began earlier keeps its ordinals and its context.
 """
 
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -87,7 +88,15 @@ def selection_of(
         start = (end or datetime.now().timestamp()) - timedelta(days=DEFAULT_DAYS).total_seconds()
     if start is not None and end is not None and start >= end:
         raise FootprintError("since is not before until")
-    return Selection(start, end, client, project, conversation)
+    return Selection(start, end, client, project and _resolved(project), conversation)
+
+
+def _resolved(project: str) -> str:
+    """A path such as `.`, `../app` or `~/app` in full, as a log has it. Any other name stays as it is."""
+    project = os.path.expanduser(project)
+    if {".", ".."}.isdisjoint(project.replace("\\", "/").split("/")):
+        return project
+    return os.path.realpath(project)
 
 
 def _moment(when: When, option: str) -> float | None:
