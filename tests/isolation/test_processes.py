@@ -3,12 +3,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
 from agent_footprint.errors import FootprintError
-from agent_footprint.isolation.processes import Process, interruption
+from agent_footprint.isolation.processes import Process, interruption, map_awake
 
 
 def running(pid):
@@ -71,3 +73,13 @@ def test_an_interruption_sets_the_event_and_the_handlers_come_back():
         os.kill(os.getpid(), signal.SIGINT)
         assert interrupted.wait(10)
     assert signal.getsignal(signal.SIGINT) is before
+
+
+def test_a_signal_that_another_thread_takes_still_interrupts_a_pool():
+    def work(interrupted):
+        time.sleep(0.1)  # until the main thread waits
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+        return interrupted.wait(10)
+
+    with interruption() as interrupted, ThreadPoolExecutor(1) as pool:
+        assert list(map_awake(pool, work, [interrupted])) == [True]

@@ -6,7 +6,8 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Self
@@ -151,6 +152,19 @@ def interruption() -> Iterator[threading.Event]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def map_awake[T, R](pool: Executor, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Like `pool.map`. Signal handlers run in the main thread, which can miss a signal in one long wait."""
+    futures = [pool.submit(function, item) for item in items]
+    try:
+        for future in futures:
+            while not future.done():
+                wait([future], timeout=0.2)
+            yield future.result()
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 def _alive(process: psutil.Process) -> bool:

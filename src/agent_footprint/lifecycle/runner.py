@@ -12,7 +12,7 @@ from itertools import product
 from pathlib import Path
 
 from ..formats.lifecycle_matrix import CellResult, Matrix, Stage
-from ..isolation.processes import interruption
+from ..isolation.processes import interruption, map_awake
 from .agents import Agent
 from .attempt import Interrupted
 from .cell import Cell
@@ -60,7 +60,7 @@ def _finished_cells(
 ) -> Iterator[Cell]:
     cells = [(stage, Cell(agent, stage, settings, interrupted)) for stage, agent in product(stages, agents)]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        yield from pool.map(Cell.run, [cell for stage, cell in cells if stage != "cancel"])
+        yield from map_awake(pool, Cell.run, [cell for stage, cell in cells if stage != "cancel"])
     # A cancel is timed, so it runs alone.
     yield from (cell.run() for stage, cell in cells if stage == "cancel")
 

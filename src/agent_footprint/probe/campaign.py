@@ -25,7 +25,7 @@ from ..formats.probe_report import (
     load_report,
 )
 from ..formats.probe_scenario import ProbeScenario
-from ..isolation.processes import interruption
+from ..isolation.processes import interruption, map_awake
 from ..pricing.prices import Prices
 from . import provenance, study
 from .execution import Job, execute, hide_secrets
@@ -129,7 +129,7 @@ class _Campaign:
                 break
             if not problems:
                 jobs = [self._job(launcher, mode, one, number) for one in self._scenarios for number in repetitions]
-                rows += [row for row, _ in pool.map(self._run, jobs) if row]
+                rows += [row for row, _ in map_awake(pool, self._run, jobs) if row]
         for row in rows:
             row.client_version = version
         return rows
