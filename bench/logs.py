@@ -18,8 +18,7 @@ _IN_HOME = "import os\nos.environ['HOME'] = sys.argv.pop(1)\n"
 _WITHOUT_INDEX = "import shutil\nshutil.rmtree(os.path.expanduser('~/.cache'), ignore_errors=True)\n"
 _AFTER_A_CHANGE = """
 from pathlib import Path
-with max(Path.home().glob(".claude/projects/*/*.jsonl")).open("a") as log:
-    log.write("\\n")
+max(Path.home().glob(".claude/projects/*/*.jsonl")).touch()
 """
 _FIRST, _AGAIN = _IN_HOME + _WITHOUT_INDEX + FOOTPRINT, _IN_HOME + FOOTPRINT
 _CCUSAGE = _IN_HOME + "os.execv(sys.argv[1], [sys.argv[1], 'daily', '--json', '--offline'])"
