@@ -52,18 +52,23 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise FootprintError(f"{path}: nested too deeply") from None
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, *, comments: bool = False) -> Any:
+    """With `comments`, the file may have those and trailing commas, as editors' settings do."""
+    import jsonc
+
     text = read_text(path)
     try:
-        return json.loads(text)
+        return jsonc.loads(text) if comments else json.loads(text)
     except ValueError as error:
-        raise FootprintError(f"{path}: not valid JSON: {error}") from None
+        moved = isinstance(error, json.JSONDecodeError) and not text.startswith(error.doc[: error.pos].rstrip())
+        note = ", counted without comments and trailing commas" if moved else ""
+        raise FootprintError(f"{path}: not valid JSON: {error}{note}") from None
     except RecursionError:
         raise FootprintError(f"{path}: nested too deeply") from None
 
 
-def validate[M: "BaseModel"](model: type[M], data: Any, path: Path) -> M:
-    """`data` as `model`, or an error that names each wrong key."""
+def validate[M: "BaseModel"](model: type[M], data: Any, path: Path | None) -> M:
+    """`data` as `model`, or an error that names each wrong key, and the file if `data` is all of one."""
     from pydantic import ValidationError
 
     try:
@@ -71,11 +76,13 @@ def validate[M: "BaseModel"](model: type[M], data: Any, path: Path) -> M:
     except ValidationError as error:
         problems = []
         for problem in error.errors()[:_MAX_PROBLEMS]:
-            place = ".".join(map(str, problem["loc"])) or "top level"
             if problem["type"] == "extra_forbidden":
-                problems.append(f"{place}: unknown key")
+                cause = "unknown key"
             elif problem["type"] == "literal_error":  # the value shows what is wrong with `version = "1"`
-                problems.append(f"{place}: {problem['msg']}, not {problem['input']!r:.40}")
+                cause = f"{problem['msg']}, not {problem['input']!r:.40}"
             else:
-                problems.append(f"{place}: {problem['msg'].removeprefix('Value error, ')}")
-        raise FootprintError(f"{path}: {'; '.join(problems)}") from None
+                cause = problem["msg"].removeprefix("Value error, ")
+            place = ".".join(map(str, problem["loc"]))
+            problems.append(f"{place}: {cause}" if place else cause)
+        causes = "; ".join(problems)
+        raise FootprintError(f"{path}: {causes}" if path else causes) from None

@@ -83,7 +83,11 @@ def test_a_date_is_sent_as_text(tmp_path):
         (["in.toml"], "[[calls]]\ntool = 'a'", "no server to call"),
         (["in.toml"], "version = 2", "in.toml: version"),
         (["--config=in.toml"], "model = 'x'", "in.toml: no `mcp_servers` in it"),
-        (["--config=in.toml"], '{"mcpServers": {"a": {"args": []}}}', "mcpServers.a: give either `command` or `url`"),
+        (
+            ["--config=in.toml"],
+            '{"mcpServers": {"a": {"args": []}}}',
+            "'a' is left out: give either `command` or `url`",
+        ),
         (["--config=in.toml"], '{"mcpServers": {"a": {"command": "${UNSET}"}}}', "variable UNSET, which is not set"),
         (["--config=in.toml"], '{"mcpServers": {"a": {"url": "shop.example"}}}', "not an http:// or https:// address"),
         (["--config=in.toml"], '{"mcpServers": {"a": {"command": "a", "cwd": "no"}}}', "`cwd` is not a folder"),

@@ -41,7 +41,7 @@ _INTERRUPTED = 130  # as a shell reports Ctrl-C
     help="The client's program, if not on PATH. With several clients, one for each, in order.",
 )
 @click.option("--server", metavar="CMD", help="The server's command, or the URL of a Streamable HTTP server.")
-@click.option("--config", type=_FILE, help="Take every server of a .mcp.json or a Codex config.toml.")
+@click.option("--config", type=_FILE, help="Take every server of a client's config file, such as .mcp.json.")
 @click.option("--call", "calls", metavar="TOOL=JSON", multiple=True, help="Call this tool. No other is ever called.")
 @click.option("--model", metavar="NAME", help="The model name that the client is given. For Codex it decides the mode.")
 @click.option(
@@ -127,7 +127,7 @@ def _subject(
     if config:
         return scenario, servers.from_config(config, say)
     if scenario_file and scenario.servers:
-        return scenario, servers.from_entries(scenario.servers, scenario_file, say, expand=True)
+        return scenario, servers.from_scenario(scenario.servers, scenario_file, say)
     if scenario_file or calls:
         raise FootprintError("no server to call: give --server or --config, or [servers.NAME] in a scenario file")
     return scenario, []

@@ -1,20 +1,25 @@
-"""Which MCP servers to probe: from a command line, a URL, a `.mcp.json` or Codex's `config.toml`."""
+"""Which MCP servers to probe: from a command line, a URL, a client's config file or a scenario."""
 
+import io
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+from dotenv import dotenv_values
+
 from ..errors import FootprintError
-from ..formats.server_config import ServerConfig, ServerEntry
-from ..userfiles import read_json, read_text, read_toml, validate
+from ..formats.server_config import ServerEntry, read_config, workspace_of
+from ..userfiles import read_text, validate
+from .variables import Variables
 
 DEFAULT_NAME = "server"
-_REFERENCE = re.compile(r"\$\{(?:env:)?([A-Za-z_][\w:]*?)(?::-([^}]*))?\}")
+_OTHER_TRANSPORTS = ("sse", "ws", "sdk")
 _SHORTEST_SECRET = 6  # hiding "1" or "true" would only garble a log
 
 
@@ -46,107 +51,155 @@ class Server:
 
 def from_option(text: str) -> Server:
     """The server of `--server`: a URL, or a command that is split as a shell would split it."""
-    if re.match(r"\s*https?://", text):
-        return _checked(Server(DEFAULT_NAME, url=text.strip()), "--server")
-    try:
-        words = shlex.split(text)
-    except ValueError as error:
-        raise FootprintError(f"--server: {str(error).lower()}") from None
-    env = {}
+    if not text.strip():
+        raise FootprintError("--server needs a command or a URL")
+    with _naming("--server"):
+        server = Server(DEFAULT_NAME, url=text.strip()) if re.match(r"\s*https?://", text) else _from_command(text)
+        _check(server)
+    return server
+
+
+def _from_command(text: str) -> Server:
+    words, env = _words(text), {}
     while words and (assignment := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.DOTALL)):
         env[assignment[1]] = assignment[2]
         del words[0]
     if not words:
-        raise FootprintError("--server needs a command or a URL")
-    return _checked(Server(DEFAULT_NAME, tuple(map(os.path.expanduser, words)), env=env), "--server")
+        raise FootprintError("no command follows the variables")
+    return Server(DEFAULT_NAME, tuple(map(os.path.expanduser, words)), env=env)
 
 
 def from_config(path: Path, warn: Callable[[str], None]) -> list[Server]:
-    is_json = path.suffix.lower() == ".json" or read_text(path).lstrip().startswith("{")
-    data = read_json(path) if is_json else read_toml(path)
-    if not isinstance(data, dict) or not {"mcpServers", "mcp_servers", "servers"} & data.keys():
-        raise FootprintError(f"{path}: no `{'mcpServers' if is_json else 'mcp_servers'}` in it")
-    # Codex does not expand `${VAR}`, so in its file that text is meant for the server's own shell.
-    return from_entries(validate(ServerConfig, data, path).servers, path, warn, expand=is_json)
+    """The servers that can be probed. Each of the others is named, with the reason."""
+    config = read_config(path)
+    servers: dict[str, Server] = {}
+    left_out = []
+    for listed in config.servers:
+        place = f"{path}: server '{listed.name}'" + (f" of the project {listed.project}" if listed.project else "")
+        workspace = Path(listed.project) if listed.project and os.path.isdir(listed.project) else workspace_of(path)
+        variables = Variables(config.syntax, path, workspace, config.input_defaults)
+        try:
+            if listed.left_out:
+                raise FootprintError(listed.left_out)
+            if listed.name in servers:
+                raise FootprintError("another server has that name, and comes first")
+            entry = validate(ServerEntry, listed.entry, None)
+            if reason := _why_not_probed(entry, may_fall_back=config.syntax != "none"):
+                raise FootprintError(reason)
+            servers[listed.name] = _server(listed.name, entry, variables)
+        except FootprintError as error:
+            left_out.append(f"{place} is left out: {error}")
+            continue
+        if listed.project and workspace != Path(listed.project):
+            warn(f"{place}: that folder is missing, so it runs in {workspace}")
+        for caveat in _caveats(entry, variables):
+            warn(f"{place}: {caveat}")
+    for line in left_out:
+        warn(line)
+    return _at_least_one(list(servers.values()), path)
 
 
-def from_entries(
-    entries: Mapping[str, ServerEntry], path: Path, warn: Callable[[str], None], *, expand: bool
-) -> list[Server]:
-    # A file in `.codex` or `.vscode` is about the folder that the user works in.
-    folder = path.absolute().parent
-    folder = Path.cwd() if folder.name.startswith(".") else folder
+def from_scenario(entries: Mapping[str, ServerEntry], path: Path, warn: Callable[[str], None]) -> list[Server]:
+    """These entries were written for the probe, so a fault in one is an error."""
     servers = []
     for name, entry in entries.items():
-        place = f"{path}: server '{name}'"
-        if not entry.active:
+        place, variables = f"{path}: server '{name}'", Variables("braces", path, workspace_of(path))
+        if reason := _why_not_probed(entry, may_fall_back=False):
+            warn(f"{place} is left out: {reason}")
             continue
-        if entry.type in ("sse", "ws"):
-            warn(f"{place} is left out: its transport is '{entry.type}', not stdio or Streamable HTTP")
-            continue
-        if entry.enabled_tools is not None or entry.disabled_tools:
-            warn(f"{place}: its tool filter is ignored, so every tool is measured")
-        servers.append(_checked(_server(name, entry, _Variables(place, folder, expand)), place))
+        with _naming(place):
+            servers.append(_server(name, entry, variables))
+        for caveat in _caveats(entry, variables):
+            warn(f"{place}: {caveat}")
+    return _at_least_one(servers, path)
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except FootprintError as error:
+        raise FootprintError(f"{place}: {error}") from None
+
+
+def _at_least_one(servers: list[Server], path: Path) -> list[Server]:
     if not servers:
-        raise FootprintError(f"{path}: no enabled stdio or Streamable HTTP server in it")
+        raise FootprintError(f"{path}: no enabled stdio or Streamable HTTP server in it can be probed")
     return servers
 
 
-@dataclass
-class _Variables:
-    """Expands `${VAR}` in one server's entry, and notes the values so that they can be kept out of logs."""
-
-    place: str
-    folder: Path
-    enabled: bool
-    used: list[str] = field(default_factory=list)
-
-    def expand(self, text: str) -> str:
-        return _REFERENCE.sub(lambda match: self.value(match[1], match[2]), text) if self.enabled else text
-
-    def value(self, name: str, default: str | None = None) -> str:
-        if name == "workspaceFolder":
-            return str(self.folder)
-        value = os.environ.get(name)
-        if not value and default is not None:
-            return default
-        if value is None:
-            raise FootprintError(f"{self.place} needs the environment variable {name}, which is not set")
-        self.used.append(value)
-        return value
+def _why_not_probed(entry: ServerEntry, *, may_fall_back: bool) -> str | None:
+    """`may_fall_back`: the file's client tries the older SSE transport on a URL whose transport is not stated."""
+    if not entry.active:
+        return "it is disabled"
+    if entry.type in _OTHER_TRANSPORTS:
+        return f"its transport is '{entry.type}', not stdio or Streamable HTTP"
+    if may_fall_back and entry.type in (None, "remote") and re.search(r"/sse/?(\?|$)", entry.url or ""):
+        return 'its URL is that of the older SSE transport; if it speaks Streamable HTTP, set its `type` to "http"'
+    return None
 
 
-def _server(name: str, entry: ServerEntry, variables: _Variables) -> Server:
+def _caveats(entry: ServerEntry, variables: Variables) -> Iterator[str]:
+    if entry.enabled_tools is not None or entry.disabled_tools:
+        yield "its tool filter is ignored, so every tool is measured"
+    if entry.sign_in:
+        yield "the probe does not sign in; if the server needs a token, give it in `headers`"
+    for name in dict.fromkeys(variables.unset):
+        yield f"the environment variable {name} is not set"
+
+
+def _server(name: str, entry: ServerEntry, variables: Variables) -> Server:
+    env = (
+        _env_file(variables.workspace / os.path.expanduser(variables.expand(entry.env_file))) if entry.env_file else {}
+    )
+    env |= {key: variables.expand_variable(value) for key, value in (entry.env or {}).items() if value is not None}
     headers = {key: variables.expand(value) for key, value in (entry.headers or {}).items()}
-    headers |= {key: variables.value(source) for key, source in entry.env_http_headers.items() if source in os.environ}
+    for key, source in entry.env_http_headers.items():
+        if source in os.environ:
+            headers[key] = variables.required(source)
     if entry.bearer_token_env_var:
-        headers["Authorization"] = f"Bearer {variables.value(entry.bearer_token_env_var)}"
-    argv = [variables.expand(word) for word in (entry.command, *(entry.args or ()))] if entry.command else []
-    return Server(
+        headers["Authorization"] = f"Bearer {variables.required(entry.bearer_token_env_var)}"
+    argv = [variables.expand(word, env) for word in (entry.command, *(entry.args or ()))] if entry.command else []
+    server = Server(
         name,
         argv=(os.path.expanduser(argv[0]), *argv[1:]) if argv else (),
         url=variables.expand(entry.url) if entry.url else None,
-        cwd=variables.folder / os.path.expanduser(variables.expand(entry.cwd or "")),
-        env={key: variables.expand(value) for key, value in (entry.env or {}).items()},
+        cwd=variables.workspace / os.path.expanduser(variables.expand(entry.cwd or "")),
+        env=env,
         headers=headers,
         substituted=tuple(variables.used),
     )
+    _check(server)
+    if len(argv) == 1 and " " in argv[0].strip() and not server.program():  # Cursor takes a whole command line
+        return replace(server, argv=tuple(_words(server.argv[0])))
+    return server
 
 
-def _checked(server: Server, place: str) -> Server:
+def _env_file(path: Path) -> dict[str, str]:
+    values = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise FootprintError(str(error).lower()) from None
+
+
+def _check(server: Server) -> None:
     texts = [server.name, *server.argv, str(server.cwd), *server.env, *server.env.values()]
     if any("\0" in text for text in texts) or any(not key or "=" in key for key in server.env):
-        raise FootprintError(f"{place}: a NUL character, or a variable's name that is empty or holds '='")
+        raise FootprintError("a NUL character, or a variable's name that is empty or holds '='")
     if broken := [name for name, value in server.headers.items() if not (name + value).isprintable()]:
-        raise FootprintError(f"{place}: the header '{broken[0]}' holds a control character or an unusual space")
+        raise FootprintError(f"the header '{broken[0]}' holds a control character or an unusual space")
     if not server.name.strip():
-        raise FootprintError(f"{place}: the name is empty")
+        raise FootprintError("the name is empty")
     if server.url is not None:
         if not _is_http_url(server.url):
-            raise FootprintError(f"{place}: `url` is not an http:// or https:// address")
-    elif not server.cwd.is_dir():
-        raise FootprintError(f"{place}: `cwd` is not a folder: {server.cwd}")
-    return server
+            raise FootprintError("`url` is not an http:// or https:// address")
+    elif not os.path.isdir(server.cwd):
+        raise FootprintError(f"`cwd` is not a folder: {server.cwd}")
 
 
 def _is_http_url(text: str) -> bool:
