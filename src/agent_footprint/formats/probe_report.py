@@ -4,19 +4,25 @@ It holds every field of the published `token-client-projection-1` format. The fi
 same models read the published report.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from ..errors import FootprintError
+from ..phrases import result_part
 from ..userfiles import read_json, validate
+from .probe_losses import Loss
 
 SCHEMA_VERSION = "token-client-projection-1"
 FORMAT_VERSION = 1
 REPORT_NAME = "report.json"
 
 Survivor = Literal["text", "structured", "both", "none"]
+
+_KEYWORD_PREFIX = "inputSchema."
+_UNREADABLE_PARTS = {"audio", "blob"}  # a client that drops these takes them in no other form either
 
 
 class OutputSizes(BaseModel):
@@ -72,6 +78,37 @@ class Definition(BaseModel):
     description_cut: bool = False  # the tool's own
     lost_description_bytes: int = 0
     lost_description_tokens: int = 0
+    description_cut_bytes: int | None = None  # the share of `lost_description_bytes` that is the tool's own
+
+    def losses(self) -> Iterator[Loss]:
+        """What these figures show to be lost. They cannot tell why a tool is hidden."""
+        server, tool = self.server, self.tool
+        if self.projected_name is None:
+            yield Loss(rule="hidden_tool", server=server, tool=tool, lost_bytes=self.declared_bytes)
+            return
+        own = self.description_cut_bytes
+        if own is None and not (self.description_cut and self.descriptions_lost):
+            own = self.lost_description_bytes if self.description_cut else 0
+        if self.description_cut:
+            yield Loss(rule="cut_description", server=server, tool=tool, lost_bytes=own)
+        if self.descriptions_lost:
+            size = None if own is None else self.lost_description_bytes - own
+            detail = f"{self.descriptions_lost:,} of them"
+            yield Loss(rule="dropped_descriptions", server=server, tool=tool, lost_bytes=size, detail=detail)
+        keywords = [name.removeprefix(_KEYWORD_PREFIX) for name in self.dropped if name.startswith(_KEYWORD_PREFIX)]
+        if keywords:
+            yield Loss(rule="stripped_keywords", server=server, tool=tool, detail=", ".join(keywords), unavoidable=True)
+        if fields := [name for name in self.dropped if not name.startswith(_KEYWORD_PREFIX)]:
+            yield Loss(rule="dropped_fields", server=server, tool=tool, detail=", ".join(fields), unavoidable=True)
+
+
+class ServerInstructions(BaseModel):
+    """A server's `instructions`, and what the model read of them. A server that has none gets zeros."""
+
+    server: str
+    declared_bytes: int
+    projected_bytes: int
+    projected_tokens: int  # an estimate
 
 
 class Projection(BaseModel):
@@ -99,6 +136,22 @@ class Projection(BaseModel):
     dropped: list[str] = Field(default_factory=list)  # what is gone altogether, and has no twin that arrived
     lost_bytes: int  # cut or dropped; a twin of what arrived is no loss
     lost_tokens: int  # of the lost text; lost media is left out
+
+    def losses(self) -> Iterator[Loss]:
+        """What these figures show to be lost. They cannot tell a rejected result from a dropped one."""
+        loss = Loss(rule="cut_result", server=self.server, tool=self.tool, call_ordinal=self.call_ordinal)
+        if self.dropped and not self.truncated:
+            dropped = {
+                "rule": "dropped_content",
+                "lost_bytes": self.lost_bytes,
+                "detail": " and ".join(map(result_part, self.dropped)),
+                "unavoidable": _UNREADABLE_PARTS.issuperset(self.dropped),
+            }
+            yield loss.model_copy(update=dropped)
+        elif self.lost_bytes:
+            yield loss.model_copy(update={"lost_bytes": self.lost_bytes})
+        if self.error_flag_reached_model is False:
+            yield loss.model_copy(update={"rule": "dropped_error_flag", "unavoidable": True})
 
 
 class Row(BaseModel):
@@ -137,6 +190,8 @@ class Row(BaseModel):
     empty_list_observed: bool | None
     definitions: list[Definition] = Field(default_factory=list)
     projections: list[Projection] = Field(default_factory=list)
+    instructions: list[ServerInstructions] | None = None  # None if no request was made, and in an older report
+    losses: list[Loss] = Field(default_factory=list)
     estimated_input_tokens: int | None = None
     estimated_cost_usd: float | None = None
     price_model: str | None = None
@@ -145,6 +200,11 @@ class Row(BaseModel):
     def variant(self) -> str:
         """The client and its mode, for a person."""
         return f"{self.client} {self.mode}" if self.mode else self.client
+
+    def evident_losses(self) -> list[Loss]:
+        """The losses that the figures alone show. A run that made no request shows none."""
+        measured: list[Projection | Definition] = [*self.projections, *self.definitions]
+        return [loss for each in measured for loss in each.losses()] if self.requests else []
 
 
 class Binding(BaseModel):
@@ -203,6 +263,16 @@ class Report(BaseModel):
                 chosen[key] = row
         return list(chosen.values())
 
+    def avoidable_losses(self) -> list[tuple[Row, Loss]]:
+        """What `--strict` fails on, in any run. A loss that repetitions share is given once, with its first run."""
+        found: dict[tuple[str, str, str, str, str | None, int | None], tuple[Row, Loss]] = {}
+        for row in self.rows:
+            for loss in row.losses:
+                if not loss.unavoidable:
+                    key = (row.variant, row.scenario, loss.rule, loss.server, loss.tool, loss.call_ordinal)
+                    found.setdefault(key, (row, loss))
+        return list(found.values())
+
 
 def is_report(data: Any) -> bool:
     return isinstance(data, dict) and str(data.get("schema_version")).startswith("token-client-projection-")
@@ -219,4 +289,6 @@ def load_report(path: Path) -> Report:
     report = validate(Report, data, path)
     for row in report.rows:
         row.client_version = row.client_version or report.client_version
+        if "losses" not in row.model_fields_set:
+            row.losses = row.evident_losses()
     return report

@@ -54,9 +54,9 @@ def _project(
     kept = _words("\n".join([shown.description, *_descriptions(shown.schema)]))
     lost = [text for text in _descriptions(tool.get("inputSchema")) if not _is_within(text, kept)]
     row.descriptions_lost = len(lost)
-    if cut := _cut_off(as_text(tool.get("description")), shown.description):
-        row.description_cut = True
-        lost.append(cut)
+    cut = _cut_off(as_text(tool.get("description")), shown.description)
+    row.description_cut, row.description_cut_bytes = bool(cut), text_size(cut)
+    lost.append(cut)
     row.lost_description_bytes = sum(map(text_size, lost))
     row.lost_description_tokens = sum(map(observed.count, lost))
 

@@ -53,7 +53,9 @@ def build_row(job: Job, evidence: RunArtifacts, observed: Observed) -> tuple[Row
     )
     if row.requests:
         row.estimated_input_tokens = sum(request.estimated_input_tokens or 0 for request in row.requests)
-    return row, [*checks.run_problems(job, evidence, observed), *_add_calls(row, job, evidence, observed)]
+    problems = [*checks.run_problems(job, evidence, observed), *_add_calls(row, job, evidence, observed)]
+    row.losses = row.evident_losses()
+    return row, problems
 
 
 def _taps_intact(evidence: RunArtifacts) -> bool | None:

@@ -1,0 +1,73 @@
+"""What a server declared or returned and the model never got, as a probe's report lists it."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from ..phrases import qualified
+
+LossRule = Literal[
+    "dropped_server",
+    "unlisted_tool",
+    "collided_tool",
+    "hidden_tool",
+    "rejected_result",
+    "cut_result",
+    "dropped_content",
+    "cut_instructions",
+    "cut_description",
+    "dropped_parameters",
+    "dropped_descriptions",
+    "dropped_error_flag",
+    "stripped_keywords",
+    "dropped_fields",
+]
+
+# The gravest first.
+RULE_WORDS: dict[LossRule, str] = {
+    "dropped_server": "the whole server is dropped",
+    "unlisted_tool": "never listed, as the client reads only the first page of tools",
+    "collided_tool": "renamed into a collision",
+    "hidden_tool": "never shown to the model",
+    "rejected_result": "the result is rejected",
+    "cut_result": "the result is cut",
+    "dropped_content": "part of the result is dropped",
+    "cut_instructions": "the instructions are cut",
+    "cut_description": "the description is cut",
+    "dropped_parameters": "parameters are dropped",
+    "dropped_descriptions": "parameter descriptions are dropped",
+    "dropped_error_flag": "the error flag is dropped, so only the words tell of the failure",
+    "stripped_keywords": "schema keywords are stripped",
+    "dropped_fields": "fields of the definition are left out",
+}
+# Under these the model cannot call the tool at all.
+ABSENCES: tuple[LossRule, ...] = ("dropped_server", "unlisted_tool", "collided_tool", "hidden_tool")
+
+
+class Loss(BaseModel):
+    """One thing that did not reach the model in one run. Its rule, server and tool name it from probe to probe."""
+
+    rule: LossRule
+    server: str
+    tool: str | None = None  # None for a whole server, its instructions, and tools whose names are unknown
+    call_ordinal: int | None = None  # for a result
+    lost_bytes: int | None = None  # None where it is not measured
+    detail: str | None = None  # our own words: which keywords, which part, which other tool
+    reason: str | None = None  # the client's own words, if it gave any
+    unavoidable: bool = False  # the client does this to every server, so it is shown and fails no gate
+
+    @property
+    def subject(self) -> str:
+        return qualified(self.server, self.tool)
+
+    @property
+    def words(self) -> str:
+        """What happened, without the subject, the size and the client's reason."""
+        return f"{RULE_WORDS[self.rule]}: {self.detail}" if self.detail else RULE_WORDS[self.rule]
+
+    @property
+    def sentence(self) -> str:
+        """All that is known, but for the client's name."""
+        size = f", {self.lost_bytes:,} B lost" if self.lost_bytes else ""
+        reason = f'. The client says: "{self.reason}"' if self.reason else ""
+        return f"{self.subject}: {self.words}{size}{reason}"
