@@ -1,0 +1,103 @@
+"""What the user of a client can change, in sentences that can be followed to the letter.
+
+A method gives None where the client has no such lever. What is to be typed stands between backticks.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...model import Part
+
+CHARACTERS_PER_TOKEN = 4  # where a client's limit is in characters and the outputs' own ratio is not known
+
+
+class Feature(NamedTuple):
+    """Built-in tools that work together, so that they are switched off together or not at all."""
+
+    tools: tuple[str, ...]  # by their names, or by the name of their namespace
+    needed_by: tuple[str, ...] = ()  # they stay if one of these other tools is in use
+    instructions: tuple[str, ...] = ()  # the names of the instructions that leave with them
+
+
+class OutputCap(NamedTuple):
+    """A client's setting that limits a tool's output."""
+
+    remedy: str
+    kept_tokens: int  # about what the model then gets of a longer output: some clients keep only a short preview
+
+
+class Remedies:
+    """The levers of an application that calls a model through an SDK, or of a client that we do not know.
+
+    Each known client has a subclass.
+    """
+
+    name: str | None = None
+    # The built-in tools that the user can do without. Any other one is core, also one that is newer than this list.
+    features: tuple[Feature, ...] = ()
+
+    def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str | None:
+        """Switch off some of `features`, of which the client offered these tools."""
+        return None
+
+    def without_server(self, server: str, tools: Sequence[Part]) -> str | None:
+        """Switch off an MCP server. `tools` are its definitions, as far as they were seen."""
+        return f"Take {server} off the agent's list of MCP servers."
+
+    def without_tools(self, tools: Sequence[Part]) -> str | None:
+        """Switch off some tools of one MCP server, or some of an application's own."""
+        names = ", ".join(str(part.name) for part in tools)
+        return f"If the agent is yours to change, leave these out of the tools that it offers: {names}."
+
+    def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap | None:
+        """Limit the outputs of that call's tool to so many tokens, which in those outputs are so many characters."""
+        return OutputCap(f"Have the tool, or the code that runs it, return at most {tokens:,} tokens.", tokens)
+
+    def mask_outputs(self) -> str | None:
+        """Have old outputs cleared from the context."""
+        return "Have the agent replace old tool outputs with a short note."
+
+    def compact_at(self, tokens: int, window: int | None = None) -> str | None:
+        """Compact a context of that size. `window` is the model's own limit."""
+        return f"Have the agent summarise its history once the context reaches {tokens:,} tokens."
+
+    def clear_context(self) -> str | None:
+        return "Start a new conversation for each new task."
+
+    def cache_lifetime(self, seconds: int, *, sub_agent: bool = False) -> str | None:
+        """Ask for 5 minutes or an hour of Anthropic's cache."""
+        return f'Set `"ttl": "{lifetime_name(seconds)}"` in each `cache_control` of the request.'
+
+    def fewer_side_requests(self) -> str | None:
+        return None
+
+    def shorter_memory(self, file: str, tokens: int) -> str | None:
+        return f"Shorten {file} to {tokens:,} tokens, and move the rest to files that it names and the model can read."
+
+    def without_skills(self, skills: Sequence[str]) -> str | None:
+        """Take skills off the list that the model reads."""
+        return None
+
+    def shorter_hook(self, event: str | None, tokens: int) -> str | None:
+        return None
+
+    def shorter_server_instructions(self, server: str, tokens: int) -> str | None:
+        return f"Shorten the `instructions` that the server {server} declares to {tokens:,} tokens, or ask its author."
+
+
+def add_json(file: str, settings: Mapping[str, Any]) -> str:
+    return f"Add `{json.dumps(settings, ensure_ascii=False)}` to {file}."
+
+
+def wire_names(tools: Sequence[Part]) -> list[str]:
+    return sorted({part.name for part in tools if part.name})
+
+
+def lifetime_name(seconds: int) -> str:
+    return "1h" if seconds >= 3600 else "5m"
+
+
+def hook_remedy(event: str | None, tokens: int, files: str) -> str:
+    hooks = f"{event} hooks" if event else "hooks"
+    return f"Have your {hooks} print at most {tokens:,} tokens. They are under `hooks` in {files}."

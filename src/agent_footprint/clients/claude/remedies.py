@@ -1,0 +1,98 @@
+"""Claude Code's settings, as of version 2.1.358."""
+
+import re
+from collections.abc import Sequence
+
+from ...model import Part
+from ..base.remedies import (
+    CHARACTERS_PER_TOKEN,
+    Feature,
+    OutputCap,
+    Remedies,
+    add_json,
+    hook_remedy,
+    lifetime_name,
+    wire_names,
+)
+
+_SETTINGS = "~/.claude/settings.json"
+_SMALLEST_WINDOW = 100_000
+# An output over its limit goes to a file. The model gets the first 2 KB of a command's, and a notice for a server's.
+_PREVIEW_CHARACTERS = 2300
+_NOTICE_TOKENS = 400
+_AGENT = ("Agent", "Task")  # core, since plan mode and many of the client's own commands run through it
+
+
+class ClaudeRemedies(Remedies):
+    """What the user of Claude Code can change."""
+
+    name = "claude"
+    features = (
+        Feature(("Workflow",)),
+        Feature(("ScheduleWakeup",)),
+        Feature(("ReportFindings",)),
+        Feature(("Monitor",)),
+        Feature(("NotebookEdit", "NotebookRead")),
+        Feature(("WebFetch",), needed_by=("WebSearch",)),
+        Feature(("WebSearch",)),
+        Feature(("CronCreate", "CronDelete", "CronList")),
+        Feature(("EnterWorktree", "ExitWorktree")),
+        Feature(("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate")),
+        Feature(("ListAgents", "SendMessage", "TeamCreate", "TeamDelete"), needed_by=_AGENT),
+        Feature(("RemoteTrigger",)),
+        Feature(("PushNotification",)),
+        Feature(("Artifact",)),
+        Feature(("DesignSync",)),
+    )
+
+    def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str:
+        return add_json(_SETTINGS, {"permissions": {"deny": list(tools)}})
+
+    def without_server(self, server: str, tools: Sequence[Part]) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", server):
+            return f"Type `/mcp`, choose {server}, and disable it."
+        # Only the first setting also removes the server's instructions, but it needs the name as it was configured.
+        # The wire has `_` for every other character, and the second setting takes that spelling.
+        settings: dict[str, object] = {"deniedMcpServers": [{"serverName": server}]}
+        if "_" in server:
+            settings["permissions"] = {"deny": [f"mcp__{server}"]}
+        return add_json(_SETTINGS, settings)
+
+    def without_tools(self, tools: Sequence[Part]) -> str:
+        return add_json(_SETTINGS, {"permissions": {"deny": wire_names(tools)}})
+
+    def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap | None:
+        if call and call.origin == "mcp":
+            remedy = add_json(_SETTINGS, {"env": {"MAX_MCP_OUTPUT_TOKENS": str(tokens)}})
+            return OutputCap(remedy, min(tokens, _NOTICE_TOKENS))
+        if call and call.tool == "Bash":
+            characters = characters or tokens * CHARACTERS_PER_TOKEN
+            remedy = add_json(_SETTINGS, {"env": {"BASH_MAX_OUTPUT_LENGTH": str(characters)}})
+            return OutputCap(remedy, min(tokens, tokens * _PREVIEW_CHARACTERS // characters))
+        return None
+
+    def mask_outputs(self) -> None:
+        return None
+
+    def compact_at(self, tokens: int, window: int | None = None) -> str | None:
+        if tokens < _SMALLEST_WINDOW:
+            return f"Type `/compact` when the context reaches {tokens:,} tokens."
+        return add_json(_SETTINGS, {"env": {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": str(tokens)}})
+
+    def clear_context(self) -> str:
+        return "Type `/clear` before each new task."
+
+    def cache_lifetime(self, seconds: int, *, sub_agent: bool = False) -> str:
+        return add_json(
+            _SETTINGS, {"subagentPromptCacheTtl" if sub_agent else "promptCacheTtl": lifetime_name(seconds)}
+        )
+
+    def fewer_side_requests(self) -> str:
+        return add_json(_SETTINGS, {"promptSuggestionEnabled": False, "awaySummaryEnabled": False})
+
+    def without_skills(self, skills: Sequence[str]) -> str | None:
+        settings = {"skillOverrides": dict.fromkeys(skills, "user-invocable-only")}
+        return f"{add_json(_SETTINGS, settings)} You can still start each by typing / and its name."
+
+    def shorter_hook(self, event: str | None, tokens: int) -> str:
+        return hook_remedy(event, tokens, "a .claude/settings.json or a plugin, and `/hooks` lists them")

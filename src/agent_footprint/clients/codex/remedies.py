@@ -1,0 +1,74 @@
+"""Codex's settings, as of versions 0.162.0 and 0.177.3."""
+
+import json
+from collections.abc import Sequence
+
+from ...model import Part
+from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, OutputCap, Remedies, hook_remedy
+
+_CONFIG = "~/.codex/config.toml"
+_BYTES_PER_LIMIT_TOKEN = 4.8  # measured: a limit of 1,000 cuts at 4,800 bytes
+
+_AGENT_TOOLS = ("spawn_agent", "send_input", "resume_agent", "wait_agent", "close_agent", "list_agent_models")
+_SWITCHES = {
+    Feature(("multi_agent_v1", "collaboration", *_AGENT_TOOLS), instructions=("sub-agents",)): (
+        "`enabled = false` under `[agents]`"
+    ),
+    Feature(("goals", "get_goal", "create_goal", "update_goal")): "`goals = false` under `[features]`",
+    Feature(("image_gen", "image_generation")): "`image_generation = false` under `[features]`",
+    Feature(("web_search",)): '`web_search = "disabled"` at the top',
+}
+
+
+class CodexRemedies(Remedies):
+    """What the user of Codex can change."""
+
+    name = "codex"
+    features = tuple(_SWITCHES)
+
+    def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str:
+        return _set(*(_SWITCHES[feature] for feature in features))
+
+    def without_server(self, server: str, tools: Sequence[Part]) -> str:
+        if server.startswith("codex_apps"):
+            return _set("`apps = false` under `[features]`") + " That switches off all of ChatGPT's apps."
+        return _set(f"`enabled = false` under `[mcp_servers.{server}]`") + _spelling(server)
+
+    def without_tools(self, tools: Sequence[Part]) -> str | None:
+        server = tools[0].server
+        if server is None or server.startswith("codex_apps"):
+            return None
+        # The setting takes the server's own names, in which the wire's `_` may have been `-`. It ignores the others.
+        names = sorted({str(part.tool).replace("_", joint) for part in tools for joint in "_-"})
+        return _set(f"`disabled_tools = {json.dumps(names)}` under `[mcp_servers.{server}]`") + _spelling(server)
+
+    def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap:
+        limit = round((characters or tokens * CHARACTERS_PER_TOKEN) / _BYTES_PER_LIMIT_TOKEN)
+        return OutputCap(_set(f"`tool_output_token_limit = {limit}` at the top"), tokens)
+
+    def mask_outputs(self) -> None:
+        return None
+
+    def compact_at(self, tokens: int, window: int | None = None) -> str:
+        return _set(f"`model_auto_compact_token_limit = {tokens}` at the top")
+
+    def clear_context(self) -> str:
+        return "Type `/new` before each new task."
+
+    def cache_lifetime(self, seconds: int, *, sub_agent: bool = False) -> None:
+        return None
+
+    def without_skills(self, skills: Sequence[str]) -> str:
+        entries = ", ".join(f"{{name = {json.dumps(skill, ensure_ascii=False)}, enabled = false}}" for skill in skills)
+        return _set(f"`config = [{entries}]` under `[skills]`")
+
+    def shorter_hook(self, event: str | None, tokens: int) -> str:
+        return hook_remedy(event, tokens, f"{_CONFIG} or a hooks.json")
+
+
+def _set(*settings: str) -> str:
+    return f"In {_CONFIG}, set {', and '.join(settings)}."
+
+
+def _spelling(server: str) -> str:
+    return " The file may spell the server's name with - or . in place of _." if "_" in server else ""

@@ -1,0 +1,62 @@
+"""Gemini CLI's settings, as of version 0.72.0."""
+
+from collections.abc import Sequence
+
+from ...model import Part
+from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, OutputCap, Remedies, add_json, hook_remedy, wire_names
+
+_SETTINGS = "~/.gemini/settings.json"
+
+
+class GeminiRemedies(Remedies):
+    """What the user of Gemini CLI can change."""
+
+    name = "gemini"
+    features = (
+        Feature(("google_web_search",)),
+        Feature(("web_fetch",), needed_by=("google_web_search",)),
+        Feature(("invoke_agent",), instructions=("sub-agents",)),
+    )
+
+    def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str:
+        return add_json(_SETTINGS, {"tools": {"exclude": list(tools)}})
+
+    def without_server(self, server: str, tools: Sequence[Part]) -> str:
+        settings: dict[str, object] = {"mcp": {"excluded": [server]}}
+        # In `mcp_SERVER_TOOL`, a word with which every tool starts may be the end of the server's name.
+        starts = {part.tool.partition("_")[:2] for part in tools if part.tool}
+        if len(starts) == 1 and starts.pop()[1]:
+            settings["tools"] = {"exclude": wire_names(tools)}
+        return add_json(_SETTINGS, settings)
+
+    def without_tools(self, tools: Sequence[Part]) -> str:
+        return add_json(_SETTINGS, {"tools": {"exclude": wire_names(tools)}})
+
+    def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap | None:
+        if call is None or not (call.origin == "mcp" or call.tool == "run_shell_command"):
+            return None
+        threshold = characters or tokens * CHARACTERS_PER_TOKEN
+        return OutputCap(add_json(_SETTINGS, {"tools": {"truncateToolOutputThreshold": threshold}}), tokens)
+
+    def mask_outputs(self) -> None:
+        return None  # it does so by itself
+
+    def compact_at(self, tokens: int, window: int | None = None) -> str:
+        if not window or tokens >= window:
+            return f"Type `/compress` when the context reaches {tokens:,} tokens."
+        return add_json(_SETTINGS, {"model": {"compressionThreshold": round(tokens / window, 3)}})
+
+    def clear_context(self) -> str:
+        return "Type `/clear` before each new task."
+
+    def cache_lifetime(self, seconds: int, *, sub_agent: bool = False) -> None:
+        return None
+
+    def fewer_side_requests(self) -> str:
+        return "Name a model with `gemini --model`, so that no router is asked to choose one."
+
+    def without_skills(self, skills: Sequence[str]) -> str:
+        return add_json(_SETTINGS, {"skills": {"disabled": list(skills)}})
+
+    def shorter_hook(self, event: str | None, tokens: int) -> str:
+        return hook_remedy(event, tokens, "a .gemini/settings.json, and `/hooks` lists them")
