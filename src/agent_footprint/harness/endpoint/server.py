@@ -1,24 +1,16 @@
 """The endpoint as a context manager: aiohttp on a loopback port, in a thread of its own."""
 
-import asyncio
-import os
-import socket
 import tempfile
-import threading
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from aiohttp import web
-
-from ...errors import FootprintError
 from ...formats.endpoint_scenario import DEFAULT_MAX_REQUESTS, DEFAULT_MODELS
+from ..loopback import HOST, listen, serving
 from .director import Director, fitting_answer
 from .model import IncomingRequest, Script, ServedExchange
 from .routes import Routes
-
-HOST = "127.0.0.1"
 
 
 class Endpoint:
@@ -67,7 +59,7 @@ class Endpoint:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            listener = stack.enter_context(_listen(self.port))
+            listener = stack.enter_context(listen(self.port))
             self.port = listener.getsockname()[1]
             self.url = f"{'https' if self._tls else 'http'}://{HOST}:{self.port}"
             context = None
@@ -75,40 +67,12 @@ class Endpoint:
                 from .tls import loopback_tls
 
                 context, self.ca_file = loopback_tls(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-            self._start_loop(stack)
-            runner = web.AppRunner(
-                self._routes.application(),
-                access_log=None,
-                auto_decompress=False,  # the digest is of the body as it was sent
-                handler_cancellation=True,  # shows a hang-up at once
-                shutdown_timeout=0.05,
-            )
-            self._run(runner.setup())
-            stack.callback(lambda: self._run(runner.cleanup()))
-            self._run(web.SockSite(runner, listener, ssl_context=context).start())
+            stack.enter_context(serving(self._routes.application(), listener, context))
             self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
-
-    def _start_loop(self, stack: ExitStack) -> None:
-        self._loop = asyncio.new_event_loop()
-        thread = threading.Thread(target=self._loop.run_forever, name="scripted endpoint", daemon=True)
-        thread.start()
-        stack.callback(self._loop.close)
-        stack.callback(thread.join)
-        stack.callback(self._loop.call_soon_threadsafe, self._loop.stop)
-
-    def _run(self, work: Coroutine[Any, Any, None]) -> None:
-        asyncio.run_coroutine_threadsafe(work, self._loop).result()
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server((HOST, port))
-    except OSError as error:
-        raise FootprintError(f"cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}") from None
 
 
 def _ignore(served: ServedExchange) -> None:
