@@ -1,6 +1,6 @@
 """`footprint show`: parts as the text that the model read, each under a line with its category and tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -11,7 +11,7 @@ from ..model import Part
 from ..phrases import counted, qualified
 from ..session.readable import readable
 from ..session.session import Session, family_for
-from ..session.spans import Span, length_up_to
+from ..session.spans import Span, length_up_to, totals_up_to
 from ..session.tracker import Step
 from .console import safe
 
@@ -27,9 +27,18 @@ def show_request(session: Session, step: Step, console: Console) -> None:
         notes = ["held by the server"] if index in inherited else []
         print_rule(console, f"{index + 1}  {label(span, notes)}", span.part, span.measure.tokens)
         print_text(console, text)
-    if step.estimate is not None and (rest := step.estimate - sum(span.measure.tokens for span in spans)):
-        what = "adds, such as a hidden tool prompt" if rest > 0 else "leaves out, such as earlier reasoning"
-        print_note(console, f"The estimate also has {rest:+,} tokens for what the provider {what}.", "dim")
+    if note := unlisted_tokens(step):
+        print_note(console, note, "dim")
+
+
+def unlisted_tokens(step: Step) -> str | None:
+    """Says why the parts do not add up to the estimate."""
+    listed = totals_up_to(step.context.preamble).tokens + totals_up_to(step.context.history).tokens
+    if step.estimate is None or step.estimate == listed:
+        return None
+    rest = step.estimate - listed
+    what = "adds, such as a hidden tool prompt" if rest > 0 else "leaves out, such as earlier reasoning"
+    return f"The estimate also has {rest:+,} tokens for what the provider {what}."
 
 
 def show_call(session: Session, found: CallAndOutputs, console: Console) -> None:
@@ -68,12 +77,19 @@ def print_title(step: Step, console: Console) -> None:
         sizes.append("scripted model")
     if sizes:
         console.print(safe("; ".join(sizes), "dim"))
+    for words, colour in caveats(step):
+        console.print(safe(words, colour))
+
+
+def caveats(step: Step, *, quotes_error: bool = True) -> Iterator[tuple[str, str]]:
+    """Where the parts are not just what the model read: a sentence, and its colour."""
     if not (step.has_context or step.request.problem):
-        console.print(safe(f"The server refused to continue, so no model read this: {step.reply.error}", "red"))
+        ending = f": {step.reply.error}" if quotes_error else "."
+        yield f"The server refused to continue, so no model read this{ending}", "red"
     if step.request.omitted:
-        console.print(safe(f"The model also read what the log omits: {', '.join(step.request.omitted)}.", "yellow"))
+        yield f"The model also read what the log omits: {', '.join(step.request.omitted)}.", "yellow"
     if step.problem:
-        console.print(safe(f"Known only in part: {step.problem}.", "red"))
+        yield f"Known only in part: {step.problem}.", "red"
 
 
 def texts_of(session: Session, spans: Sequence[Span]) -> list[str]:

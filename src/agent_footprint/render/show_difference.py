@@ -2,6 +2,7 @@
 
 from difflib import SequenceMatcher, unified_diff
 from itertools import islice
+from typing import Literal, NamedTuple
 
 from rich.console import Console
 
@@ -18,6 +19,14 @@ from .show import label, print_note, print_rule, print_text, print_title, texts_
 _LINE_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
+class PartEdit(NamedTuple):
+    """What became of one part, or of a run of parts that stayed as they were."""
+
+    how: Literal["added", "removed", "changed", "unchanged"]
+    old: list[Span]
+    new: list[Span]
+
+
 def show_difference(session: Session, step: Step, earlier: Step | None, use: CacheUse, console: Console) -> None:
     print_title(step, console)
     if not step.has_context:
@@ -29,11 +38,7 @@ def show_difference(session: Session, step: Step, earlier: Step | None, use: Cac
     changes = (difference.preamble, difference.history)
     # One reading of the files, for all that is printed below.
     texts_of(session, [span for change in changes for spans in change for span in spans])
-    kept = f"~{difference.kept_tokens:,} of its ~{difference.earlier_tokens:,} tokens"
-    if difference.intact:
-        console.print(safe(f"It starts with all of request {earlier.ordinal}."))
-    else:
-        console.print(safe(f"It starts like request {earlier.ordinal} for {kept}."))
+    console.print(safe(shared_start_in_words(difference, earlier)))
     if use.cause:
         console.print(safe(f"Cache break ({use.cause.code}): {use.cause.words}.", "red"))
     if not difference.intact:
@@ -42,6 +47,13 @@ def show_difference(session: Session, step: Step, earlier: Step | None, use: Cac
         _print_change(session, change, console)
     if not any(spans for change in changes for spans in change):
         console.print("Nothing was added.")
+
+
+def shared_start_in_words(difference: Difference, earlier: Step) -> str:
+    if difference.intact:
+        return f"It starts with all of request {earlier.ordinal}."
+    kept = f"~{difference.kept_tokens:,} of its ~{difference.earlier_tokens:,} tokens"
+    return f"It starts like request {earlier.ordinal} for {kept}."
 
 
 def _print_first_characters(session: Session, change: Change, console: Console) -> None:
@@ -55,24 +67,35 @@ def _print_first_characters(session: Session, change: Change, console: Console) 
 
 
 def _print_change(session: Session, change: Change, console: Console) -> None:
+    for how, old, new in edits(change):
+        if how == "unchanged":
+            tokens = sum(span.measure.tokens for span in new)
+            print_note(console, f"{counted(len(new), 'part')} unchanged, past the break: ~{tokens:,} tokens", "dim")
+        elif how == "changed":
+            _print_changed(session, old[0], new[0], console)
+        else:
+            _print_whole(session, how, (old or new)[0], console)
+
+
+def edits(change: Change) -> list[PartEdit]:
+    """In the order of the parts."""
+    found = []
     before, after = ([span.part.key for span in spans] for spans in change)
     for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
         dropped, added = change.dropped[old_start:old_end], change.added[new_start:new_end]
         if kind == "equal":
-            tokens = sum(span.measure.tokens for span in added)
-            print_note(console, f"{counted(len(added), 'part')} unchanged, past the break: ~{tokens:,} tokens", "dim")
+            found.append(PartEdit("unchanged", dropped, added))
             continue
         for old in dropped:
             new = next((span for span in added if _is_same_thing(old, span)), None)
             if new is None:
-                _print_whole(session, "removed", old, console)
+                found.append(PartEdit("removed", [old], []))
                 continue
-            for inserted in added[: added.index(new)]:
-                _print_whole(session, "added", inserted, console)
+            found += [PartEdit("added", [], [inserted]) for inserted in added[: added.index(new)]]
             added = added[added.index(new) + 1 :]
-            _print_changed(session, old, new, console)
-        for span in added:
-            _print_whole(session, "added", span, console)
+            found.append(PartEdit("changed", [old], [new]))
+        found += [PartEdit("added", [], [span]) for span in added]
+    return found
 
 
 def _is_same_thing(old: Span, new: Span) -> bool:

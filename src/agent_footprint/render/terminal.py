@@ -135,15 +135,21 @@ def _proxy(summary: Json) -> str:
     return f"exchanges: {integrity}; " + (f"{credentials:,} carried a credential" if credentials else "no credential")
 
 
-def _print_headline(summary: Json, console: Console) -> None:
+def title(summary: Json, *, names_files: bool = True) -> tuple[str, list[str]]:
+    """What was read, and a few words on it."""
     captures = summary["captures"]
     counts = {"capture": len(captures) - summary["logs"], "log": summary["logs"]}
     name = " and ".join(counted(count, noun) for noun, count in counts.items() if count) or "nothing to read"
-    if len(captures) == 1:
+    if len(captures) == 1 and names_files:
         name = shortened(captures[0], 50)
     about = [*_days(summary), *summary["clients"], *_models(summary["models"])]
     if summary["scripted"]:
         about.append("scripted model")
+    return name, about
+
+
+def _print_headline(summary: Json, console: Console) -> None:
+    name, about = title(summary)
     console.print(Text.assemble(safe(name, "bold"), safe(" · ".join(["", *about]))))
     lines = Grid.grid(padding=(0, 2))
     lines.add_column(style="dim", no_wrap=True)
