@@ -1,5 +1,7 @@
 """Wording that findings, checks and reports share."""
 
+import math
+
 _RESULT_PARTS = {
     "text": "the text in content",
     "structured": "structuredContent",
@@ -35,4 +37,7 @@ def number(value: float | None, *, signed: bool = False) -> str:
 def dollars(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"${value:,.2f}" if value >= 1 or value == 0 else f"${value:.4f}"
+    if abs(value) >= 1 or value == 0:
+        return f"${value:,.2f}"
+    decimals = max(4, 1 - math.floor(math.log10(abs(value))))  # at least two significant digits
+    return f"${value:.{decimals}f}"
