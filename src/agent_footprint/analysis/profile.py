@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -44,6 +45,17 @@ class Profile:
         self.extracts = session.extracts
         self.prices = prices
         self.probes = probes
+        self._wider: Profile | None = None  # keeps what is worked out over all the steps, chosen or not
+
+    def narrowed(self, conversation: str) -> "Profile":
+        """The same as with `--conversation`, without going over the whole session again."""
+        narrow = Profile(self.session, self.prices, self.probes, replace(self.selection, conversation=conversation))
+        narrow._wider = self._wider or self
+        return narrow
+
+    def cache_use(self, step: Step) -> CacheUse:
+        """Without its price."""
+        return (self._wider or self)._cache_uses[step]
 
     @cached_property
     def requests(self) -> pd.DataFrame:
@@ -108,19 +120,22 @@ class Profile:
     @cached_property
     def caches(self) -> list[CacheUse]:
         """One for each step."""
-        return [self._cache_uses[step].priced(charge) for step, charge in zip(self.steps, self.charges, strict=True)]
+        return [self.cache_use(step).priced(charge) for step, charge in zip(self.steps, self.charges, strict=True)]
 
     @cached_property
     def _cache_uses(self) -> dict[Step, CacheUse]:
         return cache_uses(self.session.steps)  # earlier steps filled the cache, chosen or not
 
     @cached_property
-    def _attribution(self) -> Attribution:
+    def _attribution_of_all(self) -> Attribution:
         # A request's attribution builds on the one before it, chosen or not.
-        steps, chosen = self.session.steps, set(self.steps)
-        of_all = attribute(steps, [self._cache_uses[step] for step in steps])
-        is_chosen = np.array([step in chosen for step in steps], bool)
-        return Attribution(*(values[is_chosen] for values in of_all))
+        return attribute(self.session.steps, list(map(self.cache_use, self.session.steps)))
+
+    @cached_property
+    def _attribution(self) -> Attribution:
+        chosen = set(self.steps)
+        is_chosen = np.array([step in chosen for step in self.session.steps], bool)
+        return Attribution(*(values[is_chosen] for values in (self._wider or self)._attribution_of_all))
 
     @cached_property
     def _span_prices(self) -> SpanPrices:

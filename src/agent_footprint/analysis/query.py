@@ -31,7 +31,7 @@ GROUPINGS = ("day", "project", "model", "conversation")
 ShowProgress = Callable[[int], AbstractContextManager[Progress | None]]
 
 
-def _no_progress(total: int) -> AbstractContextManager[None]:
+def no_progress(total: int) -> AbstractContextManager[None]:
     return nullcontext()
 
 
@@ -62,7 +62,7 @@ class Query:
     prices: Path | None = None
     selection: Selection = EVERYTHING
 
-    def profile(self, *, executor: Executor | None = None, progress: ShowProgress = _no_progress) -> "Profile":
+    def profile(self, *, executor: Executor | None = None, progress: ShowProgress = no_progress) -> "Profile":
         prices = Prices(self.prices)  # first, so that a wrong file is refused before any long work
         with Index() as index, seldom_collecting():
             loader = Loader(self.inputs.captures, index)
@@ -72,11 +72,24 @@ class Query:
 
             return Profile(Session(extracts), prices, self.inputs.probes, self.selection)
 
-    def summary(self, by: str | None, progress: ShowProgress = _no_progress) -> Json:
+    @property
+    def is_of_logs(self) -> bool:
+        files = self.inputs.captures
+        return bool(files) and not self.inputs.probes and all(map(is_log, files))
+
+    def summary(self, by: str | None, progress: ShowProgress = no_progress) -> Json:
+        if self.is_of_logs:
+            return self._of_logs(progress).shown(by)
+        return self._summarised([by] if by else [], progress).shown(by)
+
+    def summary_and_groups(self, progress: ShowProgress) -> tuple[Json, dict[str, list[Json]]]:
+        """Of logs alone, with the groups for each value of `--by`."""
+        kept = self._of_logs(progress)
+        return kept.summary, {key: each["groups"] for key, each in kept.groups.items()}
+
+    def _of_logs(self, progress: ShowProgress) -> _Summarised:
         """The summary of logs is kept in the index too, for as long as none of them changes."""
         files = self.inputs.captures
-        if self.inputs.probes or not files or not all(map(is_log, files)):
-            return self._summarised([by] if by else [], progress).shown(by)
         filters = replace(self.selection, since=None, until=None)
         name = repr((files[0].absolute(), len(files), filters, time.tzname, time.timezone))  # days are local
         stamp = stamp_of([*files, kept_path(), *([self.prices] if self.prices else [])])
@@ -85,7 +98,7 @@ class Query:
             if not (kept and kept.holds_for(self.selection)):
                 kept = self._summarised(GROUPINGS, progress)
                 index.put("report", name, stamp, packed(kept), kept.depends_on)
-        return kept.shown(by)
+        return kept
 
     def _summarised(self, groupings: Sequence[str], progress: ShowProgress) -> _Summarised:
         profile = self.profile(progress=progress)
