@@ -21,13 +21,17 @@ from .cache.use import CacheUse, cache_uses
 from .charges import Charge, charge
 from .findings import find
 from .findings.claims import Claims
+from .findings.finding import Finding
 from .span_sums import SpanPrices
 from .span_table import SpanTable
 from .tables.calls import calls_table
 from .tables.context import context_table
 from .tables.outputs import outputs_table
 from .tables.requests import requests_table
+from .tables.schema import from_rows
 from .tables.tools import tools_table
+from .whatif.building import workload_of
+from .whatif.workload import Workload
 
 if TYPE_CHECKING:
     from ..formats.probe_report import Report
@@ -83,7 +87,18 @@ class Profile:
 
     @cached_property
     def findings(self) -> pd.DataFrame:
-        return find(Claims(self.spans, self.charges, self.caches, self._span_prices), self.probes)
+        return from_rows("findings", (finding.row() for finding in self.found))
+
+    @cached_property
+    def found(self) -> list[Finding]:
+        """The rows of `findings`, each with the rows of other tables that it counts."""
+        return find(Claims(self.spans, self.workload, self.caches, is_probe=bool(self.probes)), self.probes)
+
+    @cached_property
+    def workload(self) -> Workload:
+        whole = self._wider or self
+        unseen = dict(zip(self.session.steps, whole._attribution_of_all.unseen.tolist(), strict=True))
+        return workload_of(self.session, self.steps, self.charges, whole._cache_uses, unseen, self.prices)
 
     @cached_property
     def warnings(self) -> list[str]:

@@ -29,6 +29,7 @@ class CacheRules:
     needs_marks: bool = False  # it holds only a prefix that ends at a cache mark
     lookback_parts: int | None = None  # how far back from a mark it looks for such a prefix
     reports_writes: bool = False  # usage then says exactly how much it holds
+    sells_lifetimes: bool = False  # a request may choose five minutes or an hour, each at its price
     invalidated_by: Mapping[str, Level] = field(default_factory=dict)  # by the names in `Options.cache_settings`
 
     def served(self, tokens: int) -> int:
@@ -43,6 +44,7 @@ _CLAUDE = CacheRules(
     needs_marks=True,
     lookback_parts=20,
     reports_writes=True,
+    sells_lifetimes=True,
     invalidated_by={
         "tool_choice": "history",
         "parallel_tool_calls": "history",

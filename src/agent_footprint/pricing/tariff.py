@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .listing import Listing
 from .rates import Rates
@@ -21,8 +21,12 @@ _MILLION = 1_000_000
 _LAST_TIMESTAMP = 2.0**35
 _MINUTE, _DAY = 60, 86_400
 
-# The sizes above which each further tier starts, and the rates of every tier.
-_Tiers = tuple[list[int], list[Rates]]
+
+class Tiers(NamedTuple):
+    """The sizes above which each further tier starts, and the rates of every tier."""
+
+    starts: list[int]
+    rates: list[Rates]
 
 
 class Tariff:
@@ -30,11 +34,16 @@ class Tariff:
 
     def __init__(self, model: str | None, rates: Rates | None = None) -> None:
         self.subject = model or "a model with no name"  # what is priced, for a message
-        self._rates = rates
+        self._fixed = None if rates is None else Tiers([], [rates])
 
     def rates(self, at: float | None, input_tokens: int) -> Rates | None:
         """The prices in force at time `at` (None: now) for a request of that size."""
-        return self._rates
+        tiers = self.tiers(at)
+        return None if tiers is None else tiers.rates[bisect_left(tiers.starts, input_tokens)]
+
+    def tiers(self, at: float | None) -> Tiers | None:
+        """The same for every size."""
+        return self._fixed
 
 
 class ListedTariff(Tariff):
@@ -47,22 +56,18 @@ class ListedTariff(Tariff):
         super().__init__(f"{model} with {terms}" if terms else model)
         self._listing, self._context, self._premium, self._overrides = listing, context, premium, overrides
         self._period_seconds = _period_seconds(listing)
-        self._by_period: dict[float, _Tiers | None] = {}
-        self._by_prices: dict[str, _Tiers] = {}
+        self._by_period: dict[float, Tiers | None] = {}
+        self._by_prices: dict[str, Tiers] = {}
 
-    def rates(self, at: float | None, input_tokens: int) -> Rates | None:
+    def tiers(self, at: float | None) -> Tiers | None:
         if at is None or not 0 < at < _LAST_TIMESTAMP:
             at = time.time()
         period = at // self._period_seconds
         if period not in self._by_period:
             self._by_period[period] = self._tiers(datetime.fromtimestamp(at, UTC))
-        tiers = self._by_period[period]
-        if tiers is None:
-            return None
-        starts, rates = tiers
-        return rates[bisect_left(starts, input_tokens)]
+        return self._by_period[period]
 
-    def _tiers(self, when: datetime) -> _Tiers | None:
+    def _tiers(self, when: datetime) -> Tiers | None:
         if self._context and not self._lists_terms(when):
             return None  # the library would answer with the standard price
         prices = self._listing.model.get_prices(when, self._context)
@@ -72,7 +77,8 @@ class ListedTariff(Tariff):
         key = repr(prices)
         if key not in self._by_prices:
             starts = sorted({tier.start for price in listed for tier in getattr(price, "tiers", ())})
-            self._by_prices[key] = starts, [self._overridden(self._ask(prices, start + 1)) for start in (0, *starts)]
+            rates = [self._overridden(self._ask(prices, start + 1)) for start in (0, *starts)]
+            self._by_prices[key] = Tiers(starts, rates)
         return self._by_prices[key]
 
     def _lists_terms(self, when: datetime) -> bool:

@@ -192,7 +192,11 @@ def print_findings(summary: Json, console: Console) -> None:
     # What never reached the model has no tokens to rank it by, and must not drop off the list for that.
     shown = findings[:_FINDINGS] + [each for each in findings[_FINDINGS:] if each["wasted_tokens"] is None][:_FINDINGS]
     rows = (
-        [safe(number(each["wasted_tokens"]), "yellow"), *_only_if(priced, dollars(each["wasted_usd"])), each["message"]]
+        [
+            safe(number(each["wasted_tokens"]), "yellow"),
+            *_only_if(priced, dollars(each["wasted_usd"])),
+            f"{each['message']} {each['remedy']}",
+        ]
         for each in shown
     )
     console.print(grid([">tokens", *_only_if(priced, ">cost"), "finding"], rows, wrap=["finding"]))

@@ -1,14 +1,11 @@
 """What to change, ranked by what is at stake. Each rule claims tokens, and a token can be claimed once."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from ..tables.schema import from_rows
 from . import definitions, outputs, requests
-from .claims import Claims, Finding
+from .claims import Claims
+from .finding import Finding
 from .losses import losses
 
 if TYPE_CHECKING:
@@ -31,8 +28,7 @@ _RULES: tuple[Rule, ...] = (
 _NOT_FOR_PROBES: tuple[Rule, ...] = (requests.side_requests, definitions.unused_tools)
 
 
-def find(claims: Claims, probes: Sequence["Report"]) -> pd.DataFrame:
+def find(claims: Claims, probes: Sequence["Report"]) -> list[Finding]:
     found = [finding for rule in _RULES if not (probes and rule in _NOT_FOR_PROBES) for finding in rule(claims)]
     found += losses(probes)
-    found.sort(key=lambda finding: (finding.wasted_tokens or 0, finding.wasted_usd or 0), reverse=True)
-    return from_rows("findings", map(asdict, found))
+    return sorted(found, key=lambda finding: finding.rank, reverse=True)

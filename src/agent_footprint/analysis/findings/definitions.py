@@ -9,7 +9,8 @@ from ...clients import habits
 from ...clients.base.details import runs_script
 from ...phrases import counted, qualified
 from ..span_table import SpanTable
-from .claims import Claims, Finding
+from .claims import Claims
+from .finding import Finding
 
 MIN_TOOL_TOKENS = 1000  # nearly every server has a few small idle tools
 
@@ -51,8 +52,9 @@ def _unused_server(claims: Claims, server: str, rows_by_tool: dict[str | None, l
     rows = np.concatenate(list(rows_by_tool.values()))
     if claims.definitions.carried(rows) >= claims.threshold:
         tools = counted(sum(tool is not None for tool in rows_by_tool), "tool")
-        message = f"Server {server} ({tools}) was {_offered(claims, rows)}. Switch it off where it is not needed."
-        yield Finding("unused_server", server, message, *claims.definitions.take(rows), server)
+        message = f"Server {server} ({tools}) was {_offered(claims, rows)}."
+        remedy = "Switch it off where it is not needed."
+        yield Finding("unused_server", server, message, claims.definitions.take(rows), remedy=remedy, server=server)
 
 
 def _unused_of_server(claims: Claims, server: str | None, rows_by_tool: dict[str, list[int]]) -> Iterator[Finding]:
@@ -62,14 +64,16 @@ def _unused_of_server(claims: Claims, server: str | None, rows_by_tool: dict[str
         if claims.definitions.carried(rows) < threshold:
             small.append(rows)
             continue
-        message = f"{qualified(server, tool)} was {_offered(claims, rows)}. Remove it, or let the client defer it."
-        yield Finding("unused_tool", tool, message, *claims.definitions.take(rows), server)
+        message = f"{qualified(server, tool)} was {_offered(claims, rows)}."
+        remedy = "Remove it, or let the client defer it."
+        yield Finding("unused_tool", tool, message, claims.definitions.take(rows), remedy=remedy, server=server)
     if not (server and small):
         return
     rows = np.concatenate(small)
     if claims.definitions.carried(rows) >= threshold:
-        message = f"{len(small)} small tools of {server} were {_offered(claims, rows)}. Enable only those in use."
-        yield Finding("unused_tool", server, message, *claims.definitions.take(rows), server)
+        message = f"{len(small)} small tools of {server} were {_offered(claims, rows)}."
+        remedy = "Enable only those in use."
+        yield Finding("unused_tool", server, message, claims.definitions.take(rows), remedy=remedy, server=server)
 
 
 def _offered(claims: Claims, rows: np.ndarray) -> str:

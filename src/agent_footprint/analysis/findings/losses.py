@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from ...phrases import counted, qualified, result_part
-from .claims import Finding
+from .finding import Finding
 
 if TYPE_CHECKING:
     from ...formats.probe_report import Definition, Projection, Report
@@ -21,7 +21,7 @@ def losses(probes: Iterable["Report"]) -> list[Finding]:
         for key in found:
             seen_in[key][row.variant] = None
     return [
-        Finding(kind, tool, f"{qualified(server, tool)} {what} in {', '.join(where)}. {remedy}", None, None, server)
+        Finding(kind, tool, f"{qualified(server, tool)} {what} in {', '.join(where)}.", remedy=remedy, server=server)
         for (server, tool, (kind, what, remedy)), where in seen_in.items()
     ]
 

@@ -9,7 +9,8 @@ from ...clients.base.details import runs_script
 from ...phrases import counted, qualified
 from ...session.tool_call import ToolCall
 from ..span_table import sum_by
-from .claims import Claims, Finding, groups
+from .claims import Claims, groups
+from .finding import Finding, Rows
 
 MIN_REPEATED_TOKENS = 100
 LARGE_TOKENS = 2000
@@ -100,8 +101,18 @@ def _by_tool(
             largest=table.output_tokens[group].max(),
             requests=sum_by(call_of, held, len(calls)).max(),
         )
-        wasted, usd = claims.outputs.take(group, tokens[group])
-        yield Finding(kind, tool, words, wasted, usd, server, worst.conversation, call_ordinal=worst.ordinal)
+        words, _, remedy = words.partition(". ")
+        yield Finding(
+            kind,
+            tool,
+            f"{words}.",
+            claims.outputs.take(group, tokens[group]),
+            remedy=remedy,
+            server=server,
+            rows=Rows("calls", calls[calls < len(table.issued_in)].tolist()),
+            conversation=worst.conversation,
+            call_ordinal=worst.ordinal,
+        )
 
 
 def _subject(call: ToolCall) -> tuple[str | None, str]:

@@ -6,7 +6,9 @@ from itertools import groupby
 
 from ...model import ModelCall
 from ...phrases import counted
-from .claims import Claims, Finding
+from ..whatif.costs import Saving
+from .claims import Claims
+from .finding import Finding, Rows
 
 STORM_FAILURES = 3
 MIN_SIDE_SHARE = 0.1
@@ -42,11 +44,18 @@ def retry_storms(claims: Claims) -> Iterator[Finding]:
             how = sorted({_failure(steps[index].call) for index in failures})
             message = (
                 f"{len(failures)} requests failed, up to {max(map(len, storms))} in a row ({', '.join(how)}), and "
-                "each sent the context again. Back off for longer, or lower the retry limit."
+                "each sent the context again."
             )
             first = steps[failures[0]].ordinal
             yield Finding(
-                "retry_storm", conversation, message, *claims.take_requests(failures), None, conversation, first
+                "retry_storm",
+                conversation,
+                message,
+                claims.take_requests(failures),
+                remedy="Back off for longer, or lower the retry limit.",
+                rows=Rows("requests", failures),
+                conversation=conversation,
+                request_ordinal=first,
             )
 
 
@@ -65,10 +74,19 @@ def side_requests(claims: Claims) -> Iterator[Finding]:
         largest = steps[max(sides, key=lambda index: claims.request_tokens[index] * claims.open_steps[index])]
         message = (
             f"{counted(len(sides), 'side request')} (titles, routing, suggestions) took {tokens / total:.0%} of the "
-            "input. Switch off those that you do not use in the client's settings."
+            "input."
         )
         subject, taken = largest.parent or largest.conversation, claims.take_requests(sides)
-        yield Finding("side_requests", subject, message, *taken, None, largest.conversation, largest.ordinal)
+        yield Finding(
+            "side_requests",
+            subject,
+            message,
+            taken,
+            remedy="Switch off those that you do not use in the client's settings.",
+            rows=Rows("requests", sides),
+            conversation=largest.conversation,
+            request_ordinal=largest.ordinal,
+        )
 
 
 def cache_breaks(claims: Claims) -> Iterator[Finding]:
@@ -78,21 +96,23 @@ def cache_breaks(claims: Claims) -> Iterator[Finding]:
     for index, use in enumerate(caches):
         if use.cause and not use.cause.is_by_design and use.tokens:
             breaks[steps[index].conversation, use.cause.code].append(index)
-    claimed_by_step = claims.claimed_by_step()
     for (conversation, cause), indexes in breaks.items():
-        # Tokens that other findings claim in these requests are already priced as uncached there.
-        claimed = claimed_by_step[indexes]
         uses = [caches[index] for index in indexes]
-        left = [max((use.tokens or 0) - int(taken), 0) for use, taken in zip(uses, claimed, strict=True)]
-        if sum(use.tokens or 0 for use in uses) < claims.threshold:
+        tokens = sum(use.tokens or 0 for use in uses)
+        if tokens < claims.threshold:
             continue
-        costs = [
-            use.usd * tokens / (use.tokens or 1) for use, tokens in zip(uses, left, strict=True) if use.usd is not None
-        ]
+        costs = [use.usd for use in uses if use.usd is not None]
         first, words = steps[indexes[0]].ordinal, uses[0].cause and uses[0].cause.words
         when = f"at request {first}" if len(indexes) == 1 else f"{len(indexes)} times, first at request {first}"
         remedy = _CACHE_REMEDIES.get(cause, "Only append to the history.")
-        message = f"The prompt cache broke {when}: {words}. {remedy}"
+        message = f"The prompt cache broke {when}: {words}."
         yield Finding(
-            "cache_break", conversation, message, sum(left), sum(costs) if costs else None, None, conversation, first
+            "cache_break",
+            conversation,
+            message,
+            Saving(tokens, sum(costs) if costs else None, tokens),
+            remedy=remedy,
+            rows=Rows("requests", indexes),
+            conversation=conversation,
+            request_ordinal=first,
         )

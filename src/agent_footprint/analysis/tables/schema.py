@@ -134,6 +134,8 @@ TABLES: dict[str, dict[str, str]] = {
         "conversation": _TEXT,
         "request_ordinal": _INT,
         "call_ordinal": _INT,
+        "basis": _TEXT,
+        "remedy": _TEXT,
     },
 }
 

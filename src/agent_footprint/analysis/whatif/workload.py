@@ -1,0 +1,138 @@
+"""The work that a replay prices again, as flat arrays of steps and spans.
+
+Steps lie conversation after conversation, and a step's index is its *place*. An index of -1 means "none".
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ...pricing.caching import CacheRules
+from ...pricing.tariff import Tiers
+from .piles import Cut, Piles
+
+
+@dataclass(frozen=True)
+class Load:
+    """What each step asks of the provider. The cache serves its start, what follows is written, and the rest plain."""
+
+    size: np.ndarray
+    cached: np.ndarray
+    held: np.ndarray  # served or written
+    hour_share: np.ndarray  # of what is written, the share that is kept for an hour
+    output: np.ndarray
+
+    def at(self, places: np.ndarray) -> Self:
+        return type(self)(*(values[places] for values in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class StepArrays:
+    """One entry for each step of every conversation that has a chosen one."""
+
+    row: np.ndarray  # in the `requests` table; -1 if the step was not chosen
+    conversation: np.ndarray  # numbered in order
+    is_turn: np.ndarray  # an ordinary request that the model read
+    is_reported: np.ndarray  # otherwise its load is an estimate
+    is_counted: np.ndarray  # it is chosen, and has usage or is in a conversation without any
+    usd: np.ndarray  # NaN if unknown
+    other_usd: np.ndarray  # the part of that which its load does not explain, such as searches
+    tiers: np.ndarray  # an index into `Workload.tiers`
+    rules: np.ndarray  # an index into `Workload.rules`
+
+    preamble: np.ndarray  # the last span of each pile
+    history: np.ndarray
+    scale: np.ndarray  # the load's tokens for each token of a span
+    unseen: np.ndarray  # of the load, what is in no span
+    tool_prompt: np.ndarray  # what the provider adds as long as any tool is offered
+
+    earlier: np.ndarray  # the step whose prefix the cache should hold
+    extends: np.ndarray  # it only adds to that step
+    keeps_history: np.ndarray  # the same, but for the preamble
+    idle_seconds: np.ndarray
+    lifetime: np.ndarray  # of the earlier step's prefix, in seconds
+    reusable: np.ndarray  # what the rules would serve of that prefix, whatever the time and the model
+    has_expired: np.ndarray  # it missed the cache for that reason
+    switched_model: np.ndarray
+    writes: np.ndarray  # the provider counts what it writes to the cache
+
+
+@dataclass(frozen=True)
+class SpanArrays:
+    """One entry for each span: those of all preambles and then those of all histories, each in order of entry."""
+
+    number: np.ndarray  # the session's
+    in_history: np.ndarray
+    below: np.ndarray
+    start: np.ndarray  # the place of the first step that holds it
+    end: np.ndarray  # and of the first one that does not
+    shown: np.ndarray  # for an output, the place of the step that first showed it
+    tokens: np.ndarray
+    category: np.ndarray  # an index into `CATEGORIES`
+    key: np.ndarray  # in a preamble, equal for parts that are the same to a cache; 0 for one that it ignores
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Steps and spans, and the load that the steps really were."""
+
+    steps: StepArrays
+    spans: SpanArrays
+    load: Load
+    tiers: list[Tiers]
+    rules: list[CacheRules | None]
+
+    @cached_property
+    def piles(self) -> Piles:
+        spans = self.spans
+        return Piles(spans.below, spans.start, spans.end, spans.in_history, spans.tokens)
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """Of the chosen steps, in the order of the `requests` table."""
+        chosen = np.flatnonzero(self.steps.row >= 0)
+        return chosen[np.argsort(self.steps.row[chosen])]
+
+    def span_indexes(self, numbers: np.ndarray) -> np.ndarray:
+        """From the numbers that the session gave them."""
+        return np.asarray(self._by_number[np.searchsorted(self.spans.number, numbers, sorter=self._by_number)])
+
+    def whole(self, sums: np.ndarray) -> np.ndarray:
+        """For each step, the sum over all of its spans, from `Piles.sums`."""
+        return np.asarray(sums[self.steps.preamble] + sums[self.steps.history])
+
+    def rule(self, name: str, unknown: float) -> np.ndarray:
+        """For each step, that field of its cache's rules."""
+        return np.take([getattr(rules, name) if rules else unknown for rules in self.rules], self.steps.rules)
+
+    @cached_property
+    def cached_cut(self) -> Cut:
+        return self._cut(self.load.cached)
+
+    @cached_property
+    def held_cut(self) -> Cut:
+        return self._cut(self.load.held)
+
+    @cached_property
+    def _by_number(self) -> np.ndarray:
+        return np.argsort(self.spans.number)
+
+    def _cut(self, tokens: np.ndarray) -> Cut:
+        """Where among each step's spans that many of its leading tokens end.
+
+        What no span holds comes first. Where a step only adds to the one before, that one's end is a fixed point, so
+        that an error of the estimate never moves a new part into the cache or an old one out of it.
+        """
+        steps, size = self.steps, self.load.size
+        total = self.whole(self.piles.running)
+        grows = steps.extends & (size[steps.earlier] <= size) & (steps.is_reported[steps.earlier] == steps.is_reported)
+        old_size, old_total = np.where(grows, size[steps.earlier], size), np.where(grows, total[steps.earlier], total)
+        front = np.where(grows, steps.unseen[steps.earlier], steps.unseen)
+        position = _share(tokens, front, old_size) * old_total + _share(tokens, old_size, size) * (total - old_total)
+        return self.piles.cut(steps.preamble, steps.history, np.where(tokens >= size, total, position))
+
+
+def _share(tokens: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    return np.asarray(((tokens - start) / np.maximum(end - start, 1)).clip(0, 1))
