@@ -1,4 +1,4 @@
-"""Holds a run's figures against a budget."""
+"""Holds a run's figures and losses against a budget."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,10 +7,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..errors import FootprintError
-from ..formats.budget_file import Rule, read_budget
-from ..phrases import number
+from ..formats.budget_file import AllowedLoss, Budget, Rule, covers, read_budget
+from ..formats.probe_losses import ABSENCES
+from ..phrases import counted, number
 from ..pricing.price_list import REMEDIES
-from .figures import Figure, comparable, figures
+from .checks import inconclusive
+from .figures import Figure, comparable, figures, variants_run
+from .loss_totals import LossTotal, comparable_rule, servers_losses
 from .profile import Profile
 from .query import read_profile
 
@@ -24,28 +27,97 @@ class Verdict:
     limits: int = 0
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    not_run: list[str] = field(default_factory=list)  # the budget's clients that the input lacks
+    checks_losses: bool = False
+    losses: list[LossTotal] = field(default_factory=list)  # those among the failures
 
 
 def check_budget(profile: Profile, path: Path) -> Verdict:
     budget, verdict = read_budget(path), Verdict()
+    _check_clients(budget, profile, path, verdict)
+    _check_losses(budget, profile, verdict)
     current = figures(profile)
     grown, baseline = (
         comparable(profile, read_profile([path.parent / budget.baseline])) if budget.baseline else ([], [])
     )
+    # Where tools are missing for a reason that fails the check, their limits have nothing to add.
+    is_incomplete = bool(inconclusive(profile)) or any(loss.rule in ABSENCES for loss in verdict.losses)
     for rule in budget.rules():
+        if rule.client in verdict.not_run:
+            continue
         verdict.limits += 1
         if rule.metric == "cost_usd" and (unpriced := _unpriced(profile)):
             verdict.failures.append(f"{rule}: cannot be checked, as no price is known for {unpriced}; {REMEDIES}")
             continue
         is_growth = rule.limit.kind != "absolute"
-        matched = _matched(rule, grown if is_growth else current, path)
-        if not (worst := _worst(rule, matched)):
-            if not rule.metric.startswith(("output_", "calls", "truncated")) or _has_metric(rule, matched):
-                verdict.failures.append(f"{rule}: cannot be checked, as the input does not give this figure")
-            else:
-                verdict.notes.append(f"{rule}: nothing to check, as no such tool returned a result")
-        _judge(rule, worst, _worst(rule, baseline) if is_growth else None, verdict)
+        found = grown if is_growth else current
+        matched = list(_matching(rule, found))
+        if worst := _worst(rule, matched):
+            _judge(rule, worst, _worst(rule, baseline) if is_growth else None, verdict)
+        elif is_incomplete:
+            continue
+        elif not matched and rule.pattern is not None:
+            raise _no_match(rule, rule.pattern, found, path)
+        elif not rule.metric.startswith(("output_", "calls", "truncated")) or _has_metric(rule, matched):
+            verdict.failures.append(f"{rule}: cannot be checked, as the input does not give this figure")
+        else:
+            verdict.notes.append(f"{rule}: nothing to check, as no such tool returned a result")
     return verdict
+
+
+def _check_clients(budget: Budget, profile: Profile, path: Path, verdict: Verdict) -> None:
+    """Sets the budget's clients beside those that were run."""
+    if not budget.client:
+        return
+    from ..clients.launchers import LAUNCHERS
+
+    ran = variants_run(profile)
+    known = [*LAUNCHERS, *(f"{name} {mode}" for name, launcher in LAUNCHERS.items() for mode in launcher.modes), *ran]
+    for client in budget.client:
+        if not any(covers(client, variant) for variant in known):
+            raise FootprintError(f"{path}: {client!r} is no client or mode that a probe runs{_hint(client, known)}")
+        if not any(covers(client, variant) for variant in ran):
+            verdict.not_run.append(client)
+    if len(verdict.not_run) == len(budget.client) and all(rule.client for rule in budget.rules()):
+        verdict.failures.append(f"not run: {', '.join(verdict.not_run)}; the budget has limits for no other client")
+    for variant in ran:
+        if not any(covers(client, variant) for client in budget.client):
+            verdict.notes.append(f"the budget has no section for {variant}")
+
+
+def _check_losses(budget: Budget, profile: Profile, verdict: Verdict) -> None:
+    lists = [(client, each.allowed_losses) for client, each in budget.by_client() if each.allowed_losses is not None]
+    if not (lists or profile.probes):
+        return
+    verdict.checks_losses = bool(lists)
+    unchecked = 0
+    for loss in servers_losses(profile):
+        if not any(covers(client, loss.variant) for client, _ in lists):
+            unchecked += 1
+            continue
+        allowed = [
+            one for client, each in lists if covers(client, loss.variant) for one in each if _names_it(one, loss)
+        ]
+        excesses = [_excess(one, loss) for one in allowed]
+        if all(excesses):
+            verdict.losses.append(loss)
+            cause = excesses[0] if excesses else f"a new loss, {loss.rule}"
+            verdict.failures.append(f"allowed_losses: {cause}: {loss.sentence}")
+    if unchecked:
+        verdict.notes.append(f"losses that go unchecked, as the budget has no `allowed_losses`: {unchecked:,}")
+
+
+def _names_it(allowed: AllowedLoss, loss: LossTotal) -> bool:
+    is_subject = fnmatchcase(loss.subject, allowed.subject) or fnmatchcase(loss.tool or "", allowed.subject)
+    return is_subject and comparable_rule(allowed.rule) == comparable_rule(loss.rule)
+
+
+def _excess(allowed: AllowedLoss, loss: LossTotal) -> str | None:
+    if allowed.calls is not None and loss.times > allowed.calls:
+        return f"over the limit of {counted(allowed.calls, 'call')}"
+    if allowed.lost_bytes is not None and (loss.lost_bytes or 0) > allowed.lost_bytes:
+        return f"over the limit of {allowed.lost_bytes:,} B"
+    return None
 
 
 def _unpriced(profile: Profile) -> str:
@@ -73,19 +145,21 @@ def _judge(
             verdict.failures.append(f"{rule}: {number(figure.value)} is over the limit of {limit}: {subject}")
 
 
-def _matched(rule: Rule, found: list[Figure], path: Path) -> list[Figure]:
-    if (matched := list(_matching(rule, found))) or rule.pattern is None:
-        return matched
-    names = sorted({name for figure in found if figure.scope == rule.scope for name in _names(figure)})
-    hint = "".join(f"; did you mean {name!r}?" for name in get_close_matches(rule.pattern, names, 1))
-    raise FootprintError(f"{path}: the pattern {rule.pattern!r} matches no {rule.scope} in the input{hint}")
+def _no_match(rule: Rule, pattern: str, found: list[Figure], path: Path) -> FootprintError:
+    names = sorted({name for figure in _matching(rule._replace(pattern=None), found) for name in _names(figure)})
+    place = rule.client or "the input"
+    return FootprintError(f"{path}: the pattern {pattern!r} matches no {rule.scope} in {place}{_hint(pattern, names)}")
+
+
+def _hint(pattern: str, names: list[str]) -> str:
+    return "".join(f"; did you mean {name!r}?" for name in get_close_matches(pattern, names, 1))
 
 
 def _matching(rule: Rule, found: list[Figure]) -> Iterator[Figure]:
     for figure in found:
-        if figure.scope == rule.scope and (
-            rule.pattern is None or any(fnmatchcase(name, rule.pattern) for name in _names(figure))
-        ):
+        if figure.scope != rule.scope or not covers(rule.client, figure.variant):
+            continue
+        if rule.pattern is None or any(fnmatchcase(name, rule.pattern) for name in _names(figure)):
             yield figure
 
 

@@ -27,6 +27,12 @@ def faults(profile: "Profile") -> list[str]:
     # A damaged line of a log costs only itself, and a warning has counted it.
     found = [each.warning for each in profile.extracts if each.damaged and each.warning and not each.is_log]
     found += [f"{capture}: {cause} ({_some(where)})" for (capture, cause), where in places.items()]
+    return found + inconclusive(profile)
+
+
+def inconclusive(profile: "Profile") -> list[str]:
+    """One line for each probe that did not pass."""
+    found = []
     for report in profile.probes:
         if report.harness_status != "PASS":
             causes = dict.fromkeys([*report.problems, *(problem for row in report.rows for problem in row.problems)])

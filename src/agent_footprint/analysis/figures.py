@@ -86,8 +86,12 @@ def _of_probe(row: "Row", context: pd.DataFrame) -> Iterator[Figure]:
 def _of_probed_tools(row: "Row") -> Iterator[Figure]:
     for definition in row.definitions:
         tool = (definition.server, definition.tool)
+        yield Figure("tool", "declared_bytes", definition.declared_bytes, "", *tool)
         yield Figure("tool", "definition_bytes", definition.projected_bytes, "", *tool)
         yield Figure("tool", "definition_tokens", definition.projected_tokens, "", *tool)
+    for text in row.instructions or ():
+        yield Figure("server", "instruction_bytes", text.projected_bytes, server=text.server)
+        yield Figure("server", "instruction_tokens", text.projected_tokens, server=text.server)
     results: list[tuple[str | None, str | None, int | None, int, int | None, bool | None]] = [
         (each.server, each.tool, each.call_ordinal, each.request_bytes, each.request_tokens, each.truncated)
         for each in row.projections
@@ -133,7 +137,7 @@ def _merged(found: list[Figure]) -> list[Figure]:
     for figure in found:
         key = figure._replace(value=None)
         known = [value for value in (merged.get(key), figure.value) if value is not None]
-        adds_up = not figure.where and not figure.metric.startswith("definition")
+        adds_up = not figure.where and not figure.metric.startswith(("declared", "definition", "instruction"))
         merged[key] = (sum(known) if adds_up else max(known)) if known else None
     return [key._replace(value=value) for key, value in merged.items()]
 
@@ -150,6 +154,11 @@ def _of_servers(found: list[Figure]) -> list[Figure]:
             key = figure._replace(scope="server", name=None, value=None)
             sums[key] = total(sums.get(key), figure.value)
     return per_call + [key._replace(value=value) for key, value in sums.items()]
+
+
+def variants_run(profile: "Profile") -> list[str]:
+    """The clients and modes of the probes that got as far as a request."""
+    return list(dict.fromkeys(row.variant for report in profile.probes for row in report.rows if row.requests))
 
 
 def comparable(first: "Profile", second: "Profile") -> tuple[list[Figure], list[Figure]]:

@@ -15,18 +15,25 @@ if TYPE_CHECKING:
 @captures_argument
 @click.option("--budget", metavar="FILE", type=PATH, help="A TOML file of limits to enforce.")
 @click.option("--write-budget", metavar="FILE", type=PATH, help="Write a starting budget that this input meets.")
+@click.option("--strict", is_flag=True, help="Also fail if anything from a server is lost on the way to the model.")
 @prices_option
-def command(captures: tuple[Path, ...], budget: Path | None, write_budget: Path | None, prices: Path | None) -> None:
-    """Check integrity, credentials and budgets, for CI.
+def command(
+    captures: tuple[Path, ...], budget: Path | None, write_budget: Path | None, strict: bool, prices: Path | None
+) -> None:
+    """Check integrity, credentials, budgets and losses, for CI.
 
     Takes captures and probe reports. Exits 1 if a check fails.
     """
-    from ..analysis.checks import faults
+    from ..analysis.checks import faults, inconclusive
+    from ..analysis.loss_totals import servers_losses
     from ..phrases import counted
 
     profile = read(captures, prices)
     failures, passed = faults(profile), _checked(profile)
-    if write_budget:
+    losses = servers_losses(profile) if strict else []
+    if write_budget and inconclusive(profile):
+        failures.append(f"{write_budget} was not written, as the figures of an inconclusive probe make no budget")
+    elif write_budget:
         _write_budget(profile, write_budget)
     if budget:
         from ..analysis.budget import check_budget
@@ -34,8 +41,17 @@ def command(captures: tuple[Path, ...], budget: Path | None, write_budget: Path 
         verdict = check_budget(profile, budget)
         failures += verdict.failures
         passed.append(f"{counted(verdict.limits, 'limit')} met")
+        losses = [loss for loss in losses if loss not in verdict.losses]
+        if verdict.checks_losses:
+            passed.append("no new loss")
+        if verdict.not_run:
+            say(f"note: not run, so not checked: {', '.join(verdict.not_run)}")
+            passed.append(f"not run: {', '.join(verdict.not_run)}")
         for note in verdict.notes:
             say(f"note: {note}")
+    if strict:
+        failures += [f"{loss.rule}: {loss.sentence}" for loss in losses]
+        passed.append("no avoidable loss" if profile.probes else "no server's result is marked as cut")
     with despite_a_closed_pipe():  # the exit code is the verdict, whether or not anyone reads on
         for failure in failures:
             click.echo(f"FAIL {printable(failure)}")

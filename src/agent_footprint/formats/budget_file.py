@@ -1,15 +1,17 @@
-"""The budget file: limits per tool, server, request and conversation."""
+"""The budget file: limits per tool, server, request and conversation, and the losses that are allowed."""
 
 import math
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, PlainValidator
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PlainValidator
 
 from ..errors import FootprintError
 from ..userfiles import read_toml, validate
+from .probe_losses import LossRule
 
 Scope = Literal["tool", "server", "request", "conversation", "category"]
 _GROWTH = re.compile(r"\+\s*(\d+(?:\.\d+)?)\s*(%?)")
@@ -47,7 +49,7 @@ class _BudgetSection(BaseModel):
 
 
 class ToolLimits(_BudgetSection):
-    """A `[tool.PATTERN]` or `[server.PATTERN]` section."""
+    """A `[tool.PATTERN]` section."""
 
     definition_bytes: Limits = ()
     definition_tokens: Limits = ()
@@ -56,6 +58,13 @@ class ToolLimits(_BudgetSection):
     calls: Limits = ()
     carried_tokens: Limits = ()
     truncated_outputs: Limits = ()
+
+
+class ServerLimits(ToolLimits):
+    """A `[server.PATTERN]` section."""
+
+    instruction_bytes: Limits = ()
+    instruction_tokens: Limits = ()
 
 
 class _SpendLimits(_BudgetSection):
@@ -78,39 +87,69 @@ class ConversationLimits(_SpendLimits):
     cache_breaks: Limits = ()
 
 
+class AllowedLoss(_BudgetSection):
+    """A loss that does not fail the check, as long as it stays within the sizes that are given."""
+
+    rule: LossRule
+    subject: str  # `server/tool`, `tool` or `server`, with wildcards
+    calls: NonNegativeInt | None = None
+    lost_bytes: NonNegativeInt | None = None
+
+
 class Rule(NamedTuple):
     """One limit, with what it applies to."""
 
+    client: str | None
     scope: Scope
     pattern: str | None
     metric: str
     limit: Limit
 
     def __str__(self) -> str:
-        return f'{self.scope}."{self.pattern}".{self.metric}' if self.pattern else f"{self.scope}.{self.metric}"
+        name = f'{self.scope}."{self.pattern}".{self.metric}' if self.pattern else f"{self.scope}.{self.metric}"
+        return f'client."{self.client}".{name}' if self.client else name
 
 
-class Budget(_BudgetSection):
+class ClientLimits(_BudgetSection):
+    """What a `[client.PATTERN]` section holds. At the top of the file, the same keys hold for every client."""
+
+    allowed_losses: list[AllowedLoss] | None = None  # None: losses are not checked
+    tool: dict[str, ToolLimits] = {}
+    server: dict[str, ServerLimits] = {}
+    request: RequestLimits = RequestLimits()
+    conversation: ConversationLimits = ConversationLimits()
+
+
+class Budget(ClientLimits):
     """The whole file."""
 
     version: Literal[1] = 1
     baseline: str | None = None  # a capture or a probe report, relative to the file
-    tool: dict[str, ToolLimits] = {}
-    server: dict[str, ToolLimits] = {}
-    request: RequestLimits = RequestLimits()
-    conversation: ConversationLimits = ConversationLimits()
+    client: dict[str, ClientLimits] = {}
+
+    def by_client(self) -> list[tuple[str | None, ClientLimits]]:
+        return [(None, self), *self.client.items()]
 
     def rules(self) -> Iterator[Rule]:
-        sections: list[tuple[Scope, str | None, _BudgetSection]] = [("tool", *entry) for entry in self.tool.items()]
-        sections += [("server", *entry) for entry in self.server.items()]
-        sections += [("request", None, self.request), ("conversation", None, self.conversation)]
-        for scope, pattern, section in sections:
-            yield from (Rule(scope, pattern, metric, limit) for metric, limits in section for limit in limits)
+        for client, own in self.by_client():
+            sections: list[tuple[Scope, str | None, _BudgetSection]] = [("tool", *entry) for entry in own.tool.items()]
+            sections += [("server", *entry) for entry in own.server.items()]
+            sections += [("request", None, own.request), ("conversation", None, own.conversation)]
+            for scope, pattern, section in sections:
+                yield from (Rule(client, scope, pattern, metric, one) for metric, limits in section for one in limits)
+
+
+def covers(client: str | None, variant: str | None) -> bool:
+    """Whether a section's pattern, such as `claude` or `claude direct`, is about this client and mode of a probe."""
+    if client is None:
+        return True
+    return variant is not None and (fnmatchcase(variant, client) or fnmatchcase(variant.partition(" ")[0], client))
 
 
 def read_budget(path: Path) -> Budget:
     budget = validate(Budget, read_toml(path), path)
-    if not (rules := list(budget.rules())):
+    rules = list(budget.rules())
+    if not rules and all(section.allowed_losses is None for _, section in budget.by_client()):
         raise FootprintError(f"{path}: the budget sets no limit")
     if not budget.baseline and (rule := next((rule for rule in rules if rule.limit.kind != "absolute"), None)):
         raise FootprintError(f'{path}: {rule} is a growth limit, which needs baseline = "PATH" at the top of the file')

@@ -1,0 +1,96 @@
+"""The losses of a probe or a capture, added up so that one input's can be held against another's."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..formats.probe_losses import ABSENCES, RULE_WORDS, Loss, LossRule
+from ..phrases import counted, qualified
+from ..wire.values import total
+from .summary import rows
+
+if TYPE_CHECKING:
+    from .profile import Profile
+
+RESULT_LOSSES: tuple[LossRule, ...] = ("rejected_result", "cut_result", "dropped_content")
+
+
+class LossTotal(NamedTuple):
+    """All that one tool or server loses under one rule in one client and mode. Only avoidable losses count."""
+
+    variant: str | None  # None in a plain capture
+    server: str | None
+    tool: str | None
+    rule: LossRule
+    times: int  # the calls that it befell, or else 1
+    lost_bytes: int | None
+    detail: str | None = None
+    reason: str | None = None
+
+    @property
+    def subject(self) -> str:
+        return qualified(self.server, self.tool)
+
+    @property
+    def key(self) -> tuple[str | None, str | None, str | None, LossRule]:
+        return self.variant, self.server, self.tool, comparable_rule(self.rule)
+
+    @property
+    def words(self) -> str:
+        """What happened and how much, without the subject and the client's reason."""
+        words = f"{RULE_WORDS[self.rule]}: {self.detail}" if self.detail else RULE_WORDS[self.rule]
+        if self.times > 1 and self.rule in RESULT_LOSSES:
+            words += f" in {counted(self.times, 'call')}"
+        return f"{words}, {self.lost_bytes:,} B lost" if self.lost_bytes else words
+
+    @property
+    def sentence(self) -> str:
+        place = f" ({self.variant})" if self.variant else ""
+        reason = f'. The client says: "{self.reason}"' if self.reason else ""
+        return f"{self.subject}{place}: {self.words}{reason}"
+
+
+def comparable_rule(rule: LossRule) -> LossRule:
+    """A tool that stays out of sight is no new loss because its cause is now known, or is another."""
+    return "hidden_tool" if rule in ABSENCES and rule != "dropped_server" else rule
+
+
+def probed_losses(profile: "Profile") -> list[LossTotal]:
+    groups: defaultdict[tuple[str, str, str | None, LossRule], list[Loss]] = defaultdict(list)
+    for report in profile.probes:
+        for row, loss in report.avoidable_losses():
+            groups[row.variant, loss.server, loss.tool, loss.rule].append(loss)
+    totals = []
+    for key, losses in groups.items():
+        # Each scenario shows the same definitions again, but has calls of its own.
+        distinct = losses if losses[0].rule in RESULT_LOSSES else losses[:1]
+        size = total(*(loss.lost_bytes for loss in distinct))
+        totals.append(LossTotal(*key, len(distinct), size, losses[0].detail, losses[0].reason))
+    return totals
+
+
+def captured_losses(profile: "Profile", skipped: Iterable[str] = ()) -> list[LossTotal]:
+    """A capture shows only the outputs in which a client left its mark of a cut. `skipped` names captures."""
+    calls, endings = profile.calls, tuple(f"/{name}" for name in skipped)
+    sizes: defaultdict[tuple[str | None, str | None], list[int | None]] = defaultdict(list)
+    for call in rows(calls[calls["truncated"].fillna(False)]):
+        if not f"/{call['capture']}".endswith(endings):
+            lost = max(call["uncut_bytes"] - call["serialized_bytes"], 0) if call["uncut_bytes"] else None
+            sizes[call["server"], call["tool"]].append(lost)
+    return [
+        LossTotal(None, *tool, "cut_result", len(lost), None if None in lost else total(*lost))
+        for tool, lost in sizes.items()
+    ]
+
+
+def servers_losses(profile: "Profile") -> list[LossTotal]:
+    """What a gate fails on. A client's cut of its own shell's output is no server's loss."""
+    probed = [row.capture for report in profile.probes for row in report.rows if row.capture]
+    cuts = [loss for loss in captured_losses(profile, probed) if loss.server]
+    own = built_in_tools(profile) if cuts else set()
+    return probed_losses(profile) + [loss for loss in cuts if (loss.server, loss.tool) not in own]
+
+
+def built_in_tools(profile: "Profile") -> set[tuple[str | None, str | None]]:
+    """The server and name of each tool that is the client's or the provider's own."""
+    return {(tool["server"], tool["tool"]) for tool in rows(profile.tools) if tool["origin"] in ("client", "provider")}

@@ -1,0 +1,143 @@
+"""What a diff says of losses, and of what was not run."""
+
+import json
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.support.invoke import footprint
+from tests.support.reports import crashed, loss, report, run
+from tests.support.synthetic import prose, session, write
+
+CUT = loss("cut_result", lost_bytes=200_000)
+WHOLE, CUT_RUN = run("claude direct"), run("claude direct", results={"find": 500}, losses=[CUT])
+HIDDEN = run("claude direct", tools={"find": None}, results={}, losses=[loss("hidden_tool", reason="bad key")])
+FALL = re.compile(r"-\d")
+
+
+@pytest.fixture
+def diff(tmp_path):
+    def of(before, after, *options):
+        paths = report(tmp_path / "before.json", *before), report(tmp_path / "after.json", *after)
+        result = footprint("diff", *paths, *options)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout) if "--json" in options else result.stdout
+
+    return of
+
+
+def test_a_new_cut_comes_first_and_is_no_saving(diff):
+    comment, terminal = diff([WHOLE], [CUT_RUN], "--markdown"), diff([WHOLE], [CUT_RUN])
+    assert comment.splitlines()[2] == "- **Newly cut:** shop/find in claude direct: the result is cut, 200,000 B lost"
+    assert terminal.startswith("Newly cut: shop/find")
+    assert "| output tokens | 1,000 | 500 | no saving: a loss |" in comment
+    assert not FALL.search(comment + terminal)
+    changes = diff([WHOLE], [CUT_RUN], "--json")
+    assert changes["tools"][0]["output_tokens"] == {"before": 1000, "after": 500, "change": -500, "no_saving": "a loss"}
+
+
+def test_a_real_saving_stays_one_beside_another_tool_s_old_cut(diff):
+    before = run("claude direct", results={"find": 500, "list": 1000}, losses=[CUT])
+    after = run("claude direct", results={"find": 500, "list": 400}, losses=[CUT])
+    comment = diff([before], [after], "--markdown")
+    assert "| 1,000 | 400 | -600 (-60%) |" in comment
+    assert "| 6,550 | 5,950 | -600 (-9%) |" in comment
+    assert "were there before and remain: 1" in comment
+
+
+def test_a_newly_hidden_tool_has_a_row_and_the_client_s_reason(diff):
+    comment = diff([run("claude direct", results={})], [HIDDEN], "--markdown")
+    assert re.search(r'\*\*Newly hidden:\*\* shop/find in claude direct: never shown.* says: "bad key"', comment)
+    assert "| shop/find (hidden) | claude direct | definition bytes | 200 | - | - |" in comment
+    assert not FALL.search(comment)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "statuses"),
+    [
+        (CUT_RUN, WHOLE, ["fixed"]),
+        (HIDDEN, WHOLE, ["fixed"]),
+        (CUT_RUN, CUT_RUN, ["standing"]),
+        (CUT_RUN, run("claude direct", losses=[CUT | {"lost_bytes": 200_020}]), ["standing"]),
+        (CUT_RUN, run("claude direct", losses=[CUT | {"lost_bytes": 300_000}]), ["worse"]),
+        (CUT_RUN, run("claude direct", losses=[CUT, CUT | {"call_ordinal": 2, "lost_bytes": 1}]), ["worse"]),
+        (CUT_RUN, run("claude direct", results={}), []),  # not called
+        (CUT_RUN, HIDDEN, ["new"]),
+        (CUT_RUN, run("claude direct", losses=[loss("rejected_result")]), ["new"]),
+        (CUT_RUN, crashed("claude direct"), []),
+        (HIDDEN, run("claude direct", tools={}, results={}), []),  # removed
+        (HIDDEN, HIDDEN | {"losses": [loss("collided_tool")]}, ["standing"]),
+        (run("claude direct", losses=[loss("cut_instructions", None)]), WHOLE, ["fixed"]),
+        (run("claude direct", tools={"find": None}, losses=[loss("dropped_server", None)]), WHOLE, ["fixed"]),
+        (WHOLE, run("claude direct", losses=[loss("dropped_error_flag", unavoidable=True)]), []),
+        (run("codex direct"), CUT_RUN, ["not compared"]),
+    ],
+)
+def test_what_is_new_and_what_is_fixed(diff, before, after, statuses):
+    assert [each["status"] for each in diff([before], [after], "--json")["losses"]] == statuses
+
+
+@pytest.mark.parametrize("after", [[WHOLE], [WHOLE, crashed("gemini direct")]])
+def test_a_client_that_was_not_run_is_not_run(diff, after):
+    both = [WHOLE, run("gemini direct")]
+    for text in (diff(both, after), diff(both, after, "--markdown"), diff(after, both, "--markdown")):
+        assert "gemini direct (not run" in text
+        assert not re.search(r"removed|added|100%", text)
+    changes = diff(both, after, "--json")
+    assert (changes["tools"], changes["totals"][1]["status"]) == ([], "not run")
+    assert changes["totals"][1]["estimated_input_tokens"] == {"before": 6050, "after": None, "change": None}
+
+
+def test_a_run_that_broke_off_saves_nothing(diff):
+    broken = run("claude direct", results={}, passed=False, problems=["the server hung"])
+    comment = diff([WHOLE], [broken], "--markdown")
+    assert "**Inconclusive:** after, the probe's verdict is INCONCLUSIVE: the server hung" in comment
+    assert ("no saving: less was run" in comment, FALL.search(comment), "Nothing is" in comment) == (True, None, False)
+
+
+def test_a_server_s_instructions_have_rows(diff):
+    comment = diff([WHOLE], [run("claude direct", instructions=900)], "--markdown")
+    assert "| shop | claude direct | instruction bytes | 0 | 3,600 | +3,600 |" in comment
+
+
+def test_the_comment_fits_one_screen_however_much_changed(diff):
+    variants = [f"{client} {mode}" for client in ("codex", "claude") for mode in ("direct", "tool-search", "code-mode")]
+    names = [f"tool{number}" for number in range(90)]
+
+    def probe(size, rules):
+        losses = [loss(rule, name, reason="why " * 500) for rule, chosen in rules.items() for name in chosen]
+        sizes = dict.fromkeys(names, size)
+        return [run(variant, tools=sizes, results=sizes, losses=losses) for variant in variants]
+
+    before, after = (
+        probe(50, {"cut_result": names[:30]}),
+        probe(70, {"cut_result": names[30:60], "hidden_tool": names[60:]}),
+    )
+    comment = diff(before, after, "--markdown")
+    labels = re.findall(r"(?m)^- \*\*(.*?):", comment)
+    assert labels == 3 * ["Newly cut"] + 3 * ["Newly hidden"] + 3 * ["Fixed"]
+    assert (comment.count("and 27 more"), len(comment.splitlines()) <= 40, len(comment) < 5000) == (3, True, True)
+
+
+def test_a_name_and_a_reason_stay_text(diff):
+    odd = "<img src=x> @octocat #1 [a](http://e.example) `b` |\n# title"
+    after = run("claude direct", losses=[loss("hidden_tool", "<b>x</b>", reason=odd)])
+    comment = diff([WHOLE], [after], "--markdown")
+    html = MarkdownIt("commonmark").enable("table").render(comment)
+    assert set(re.findall(r"<(\w+)", html.partition("<table>")[0])) == {"h3", "ul", "li", "strong", "p"}
+    assert "&lt;img src=x&gt; @octocat #1 [a](http://e.example) `b` |\\n# title" in html
+
+
+def test_a_cut_in_a_plain_capture_is_no_saving_and_fails_the_strict_check(tmp_path):
+    cut = "Warning: truncated output (original token count: 9000)\nTotal output lines: 9\n\na…8000 tokens truncated…z"
+
+    def capture(name, tool, result):
+        return write(tmp_path / name, session([(tool, result)], headers={"originator": "codex_exec"}))
+
+    before, after = capture("a.flow", "mcp__shop__find", prose(300)), capture("b.flow", "mcp__shop__find", cut)
+    comment = footprint("diff", before, after, "--markdown").stdout
+    assert ("**Newly cut:** shop/find: the result is cut" in comment, FALL.search(comment)) == (True, None)
+    inputs = (before, after, capture("c.flow", "shell", cut))
+    assert [footprint("check", "--strict", path).exit_code for path in inputs] == [0, 1, 0]
+    assert footprint("check", after).exit_code == 0
