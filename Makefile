@@ -27,11 +27,12 @@ fuzz: $(VENV)/.dev ## Fuzz the parsers for longer, from a new seed; EXAMPLES set
 bench: $(VENV)/.dev ## Measure the speed and memory targets; ARGS may be live, offline, logs or --quick
 	@$(BIN)/python -m bench $(ARGS)
 
-clients: $(VENV)/.dev ## Install the clients, servers, adapters and browser that the tests drive
+clients: $(VENV)/.dev ## Install the clients, servers, adapters, browser and linters that the tests drive
 	tests/clients/install.sh
 	$(BIN)/footprint lifecycle --install --cache .cache
 	$(BIN)/footprint lifecycle --install --cache .cache --harness claude@0.49.0
 	scripts/install-browser.sh $(BIN)
+	scripts/install-action-tools.sh
 
 clean: ## Remove what the other targets installed
 	rm -rf $(VENV) .python .cache

@@ -67,7 +67,8 @@ def test_a_client_that_was_not_run_is_named_and_one_must_be_left(budget):
 
 
 def test_no_budget_is_written_from_an_inconclusive_probe(tmp_path):
-    probe = report(tmp_path / "report.json", CLAUDE, crashed("codex direct"))
+    probe = report(tmp_path / "report.json", CLAUDE, crashed("codex direct") | {"capture": "empty.flow"})
+    (tmp_path / "empty.flow").touch()
     result = footprint("check", probe, "--write-budget", tmp_path / "budget.toml")
     assert (result.exit_code, "was not written" in result.stdout) == (1, True)
     assert not (tmp_path / "budget.toml").exists()

@@ -35,7 +35,9 @@ def sort_inputs(paths: Iterable[PathLike]) -> Inputs:
             named.append(path)
             continue
         probes[file.resolve()] = report
-        named += filter(Path.is_file, (file.parent / row.capture for row in report.rows if row.capture))
+        captures = (file.parent / row.capture for row in report.rows if row.capture)
+        # A run that broke before its first request leaves an empty capture, and the report says why.
+        named += [capture for capture in captures if capture.is_file() and capture.stat().st_size]
     if not (named or probes):
         raise FootprintError("no capture was given")
     return Inputs(find_files(named), list(probes.values()))
