@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from .log_sessions import write_logs
 from .results import Row
-from .timing import FOOTPRINT, VOCABULARY, interleaved, measure, ratio_row
+from .timing import FOOTPRINT, TIKTOKEN, interleaved, measure, ratio_row
 
 CCUSAGE = "20.0.24"
 _CACHE = Path(__file__).parents[1] / ".cache"
@@ -60,7 +60,7 @@ def run(quick: bool) -> list[Row]:
             "first": (_FIRST, home, *_REPORT),
             "second": (_AGAIN, home, *_REPORT),
             "changed": (_IN_HOME + _AFTER_A_CHANGE + FOOTPRINT, home, *_REPORT),
-            "plain": (_IN_HOME + VOCABULARY + _PARSE_AND_TOKENISE, home),
+            "plain": (_IN_HOME + TIKTOKEN + _PARSE_AND_TOKENISE, home),
             "ccusage": (_CCUSAGE, home, ccusage),
             "tenth": (_FIRST, small, *_REPORT),
         }

@@ -8,7 +8,7 @@ from pathlib import Path
 from . import chain
 from .offline_capture import write_capture, write_har
 from .results import Row
-from .timing import FOOTPRINT, VOCABULARY, interleaved, measure, ratio_row
+from .timing import FOOTPRINT, TIKTOKEN, interleaved, measure, ratio_row
 
 _SMALL_CAPTURE = Path(__file__).parents[1] / "captures" / "codex-code-mode.flow"
 
@@ -24,8 +24,13 @@ from mitmproxy.io import FlowReader
 for flow in FlowReader(open(sys.argv[1], "rb")).stream():
     json.loads(flow.request.content)
 """
-_PLAIN_WAY = VOCABULARY + _READ_AND_PARSE + "    encoding.encode_ordinary(flow.request.content.decode())\n"
-_BARE_IMPORTS = "import click, mitmproxy.io, pandas, rich.console\nfrom genai_prices import data\n" + VOCABULARY
+_PLAIN_WAY = TIKTOKEN + _READ_AND_PARSE + "    encoding.encode_ordinary(flow.request.content.decode())\n"
+_BARE_IMPORTS = """
+import click, mitmproxy.io, pandas, rich.console
+from genai_prices import data
+from agent_footprint.tokens.counting import load_vocabulary
+load_vocabulary()
+"""
 
 
 def run(quick: bool) -> list[Row]:

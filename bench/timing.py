@@ -7,13 +7,18 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 import psutil
 
 from .results import Row
 
-VOCABULARY = "from agent_footprint.tokens.counting import _encoding\nencoding = _encoding()\n"
+TIKTOKEN = f"""
+sys.path.append({str(Path(__file__).parents[1])!r})
+from bench.reference_tokens import reference_encoding
+encoding = reference_encoding()
+"""
 FOOTPRINT = "from agent_footprint.cli import main\nmain()\n"
 
 

@@ -1,68 +1,66 @@
-"""Counting text in o200k_base, from the vocabulary that ships with the package."""
+"""Counting text in o200k_base, from the vocabulary that ships with the package.
 
-from binascii import a2b_base64
-from functools import cache, lru_cache
+gigatoken gives tiktoken's tokens several times as fast, and the tests hold the one against the other.
+"""
+
+from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tiktoken import Encoding
+    from gigatoken import Tokenizer
 
 VOCABULARY = Path(__file__).with_name("vocabulary") / "o200k_base.tiktoken"
 
-# tiktoken offers this pattern only together with a download of the vocabulary.
-PATTERN = "|".join(
-    [
-        r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
-        r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
-        r"\p{N}{1,3}",
-        r" ?[^\s\p{L}\p{N}]+[\r\n/]*",
-        r"\s*[\r\n]+",
-        r"\s+(?!\S)",
-        r"\s+",
-    ]
-)
-
-# tiktoken is worse than linear on one long word, and panics on a megabyte of spaces.
+# Text is encoded in slices, so that neither one long word nor a list of all its tokens can be costly.
 _SLICE = 16_384
-_MEMO_LENGTH = 512
+# The library remembers every word that it meets. This many tokens of base64, the worst case, add about 80 MB.
+_TOKENS_BEFORE_RELOAD = 12_000_000
 
 
-@cache
-def _encoding() -> "Encoding":
-    from tiktoken import Encoding
+def load_vocabulary() -> "Tokenizer":
+    from gigatoken import Tokenizer
 
-    # Each line is a token in base64 and its rank, and the ranks count up from 0.
-    tokens = VOCABULARY.read_bytes().split()[::2]
-    ranks = dict(zip(map(a2b_base64, tokens), range(len(tokens)), strict=True))
-    encoding = Encoding("o200k_base", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={})
-    ranks.clear()  # 25 MB that the encoding has copied, and keeps only for pickling
-    return encoding
+    return Tokenizer.from_tiktoken(VOCABULARY, pretokenizer="o200k", special_tokens={})
 
 
-def count(text: str) -> int:
-    if len(text) <= _MEMO_LENGTH:
-        return _count_short(text) if text else 0
-    return _count_long(text)
+class _Counter:
+    """Loads the vocabulary when it is first needed, and lets one thread use it at a time."""
+
+    def __init__(self) -> None:
+        self._tokenizer: Tokenizer | None = None
+        self._tokens = 0  # since it was loaded
+        self._lock = Lock()
+
+    def count(self, text: str) -> int:
+        if not text.isascii():  # half a surrogate pair counts as the replacement character
+            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        with self._lock:
+            if self._tokenizer is None:
+                self._tokenizer, self._tokens = load_vocabulary(), 0
+            tokens = len(self._tokenizer.encode(text))
+            self._tokens += tokens
+            if self._tokens > _TOKENS_BEFORE_RELOAD:
+                self._tokenizer = None
+        return tokens
+
+
+_COUNTER = _Counter()
 
 
 @lru_cache(maxsize=2)  # findings count an output again, right after its part did
-def _count_long(text: str) -> int:
-    encode, total, start = _encoding().encode_ordinary, 0, 0
+def count(text: str) -> int:
+    total = start = 0
     while start < len(text):
         end = _slice_end(text, start)
-        total += len(encode(text[start:end]))
+        total += _COUNTER.count(text[start:end])
         start = end
     return total
 
 
-@lru_cache(maxsize=4096)
-def _count_short(text: str) -> int:
-    return len(_encoding().encode_ordinary(text))
-
-
 def _slice_end(text: str, start: int) -> int:
-    """Before a space that follows a word, where the pattern splits anyway, so that slicing changes no count."""
+    """Before a space that follows a word, where the encoding splits anyway, so that slicing changes no count."""
     end = start + _SLICE
     if end >= len(text):
         return len(text)
