@@ -19,6 +19,7 @@ from agent_footprint.analysis.tables.schema import TABLES
 from agent_footprint.analysis.watch import Watch
 from agent_footprint.session import index, loading
 from agent_footprint.session.extracts import Extractor
+from agent_footprint.session.packing import packed
 from agent_footprint.wire.decoding import zstd
 from tests.support.invoke import footprint
 from tests.support.synthetic import column
@@ -218,12 +219,12 @@ def test_a_change_to_a_file_that_was_read_beside_the_log_makes_it_stale(tmp_path
     monkeypatch.setattr(index, "_CLOCK_TICK_NS", 0)
     beside = tmp_path / "beside"
     with index.Index() as kept:
-        kept.put("extract", "log", b"stamp", index.packed("value"), [beside])
+        kept.put("extract", "log", b"stamp", packed("value"), [beside])
         assert kept.get("extract", "log", b"stamp") == "value"
         time.sleep(0.02)
         beside.touch()
         assert kept.get("extract", "log", b"stamp") is None
-        kept.put("extract", "log", b"stamp", index.packed("read while it changed"), [beside])
+        kept.put("extract", "log", b"stamp", packed("read while it changed"), [beside])
         assert kept.get("extract", "log", b"stamp") is None
 
 

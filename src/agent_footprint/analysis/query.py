@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from ..pricing.price_list import kept_path
 from ..pricing.prices import Prices
 from ..session.extracts import Progress
-from ..session.index import Index, packed, stamp_of
+from ..session.index import Index, stamp_of
 from ..session.loading import Loader
 from ..session.memory import seldom_collecting
+from ..session.packing import packed
 from ..session.selection import EVERYTHING, Selection
 from ..session.session import Session
 from ..sources.files import is_log

@@ -12,6 +12,7 @@ from ..wire.values import Json, as_name, as_object, dig
 from . import billing, caching
 
 _MODEL_IN_PATH = re.compile(r"/models?/([^/]+?)(?::(?:stream)?rawPredict|/invoke[\w-]*)$", re.IGNORECASE)
+_NO_FIGURES = Usage()
 
 
 class Dialect(ABC):
@@ -83,10 +84,10 @@ class Dialect(ABC):
             figures = Usage(
                 output_tokens=figures.output_tokens or None, reasoning_tokens=figures.reasoning_tokens or None
             )
-        reply.usage = figures if figures != Usage() else None
+        reply.usage = figures if figures != _NO_FIGURES else None
         # The usage of a reply that ran a hosted tool sums several passes over the context.
-        calls = (part for part in reply.parts if part.category == "tool_calls")
-        ran_hosted_tool = figures.web_searches or any(call.origin == "provider" for call in calls)
+        origins = [part.origin for part in reply.parts if part.category == "tool_calls"]
+        ran_hosted_tool = figures.web_searches or "provider" in origins
         reply.context_tokens = None if ran_hosted_tool else figures.input_tokens
         billing.add_terms(reply, usage)
         billing.add_stated_cost(reply, usage)

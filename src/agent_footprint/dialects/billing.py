@@ -6,7 +6,7 @@ from typing import Any
 
 from ..model import Reply, Terms
 from ..wire.exchange import Exchange
-from ..wire.values import Json, as_name, as_object, dig, parsed, total
+from ..wire.values import Json, as_name, as_object, dig, is_number, parsed, total
 
 _VERTEX_PATH = re.compile(r"/locations/([a-z\d-]+)/")
 _CLOUD_HOST = re.compile(
@@ -28,6 +28,7 @@ _BEDROCK_HEADERS = {
     "x-amzn-bedrock-cache-read-input-token-count": "cache_read_input_tokens",
     "x-amzn-bedrock-cache-write-input-token-count": "cache_creation_input_tokens",
 }
+_COST_FIELDS = frozenset({"cost", "cost_details", "cost_in_usd_ticks", "estimated_cost", "pydantic_ai_gateway"})
 _XAI_TICKS_PER_DOLLAR = 1e10
 _MOST_DOLLARS = 1e9
 
@@ -50,7 +51,7 @@ def add_terms(reply: Reply, holder: Json) -> None:
 
 
 def add_stated_cost(reply: Reply, usage: Json) -> None:
-    if (cost := _stated_cost(usage)) is not None:
+    if not _COST_FIELDS.isdisjoint(usage) and (cost := _stated_cost(usage)) is not None:
         reply.stated_cost_usd = cost
 
 
@@ -111,5 +112,4 @@ def _stated_cost(usage: Json) -> float | None:
 def _dollars(value: Any) -> float | None:
     if isinstance(value, str):
         value = parsed(value)
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return float(value) if is_number and 0 <= value < _MOST_DOLLARS else None
+    return float(value) if is_number(value) and 0 <= value < _MOST_DOLLARS else None

@@ -10,6 +10,8 @@ from ..wire.sizes import compact, digest, json_size, text_size
 from ..wire.values import Json, as_name, as_objects, as_text
 from . import caching
 
+ReadBlock = Callable[[str, Json], list[Part]]  # from the role and the block
+
 _ROLES: dict[str, Category] = {
     "system": "instructions",
     "developer": "instructions",
@@ -94,16 +96,19 @@ def output_part(
     form: str, call_id: Any, value: Any, inner: Sequence[Part], name: Any = None, *, is_error: bool = False
 ) -> Part:
     """An output, from its value and the parts that the value holds."""
-    nested, texts, opaque_bytes = [], [], 0
+    nested, texts, loads = [], [], list[str]()
+    opaque_bytes = cache_seconds = 0
     for part in inner:
+        loads += part.loads
+        cache_seconds = max(cache_seconds, part.cache_seconds)
         if part.category in ("media", "tool_definitions"):
             nested.append(part)
         elif part.content:
             opaque_bytes += part.content.opaque_bytes
             if part.content.text:
                 texts.append(part.content.text)
-    text, serialized, call_id = "\n".join(texts), compact(value), as_name(call_id)
-    loads = tuple(loaded for part in inner for loaded in part.loads)
+    text, call_id = "\n".join(texts), as_name(call_id)
+    size, has_structured_key = _as_json(value)
     return Part(
         "tool_outputs",
         digest("output", call_id, text, *loads),
@@ -112,13 +117,21 @@ def output_part(
         form=form,
         name=as_name(name),
         call_id=call_id,
-        value_size=text_size(serialized),
-        cache_seconds=max((part.cache_seconds for part in inner), default=0),
-        loads=loads,
+        value_size=size,
+        cache_seconds=cache_seconds,
+        loads=tuple(loads),
         nested=tuple(nested),
         is_error=is_error,
-        structured_key_present="structured" in serialized and bool(_STRUCTURED_KEY.search(serialized)),
+        structured_key_present=has_structured_key,
     )
+
+
+def _as_json(value: Any) -> tuple[int, bool]:
+    """An output's size, and whether it holds the key of MCP's structured content."""
+    if isinstance(value, str) and "structured" not in value:
+        return json_size(value), False
+    serialized = compact(value)
+    return text_size(serialized), "structured" in serialized and bool(_STRUCTURED_KEY.search(serialized))
 
 
 def definition_part(form: str, value: Json, spec: Json, schema: Any, namespace: str | None = None) -> Part:
@@ -162,12 +175,13 @@ def tool_change_part(changes: Sequence[ToolChange]) -> Part:
     return Part("other", digest(form, compact(changes)), Content(), form=form, loads=loads, tool_changes=tuple(changes))
 
 
-def blocks(role: str, content: Any, read: Callable[[str, Json], list[Part]]) -> list[Part]:
-    """The parts of a content field. A string equals one text block, as it does for the provider."""
+def blocks(role: str, content: Any, read: ReadBlock, *, opens_item: bool = False) -> list[Part]:
+    """The parts of a content field. A string equals one text block, as it does for the provider.
+
+    The first part of an item gets the bytes that the others leave, so with `opens_item` its block is not sized.
+    """
     if content is None:
         return []
-    if role == "tool" and isinstance(content, str):  # its output holds the size
-        return [text_part(role, content)]
     written = content if isinstance(content, list) else [content]
     check_parts(len(written))
     found: list[Part] = []
@@ -178,8 +192,15 @@ def blocks(role: str, content: Any, read: Callable[[str, Json], list[Part]]) -> 
             parts = [text_part(role, block)]
         else:
             parts = [other_part(block)]
-        found += fit(parts, json_size(block))
+        found += parts if opens_item and not found else fit(parts, json_size(block))
     return found
+
+
+def output_blocks(content: Any, read: ReadBlock) -> list[Part]:
+    """The same for `output_part`. Of a plain text it takes only the words, so that needs neither key nor size."""
+    if isinstance(content, str):
+        return [Part("other", b"", Content(content))]
+    return blocks("tool", content, read)
 
 
 def with_cache_mark(parts: list[Part], holder: Json) -> list[Part]:
@@ -202,6 +223,6 @@ def fit(parts: list[Part], size: int) -> list[Part]:
 
 def message(role: str, parts: list[Part]) -> list[Part]:
     """`parts` as one message, which the first of them opens."""
-    first, *rest = parts or [text_part(role, "")]
-    first = first._replace(opens_message=True, role=first.role or role)
-    return [first, *(part if part.role else part._replace(role=role) for part in rest)]
+    found = [part if part.role else part._replace(role=role) for part in parts or [text_part(role, "")]]
+    found[0] = found[0]._replace(opens_message=True)
+    return found

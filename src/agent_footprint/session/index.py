@@ -6,7 +6,6 @@ cannot be opened or written is done without. Nothing that goes in holds the text
 
 import hashlib
 import os
-import pickle
 import sqlite3
 import sys
 import time
@@ -19,6 +18,7 @@ from typing import Any, NamedTuple, Self, cast
 from platformdirs import user_cache_path
 
 from ..wire.decoding import zstd
+from .packing import packed, unpacked
 
 SWITCH = "FOOTPRINT_NO_INDEX"
 
@@ -26,10 +26,6 @@ _PACKAGE = Path(__file__).parents[1]
 _LOCK_WAIT_SECONDS = 2
 _KEPT_REPORTS = 16
 _CLOCK_TICK_NS = 10_000_000  # a file's time may lag the clock by this much
-_WITH_CHECKSUM: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: 1,
-    zstd.CompressionParameter.checksum_flag: 1,
-}
 _COLUMNS = "kind, name, stamp, others, others_stamp, value"
 _SCHEMA = f"CREATE TABLE IF NOT EXISTS entries ({_COLUMNS}, PRIMARY KEY (kind, name))"
 
@@ -62,15 +58,6 @@ def _code_stamp() -> bytes:
     """A version number would miss an edit in a checkout."""
     states = [(file, _state(file)) for file in sorted(_PACKAGE.rglob("*.py"))]
     return hashlib.sha256(repr((sys.version, states)).encode()).digest()
-
-
-def packed(value: object) -> bytes:
-    """As the index keeps it."""
-    return zstd.compress(pickle.dumps(value), options=_WITH_CHECKSUM)
-
-
-def unpacked(data: bytes) -> Any:
-    return pickle.loads(zstd.decompress(data))
 
 
 class Index:

@@ -12,8 +12,9 @@ from ..errors import FootprintError
 from ..sources.base import Position
 from ..sources.files import is_log, open_source
 from .extracts import Extract, Extractor, Progress, extract_file
-from .index import Index, packed, stamp_of, unpacked
+from .index import Index, stamp_of
 from .memory import seldom_collecting
+from .packing import packed, unpacked
 
 # Below this, starting the workers takes longer than they save. A log repeats nothing, so a byte of it is more work.
 _PARALLEL_FROM_BYTES = 300 << 20

@@ -4,6 +4,7 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import IO, cast
 
@@ -13,13 +14,14 @@ from ..wire.decoding import zstd
 PACKINGS = ("", ".zst", ".gz")
 BROKEN_COMPRESSION = (zstd.ZstdError, zlib.error, gzip.BadGzipFile)
 
+_BUFFER_BYTES = 1 << 16
 _ZSTD_MAGIC, _GZIP_MAGIC = b"\x28\xb5\x2f\xfd", b"\x1f\x8b"
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
     try:
-        with path.open("rb") as file:
+        with BufferedReader(path.open("rb", buffering=0), _BUFFER_BYTES) as file:
             magic = file.peek(4)
             if magic.startswith(_ZSTD_MAGIC):
                 yield cast(IO[bytes], zstd.ZstdFile(file))

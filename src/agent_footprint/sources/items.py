@@ -68,14 +68,14 @@ class Items:
 
     def finish(self, found: Sequence[Part], speaker: Speaker) -> list[Part]:
         """Each part and then what it nests, with what the client's habits tell, and with an id for its content."""
-        check_parts(sum(1 + len(part.nested) for part in found))
+        check_parts(sum([1 + len(part.nested) for part in found]))
         if speaker.text_tools:
             found = text_calls.with_calls(list(found), speaker.text_tools)
         if speaker.media_detail:
             found = [build.with_detail(part, speaker.media_detail) for part in found]
         finished = []
         for part in found:
-            nested = tuple(self._finished(inner, (), speaker) for inner in part.nested)
+            nested = tuple([self._finished(inner, (), speaker) for inner in part.nested])
             finished.append(self._finished(part, nested, speaker))
             finished += nested
         return finished
@@ -94,7 +94,7 @@ def _content_id(part: Part, content: Content) -> bytes:
     """The key already stands for the text, so only what it leaves out is added."""
     rest = f"{part.category} {part.form} {part.opens_message} {part.value_size} {content.opaque_bytes} {part.origin}"
     nonce = content.text if part.is_nonce else None
-    return digest(part.key.hex(), rest, nonce, *(inner.key.hex() for inner in part.nested))
+    return digest(part.key.hex(), rest, nonce, *[inner.key.hex() for inner in part.nested])
 
 
 def _parts(value: Any, field_name: str, dialect: Dialect) -> tuple[list[Part], int]:
@@ -113,6 +113,6 @@ def _parts(value: Any, field_name: str, dialect: Dialect) -> tuple[list[Part], i
         return [build.other_part(value)], 0
     found = dialect.item(value)
     defined = [part for outer in found for part in (outer, *outer.nested) if part.category == "tool_definitions"]
-    if defined and "tools" in value:
-        return found, json_size(value["tools"])
-    return found, sum(part.value_size for part in defined)
+    if not defined:
+        return found, 0
+    return found, json_size(value["tools"]) if "tools" in value else sum(part.value_size for part in defined)

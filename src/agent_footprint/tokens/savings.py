@@ -38,7 +38,9 @@ def likeness(part: Part, content: Content) -> bytes:
 
 def format_savings(output: str, tokens: Callable[[str], int]) -> tuple[tuple[str, int], ...]:
     """The tokens that each remedy would save, by kind of finding, each after the ones before it."""
-    return tuple(_savings(output, tokens)) if len(output) >= _MIN_TEXT_CHARS else ()
+    if len(output) < _MIN_TEXT_CHARS or not (_JSON_START.search(f"\n{output}") or _may_hold_base64(output)):
+        return ()
+    return tuple(_savings(output, tokens))
 
 
 class _Json:
@@ -168,11 +170,15 @@ def _embeds(piece: _Json) -> bool:
 
 def _without_base64(pieces: _Pieces) -> _Pieces:
     text = _joined(pieces)
-    # Most text has a space in every window, which spares it the slower pattern.
-    step = _MIN_BASE64_CHARS // 2
-    if all(text.find(" ", at, at + step) >= 0 for at in range(0, len(text) - step + 1, step)):
+    if not _may_hold_base64(text):
         return [text]
     return [_BASE64.sub(lambda match: "" if _is_base64(match[0]) else match[0], text)]
+
+
+def _may_hold_base64(text: str) -> bool:
+    """Most text has a space in every window, which spares it the slower pattern."""
+    step = _MIN_BASE64_CHARS // 2
+    return -1 in [text.find(" ", at, at + step) for at in range(0, len(text) - step + 1, step)]
 
 
 def _is_base64(run: str) -> bool:

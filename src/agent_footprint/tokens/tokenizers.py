@@ -7,8 +7,11 @@ come. Gemini's are empirical: the script has no reference for them.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from .counting import count
+
+_NAME_LENGTH = 40  # the names of tools and of their arguments come again and again
 
 
 def _byte_class(byte: int) -> str:
@@ -28,7 +31,7 @@ def byte_classes(text: str) -> bytes:
     return text.encode(errors="replace").translate(_CLASSES)
 
 
-@dataclass(slots=True, frozen=True)
+@dataclass(slots=True, frozen=True, eq=False)
 class Tokenizer:
     """The weights that turn a text's o200k_base count into another vendor's."""
 
@@ -36,14 +39,21 @@ class Tokenizer:
     weights: dict[bytes, float]
 
     def count(self, text: str) -> int:
+        return _count_name(self, text) if len(text) <= _NAME_LENGTH else self._count(text)
+
+    def _count(self, text: str) -> int:
         tokens = count(text)
         if not tokens or not self.weights:
             return tokens
         classes = byte_classes(text)
-        estimate = self.per_token * tokens + sum(weight * classes.count(run) for run, weight in self.weights.items())
+        # Most text lacks some classes, and looking for one byte is far quicker than counting a pair.
+        runs = [run for run in self.weights if run[0] in classes and run[-1] in classes]
+        estimate = self.per_token * tokens + sum([self.weights[run] * classes.count(run) for run in runs])
         # The bounds hold text unlike any that the weights were fitted on, such as a long rule of dashes.
         return round(min(max(estimate, 0.75 * tokens), 3 * tokens))
 
+
+_count_name = lru_cache(maxsize=4096)(Tokenizer._count)
 
 O200K = Tokenizer(1, {})
 CLAUDE_3 = Tokenizer(0.989, {

@@ -10,6 +10,9 @@ compact: Callable[[object], str] = json.JSONEncoder(
     ensure_ascii=False, separators=(",", ":"), check_circular=False
 ).encode
 
+_ESCAPED_IN_TWO_BYTES = b'"\\\b\f\n\r\t'
+_UNESCAPED = bytes(byte for byte in range(0x20, 0x100) if byte not in _ESCAPED_IN_TWO_BYTES)
+
 
 def utf8(text: str) -> bytes:
     """UTF-8, with a lone surrogate as its six-byte escape."""
@@ -21,7 +24,12 @@ def text_size(text: str) -> int:
 
 
 def json_size(value: object) -> int:
-    return text_size(compact(value))
+    if not isinstance(value, str):
+        return text_size(compact(value))
+    # Counting a long text's escapes is several times as fast as writing them.
+    escaped = value.encode(errors="ignore").translate(None, _UNESCAPED)
+    in_six_bytes = escaped.translate(None, _ESCAPED_IN_TWO_BYTES)
+    return len('""') + text_size(value) + len(escaped) + 4 * len(in_six_bytes)
 
 
 def shared_start(one: str, other: str) -> int:
@@ -30,4 +38,4 @@ def shared_start(one: str, other: str) -> int:
 
 
 def digest(*texts: str | None) -> bytes:
-    return hashlib.sha256(utf8("\0".join(text or "" for text in texts))).digest()[:16]
+    return hashlib.blake2b(utf8("\0".join([text or "" for text in texts])), digest_size=16).digest()

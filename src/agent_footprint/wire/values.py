@@ -42,17 +42,22 @@ def first_name(*values: Any) -> str | None:
 def dig(value: Any, *keys: str | int) -> Any:
     """`value[key][key]...`, or None where it has another shape."""
     for key in keys:
-        if isinstance(key, str):
-            value = as_object(value).get(key)
+        if isinstance(value, dict):
+            value = value.get(key)
+        elif isinstance(value, list) and isinstance(key, int) and -len(value) <= key < len(value):
+            value = value[key]
         else:
-            items = as_list(value)
-            value = items[key] if -len(items) <= key < len(items) else None
+            return None
     return value
 
 
+def is_number(value: Any) -> bool:
+    """A bool is none."""
+    return type(value) in (int, float)
+
+
 def as_count(value: Any) -> int | None:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return int(value) if is_number and 0 <= value < 1 << 48 else None
+    return int(value) if is_number(value) and 0 <= value < 1 << 48 else None
 
 
 def as_time(value: Any) -> float | None:

@@ -28,7 +28,7 @@ def system_prompt(value: object) -> list[Part]:
 def read_message(message: Json) -> list[Part]:
     if not (role := as_text(message.get("role"))):
         return [parts.other_part(message)]
-    found = parts.message(role, parts.blocks(role, message.get("content"), read_block))
+    found = parts.message(role, parts.blocks(role, message.get("content"), read_block, opens_item=True))
     if message.get("clear_at") == "next_user_message":
         return [part._replace(form=PASSING) if part.category == "instructions" else part for part in found]
     return found
@@ -101,7 +101,7 @@ def _call(form: str, block: Json) -> Part:
 
 def _output(form: str, block: Json) -> Part:
     content = block.get("content")
-    inner = parts.blocks("tool", content, read_block)
+    inner = parts.output_blocks(content, read_block)
     is_error = block.get("is_error") is True or as_text(dig(content, "type")).endswith("_error")
     output = parts.output_part(form, block.get("tool_use_id"), content, inner, is_error=is_error)
     return output if "content" in block else output._replace(value_size=0)

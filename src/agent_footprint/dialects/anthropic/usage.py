@@ -38,9 +38,9 @@ def read_usage(usage: Json) -> Usage:
 def add_iterations(reply: Reply, usage: Json) -> None:
     """The top-level figures leave out a compaction, an advisor and a model that declined."""
     iterations = as_objects(usage.get("iterations"))
-    check_parts(len(iterations))
     if not iterations:
         return
+    check_parts(len(iterations))
     overall = read_usage(usage)
     passes = [read_usage(iteration) for iteration in iterations]
     sampled = [each for each, kind in zip(passes, iterations, strict=True) if kind.get("type") in _SAMPLING_PASSES]

@@ -15,7 +15,7 @@ def read_message(message: Json) -> list[Part]:
     if not role:
         return [parts.other_part(message)]
     if role in ("tool", "function"):
-        inner = parts.blocks("tool", content, _block) + _images(message)
+        inner = parts.output_blocks(content, _block) + _images(message)
         name = message.get("name") or message.get("tool_name")
         found = [parts.output_part(role, message.get("tool_call_id"), content, inner, name)]
     else:

@@ -50,7 +50,7 @@ def read_item(item: Json) -> list[Part]:
     form = as_text(item.get("type")) or ("message" if "role" in item else "")
     if form in ("message", "agent_message"):
         role = as_text(item.get("role")) or "user"
-        return parts.message(role, parts.blocks(role, item.get("content"), read_block))
+        return parts.message(role, parts.blocks(role, item.get("content"), read_block, opens_item=True))
     if form in _CLIENT_CALLS or form in _HOSTED_CALLS:
         return _call(form, item)
     if form.endswith("_call_output") or form == "program_output":
@@ -99,7 +99,7 @@ def _namespace(name: Any) -> str | None:
 
 
 def _output(form: str, call_id: Any, value: Any) -> Part:
-    inner = parts.blocks("tool", value, read_block)
+    inner = parts.output_blocks(value, read_block)
     return parts.output_part(form, call_id, value, inner)._replace(opens_message=True)
 
 
