@@ -68,6 +68,7 @@ class Definition(BaseModel):
     tool: str
     declared_bytes: int
     declared_tokens: int
+    unreferenced_defs_bytes: int | None = None  # of `declared_bytes`; None in an older report
     projected_name: str | None = None  # None, like the sizes, if the model was never shown the tool
     projected_bytes: int | None = None
     projected_tokens: int | None = None

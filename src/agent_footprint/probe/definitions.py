@@ -6,6 +6,7 @@ from typing import Any
 from ..formats.probe_report import Definition
 from ..harness.endpoint import OfferedTool
 from ..model import Part
+from ..tokens.defs import unused_bytes
 from ..wire.sizes import compact, json_size, text_size
 from ..wire.values import Json, as_object, as_text
 from .matching import Piece, locate
@@ -29,6 +30,7 @@ def compare(
             server=key.server,
             tool=key.tool,
             declared_bytes=json_size(tool),
+            unreferenced_defs_bytes=unused_bytes(tool.get("inputSchema")),
             declared_tokens=observed.count(compact(tool)),
         )
         if shown := paired.get(key):

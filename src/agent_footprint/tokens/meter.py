@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ..model import Content, Media, Part
 from . import media
+from .defs import NamedSchema, named_schemas
 from .families import Family
 from .images import resolution
 from .savings import format_savings, likeness
@@ -17,6 +18,7 @@ class Measure(NamedTuple):
     sealed_tokens: int = 0  # of those, the encrypted reasoning that travels inside a tool call
     likeness: bytes = b""  # equal for prompts that differ only in dates, and for the same result of another call
     savings: tuple[tuple[str, int], ...] = ()  # what a better format would save, by kind of finding
+    named_schemas: tuple[NamedSchema, ...] = ()  # a definition's `$defs`
 
 
 # By the family's name and the content's id.
@@ -31,6 +33,9 @@ def measure(part: Part, content: Content, family: Family) -> Measure:
         return Measure(tokens, 0, likeness(part, content), format_savings(content.text, family.tokenizer.count))
     if part.category in ("instructions", "user"):
         return Measure(tokens, 0, likeness(part, content))
+    if part.category == "tool_definitions":
+        defs = named_schemas(content.schema, lambda schema: part_tokens(part, content._replace(schema=schema), family))
+        return Measure(tokens, named_schemas=defs)
     return Measure(tokens)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from . import definitions, outputs, requests
+from . import definition_forms, definitions, outputs, requests
 from .claims import Claims
 from .finding import Finding
 from .losses import losses
@@ -22,6 +22,9 @@ _RULES: tuple[Rule, ...] = (
     outputs.cut_outputs,
     outputs.large_outputs,
     definitions.unused_tools,
+    definition_forms.unreferenced_defs,
+    definition_forms.repeated_defs,
+    definition_forms.heavy_definitions,
     requests.cache_breaks,
 )
 # In a probe the script decides what is called and how long the session is.
@@ -31,4 +34,5 @@ _NOT_FOR_PROBES: tuple[Rule, ...] = (requests.side_requests, definitions.unused_
 def find(claims: Claims, probes: Sequence["Report"]) -> list[Finding]:
     found = [finding for rule in _RULES if not (probes and rule in _NOT_FOR_PROBES) for finding in rule(claims)]
     found += losses(probes)
+    found += list(definition_forms.declared_unreferenced_defs(probes, found))
     return sorted(found, key=lambda finding: finding.rank, reverse=True)
