@@ -15,6 +15,8 @@ from .analysis.inputs import PathLike
 from .analysis.profile import Profile
 from .analysis.query import query_of
 from .analysis.row_text import RowText
+from .analysis.whatif.changes import Changes
+from .analysis.whatif.result import WhatIf, whatif
 from .phrases import counted
 from .session.selection import When, selection_of
 
@@ -58,7 +60,7 @@ class Run:
 
     @cached_property
     def findings(self) -> pd.DataFrame:
-        """What to change, the largest first."""
+        """What to change, the costliest first."""
         return self._profile.findings
 
     @cached_property
@@ -71,6 +73,24 @@ class Run:
         if hasattr(row, "_asdict"):
             return self._row_text.of_row(row._asdict(), getattr(row, "Index", None))
         return self._row_text.of_row(dict(row), getattr(row, "name", None))
+
+    def whatif(
+        self,
+        *,
+        without: str | Iterable[str] = (),
+        cap_output: int | None = None,
+        mask_after: int | None = None,
+        compact_at: int | None = None,
+        cache_lifetime: str | None = None,
+        model: str | None = None,
+    ) -> WhatIf:
+        """The same work, priced again under the changes that `footprint whatif` takes.
+
+        The result has `before`, `after`, `saved_tokens`, `saved_usd`, `assumptions`, and a table of `requests`.
+        Raises FootprintError where `without` matches a tool that was called, or none.
+        """
+        patterns = (without,) if isinstance(without, str) else tuple(without or ())
+        return whatif(self._profile, Changes(patterns, cap_output, mask_after, compact_at, cache_lifetime, model))
 
     def __repr__(self) -> str:
         steps = self._profile.steps

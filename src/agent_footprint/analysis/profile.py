@@ -15,6 +15,7 @@ from ..session.extracts import warnings_of
 from ..session.selection import EVERYTHING, Selection
 from ..session.session import Session
 from ..session.tracker import Step
+from ..wire.values import total
 from .attribution import Attribution, attribute
 from .bill import bill_lines, conversations_table
 from .cache.use import CacheUse, cache_uses
@@ -31,6 +32,7 @@ from .tables.requests import requests_table
 from .tables.schema import from_rows
 from .tables.tools import tools_table
 from .whatif.building import workload_of
+from .whatif.costs import Saving
 from .whatif.workload import Workload
 
 if TYPE_CHECKING:
@@ -92,7 +94,21 @@ class Profile:
     @cached_property
     def found(self) -> list[Finding]:
         """The rows of `findings`, each with the rows of other tables that it counts."""
-        return find(Claims(self.spans, self.workload, self.caches, is_probe=bool(self.probes)), self.probes)
+        return find(self._claims, self.probes)
+
+    @cached_property
+    def lossless_saving(self) -> Saving:
+        """What following all the lossless findings saves."""
+        savings = [finding.saving for finding in self.found if finding.basis == "lossless"]
+        tokens, usd = total(*(each.tokens for each in savings)), total(*(each.usd for each in savings))
+        overlap = self._claims.overlap()
+        if any(finding.saving.tokens for finding in self.found):
+            tokens = (tokens or 0) - (overlap.tokens or 0)
+        return Saving(tokens, usd and usd - (overlap.usd or 0))
+
+    @cached_property
+    def _claims(self) -> Claims:
+        return Claims(self.spans, self.workload, self.caches, self.prices, is_probe=bool(self.probes))
 
     @cached_property
     def workload(self) -> Workload:

@@ -16,6 +16,7 @@ _COMMANDS = (
     "report",
     "show",
     "table",
+    "whatif",
     "check",
     "diff",
     "prices",

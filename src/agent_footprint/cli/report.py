@@ -72,7 +72,8 @@ def _with_html(query: "Query", by: str | None, html: Path, include_text: bool) -
 
 def _print_summary(summary: "Json", query: "Query", as_json: bool, again: list[str]) -> None:
     from ..render.console import json_text, new_console
-    from ..render.terminal import print_findings, print_report
+    from ..render.findings import print_findings
+    from ..render.terminal import print_report
 
     probes, console = query.inputs.probes, new_console()
     if as_json:

@@ -17,12 +17,17 @@ _ROWS = 5
 def overview(profile: "Profile") -> str:
     summary = summarise(profile)
     lines = [*headline(summary), *(("Fault", fault) for fault in summary["faults"])]
-    findings = profile.findings[["subject", "wasted_tokens", "wasted_usd", "message"]]
+    findings = profile.findings[["subject", "wasted_tokens", "wasted_usd", "message", "remedy"]]
+    is_lossless = profile.findings["basis"] == "lossless"
     tools = profile.tools[["server", "tool", "definition_tokens", "calls", "output_bytes", "carried_tokens"]]
     with pd.option_context("display.max_colwidth", None):
         tables = [
             f"<h4>{title}</h4>{table.head(_ROWS).to_html(index=False, border=0, na_rep='')}"
-            for title, table in (("What to change", findings), ("Most carried tools", tools))
+            for title, table in (
+                ("What to change", findings[is_lossless]),
+                ("Tradeoffs: the model would see less", findings[~is_lossless]),
+                ("Most carried tools", tools),
+            )
             if len(table)
         ]
     return (

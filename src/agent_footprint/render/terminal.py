@@ -12,6 +12,7 @@ from ..pricing.price_list import REMEDIES
 from ..wire.values import Json
 from .bill import COST_LABELS, print_costliest, print_groups
 from .console import Grid, grid, heading, safe, shortened
+from .findings import print_findings
 
 _FINDINGS, _TOOLS, _DETAILS, _CALLS = 5, 8, 3, 5
 _MANY_CONVERSATIONS, _NAMED_MODELS = 3, 3
@@ -176,31 +177,6 @@ def _days(summary: Json) -> list[str]:
 def _only_if[T](condition: object, *items: T) -> tuple[T, ...]:
     """For the cells of a column that not every table has."""
     return items if condition else ()
-
-
-def print_findings(summary: Json, console: Console) -> None:
-    findings, wasted, total = summary["findings"], summary["wasted_tokens"], summary["totals"]["estimated_input_tokens"]
-    if not findings:
-        heading(console, "What to change", "nothing above the thresholds")
-        return
-    heading(
-        console,
-        "What to change",
-        f"{wasted:,} estimated tokens at stake, {wasted / total:.0%} of the input" if wasted else "",
-    )
-    priced = summary["wasted_usd"] is not None
-    # What never reached the model has no tokens to rank it by, and must not drop off the list for that.
-    shown = findings[:_FINDINGS] + [each for each in findings[_FINDINGS:] if each["wasted_tokens"] is None][:_FINDINGS]
-    rows = (
-        [
-            safe(number(each["wasted_tokens"]), "yellow"),
-            *_only_if(priced, dollars(each["wasted_usd"])),
-            f"{each['message']} {each['remedy']}",
-        ]
-        for each in shown
-    )
-    console.print(grid([">tokens", *_only_if(priced, ">cost"), "finding"], rows, wrap=["finding"]))
-    _print_more(console, len(findings) - len(shown), "findings")
 
 
 def _print_categories(summary: Json, console: Console) -> None:

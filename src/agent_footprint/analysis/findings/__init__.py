@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from . import definition_forms, definitions, outputs, requests
+from . import arguments, cache, contexts, definition_forms, definitions, outputs, requests
 from .claims import Claims
 from .finding import Finding
 from .losses import losses
@@ -25,14 +25,24 @@ _RULES: tuple[Rule, ...] = (
     definition_forms.unreferenced_defs,
     definition_forms.repeated_defs,
     definition_forms.heavy_definitions,
-    requests.cache_breaks,
+    arguments.large_arguments,
+    cache.cache_lifetimes,
+    cache.cache_breaks,
+    contexts.long_contexts,
+    contexts.stale_contexts,
 )
 # In a probe the script decides what is called and how long the session is.
-_NOT_FOR_PROBES: tuple[Rule, ...] = (requests.side_requests, definitions.unused_tools)
+_NOT_FOR_PROBES: tuple[Rule, ...] = (
+    requests.side_requests,
+    definitions.unused_tools,
+    arguments.large_arguments,
+    contexts.long_contexts,
+)
 
 
 def find(claims: Claims, probes: Sequence["Report"]) -> list[Finding]:
-    found = [finding for rule in _RULES if not (probes and rule in _NOT_FOR_PROBES) for finding in rule(claims)]
+    rules = [rule for rule in _RULES if not (probes and rule in _NOT_FOR_PROBES)]
+    found = [claims.settle(finding) for rule in rules for finding in rule(claims)]
     found += losses(probes)
     found += list(definition_forms.declared_unreferenced_defs(probes, found))
     return sorted(found, key=lambda finding: finding.rank, reverse=True)

@@ -1,16 +1,20 @@
 """The account that keeps findings from counting a token twice, and that prices what they claim through the replay."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
+from ...pricing.prices import Prices
 from ...wire.values import total
 from ..cache.use import CacheUse
 from ..span_table import SpanColumns, SpanTable, integers
-from ..whatif.costs import Saving, weight_of
-from ..whatif.replay import Replay, replay
+from ..whatif.costs import BREAK_WEIGHT, Saving, weight_of
+from ..whatif.replay import replay
+from ..whatif.together import saving_together
 from ..whatif.workload import Workload
+from .finding import Finding
 
 MIN_TOKENS = 250
 MIN_SHARE = 0.001  # of all input tokens
@@ -41,17 +45,25 @@ class Claims:
     A step is named by its row in the `requests` table, and `places` gives each row's place in the workload.
     """
 
-    def __init__(self, table: SpanTable, work: Workload, caches: Sequence[CacheUse], *, is_probe: bool) -> None:
+    def __init__(
+        self, table: SpanTable, work: Workload, caches: Sequence[CacheUse], prices: Prices, *, is_probe: bool
+    ) -> None:
         self.table = table
         self.steps = table.steps
         self.work = work
         self.places = work.places
         self.caches = caches
+        self.window_of = prices.context_window
         self.is_probe = is_probe  # a script then decides what is called, and how long the session is
         self.request_tokens = integers(step.estimate or 0 for step in self.steps)
         self.threshold = max(MIN_TOKENS, MIN_SHARE * self.request_tokens.sum())
         self.open_steps = table.timeline.readable.copy()  # those that no finding has claimed whole
-        self._claimed = np.zeros(len(work.spans.tokens), np.int64)
+        self.lifetimes = np.zeros(len(self.steps), np.int64)  # of the cache, where a finding advises one
+        self.hour_saves: dict[int, Saving] = {}  # by step: an hour's lifetime, over all the steps of its setting
+        self._lost = np.zeros(len(self.steps))  # what the breaks that findings report cost the cache
+        self._pending: list[tuple[np.ndarray, Saving]] = []  # the spans of the finding that is being made
+        self._removed = np.zeros(len(work.spans.tokens), np.int64)  # by lossless findings
+        self._lossless: list[Saving] = []  # of those, and of the findings on the cache
 
     def price_spans(self, numbers: np.ndarray, tokens: np.ndarray) -> Saving:
         """What the replay saves if those tokens of those spans were never there. `numbers` are `Span.number`."""
@@ -59,8 +71,9 @@ class Claims:
 
     def take_spans(self, numbers: np.ndarray, tokens: np.ndarray) -> Saving:
         """The same, and the tokens are claimed. Take outputs and definitions from their accounts instead."""
-        self._claimed += self._by_span(numbers, tokens)
-        return self.price_spans(numbers, tokens)
+        saving = self.price_spans(numbers, tokens)
+        self._pending.append((self._by_span(numbers, tokens), saving))
+        return saving
 
     def open_tokens(self, steps: list[int]) -> int:
         return int((self.request_tokens * self.open_steps)[steps].sum())
@@ -73,9 +86,56 @@ class Claims:
         load = self.work.load.at(places)
         return Saving(round(load.size.sum()), usd, float(weight_of(load).sum()))
 
-    def without_claimed(self) -> Replay:
-        """The work without all that was claimed of spans so far."""
-        return replay(self.work, removed=self._claimed)
+    def take_lifetime(self, steps: list[int], seconds: int, saving: Saving) -> None:
+        self.lifetimes[steps] = seconds
+        self._lossless.append(saving)
+
+    def take_breaks(self, steps: list[int]) -> Saving:
+        """Claim what the cache lost in those steps, at the figures of the `requests` table."""
+        uses = [self.caches[step] for step in steps]
+        self._lost[steps] = [use.tokens or 0 for use in uses]
+        tokens = round(self._lost[steps].sum())
+        self._lossless.append(Saving(tokens, total(*(use.usd for use in uses)), tokens * BREAK_WEIGHT))
+        return self._lossless[-1]
+
+    def settle(self, finding: Finding) -> Finding:
+        """Note that what was taken since the last finding belongs to this one."""
+        if finding.basis == "lossless":
+            for removed, saving in self._pending:
+                self._removed += removed
+                self._lossless.append(saving)
+        self._pending.clear()
+        return finding
+
+    def overlap(self) -> Saving:
+        """What the lossless findings count twice, as when a break sent a tool again that was never called."""
+        if len(self._lossless) < 2:
+            return Saving(0, 0.0)
+        lifetimes, lost = np.zeros((2, len(self.work.load.size)))
+        lifetimes[self.places], lost[self.places] = self.lifetimes, self._lost
+        together = saving_together(self.work, self._removed, lifetimes, lost, self.places[self.open_steps])
+        tokens = sum(each.tokens or 0 for each in self._lossless) - (together.tokens or 0)
+        usd = sum(each.usd or 0 for each in self._lossless) - (together.usd or 0)
+        return Saving(max(tokens, 0), max(usd, 0.0))
+
+    def where(self, steps: Sequence[int]) -> tuple[str, str | None, int | None]:
+        """A subject, and the conversation and the first request. Steps of several conversations are their client's."""
+        first = self.steps[steps[0]]
+        if all(self.steps[step].conversation == first.conversation for step in steps):
+            return first.conversation, first.conversation, first.ordinal
+        return first.request.client or "several conversations", None, None
+
+    @cached_property
+    def steps_by_client(self) -> dict[str | None, np.ndarray]:
+        steps: defaultdict[str | None, list[int]] = defaultdict(list)
+        for index, step in enumerate(self.steps):
+            steps[step.request.client].append(index)
+        return {client: np.array(indexes) for client, indexes in steps.items()}
+
+    @cached_property
+    def client_of(self) -> dict[str, str | None]:
+        """By conversation."""
+        return {step.conversation: step.request.client for step in self.steps}
 
     @cached_property
     def outputs(self) -> SpanAccount:
@@ -86,7 +146,7 @@ class Claims:
         return SpanAccount(self, self.table.definitions, self.table.definitions.tokens)
 
     def _by_span(self, numbers: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-        return np.bincount(self.work.span_indexes(numbers), tokens, len(self._claimed)).round().astype(np.int64)
+        return np.bincount(self.work.span_indexes(numbers), tokens, len(self._removed)).round().astype(np.int64)
 
 
 def groups(keys: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:

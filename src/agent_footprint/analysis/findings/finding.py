@@ -51,7 +51,6 @@ class Finding:
     conversation: str | None = None
     request_ordinal: int | None = None
     call_ordinal: int | None = None
-    overlap: Saving = NO_SAVING  # the part of `saving` that the remedies of other lossless findings save too
 
     @property
     def rank(self) -> tuple[bool, float, bool, float]:

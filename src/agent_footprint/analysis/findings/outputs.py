@@ -4,130 +4,161 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...clients import habits
-from ...clients.base.details import runs_script
+from ...clients.base.remedies import OutputCap
+from ...clients.remedies import GENERAL, remedies_for
+from ...model import Part
 from ...phrases import counted, qualified
-from ...session.tool_call import ToolCall
 from ..span_table import sum_by
-from .claims import Claims, groups
-from .finding import Finding, Rows
+from .calls import (
+    CallGroup,
+    Together,
+    by_tool,
+    changes_something,
+    is_probes_own,
+    is_users,
+    shows_file,
+    standing_instruction,
+)
+from .claims import Claims
+from .finding import NO_SAVING, Finding
 
 MIN_REPEATED_TOKENS = 100
 LARGE_TOKENS = 2000
 MANY_REQUESTS = 5
 
 _FORMATS = {
-    "duplicate_representation": "{name} reaches the model in two representations ({calls}). "
-    "Return, or print from the script, only one of `content` and `structuredContent`.",
-    "pretty_json": "{name} returns indented JSON ({calls}). Serialise it without whitespace.",
-    "double_escaped_json": "{name} returns JSON inside a JSON string, so every quote is escaped ({calls}). "
-    "Return the object itself, not its serialisation.",
-    "base64_text": "{name} sends base64 as text, which the model cannot read ({calls}). "
-    "Return an image block, or a link to the data.",
+    "duplicate_representation": ("reaches the model in two representations", "Return the data only once."),
+    "pretty_json": ("returns indented JSON", "Serialise it without whitespace."),
+    "double_escaped_json": (
+        "reaches the model as JSON inside a JSON string, so every quote is escaped",
+        "Return the object itself, not its serialisation.",
+    ),
+    "base64_text": (
+        "sends base64 as text, which the model cannot read",
+        "Return an image block, or a link to the data.",
+    ),
 }
+_ONE_OF_BOTH = "Return, or print from the script, only one of `content` and `structuredContent`."
 
 
 def repeated_results(claims: Claims) -> Iterator[Finding]:
+    for group in _groups(claims, _copies(claims), claims.outputs.tokens):
+        message = f"{group.name} returned a result that was already in the context ({group.counted})."
+        remedy = "Have the tool answer 'unchanged' where it would repeat a result."
+        if not is_users(group.worst.part):
+            remedy = standing_instruction(group.client, "Do not read a file again unless it has changed.")
+        yield group.finding("repeated_result", message, claims.outputs.take(group.rows), remedy)
+
+
+def _copies(claims: Claims) -> np.ndarray:
     """A copy is waste only while an earlier one is in the same request, and a span outlasts those above it."""
-    outputs, tokens = claims.table.outputs, claims.outputs.tokens
-    rows = np.flatnonzero(tokens >= MIN_REPEATED_TOKENS)
+    outputs = claims.table.outputs
+    rows = np.flatnonzero(claims.outputs.tokens >= MIN_REPEATED_TOKENS)
     rows = rows[np.argsort(outputs.start[rows], kind="stable")]
-    original_ends: dict[bytes, int] = {}
+    original_ends: dict[tuple[bytes, object], int] = {}
     copies = []
     for row, start, end in zip(rows.tolist(), outputs.start[rows].tolist(), outputs.end[rows].tolist(), strict=True):
-        likeness = outputs.spans[row].measure.likeness
-        if original_ends.get(likeness, 0) > start:
+        span = outputs.spans[row]
+        call = span.answers.part
+        # An error, or the confirmation of a change, is news each time. So is a command that gives the same again.
+        if call is None or span.part.is_error or changes_something(call):
+            continue
+        if is_users(call):
+            key = span.measure.likeness, (call.name, call.detail)
+        elif shows_file(call):
+            key = span.measure.likeness, (call.name, call.gist.hex())
+        else:
+            continue
+        if original_ends.get(key, 0) > start:
             copies.append(row)
         else:
-            original_ends[likeness] = end
-    message = "{name} returned a result that was already in the context ({calls}). Reuse it, or answer 'unchanged'."
-    return _by_tool(claims, "repeated_result", message, np.array(copies, np.int64), tokens)
+            original_ends[key] = end
+    return np.array(copies, np.int64)
 
 
 def wasteful_formats(claims: Claims) -> Iterator[Finding]:
-    table = claims.table
-    savings = {kind: np.zeros(len(table.outputs.spans), np.int64) for kind in _FORMATS}
-    for row, span in enumerate(table.outputs.spans):
-        for kind, tokens in span.measure.savings:
-            # A file that a built-in tool shows has to stay as it is.
-            if kind == "base64_text" or _is_users(span.answers):
+    spans = claims.table.outputs.spans
+    savings = {kind: np.zeros(len(spans), np.int64) for kind in _FORMATS}
+    for row, span in enumerate(spans):
+        # What a built-in tool shows, such as a file, has to stay as it is.
+        if span.measure.savings and is_users(span.answers.part):
+            for kind, tokens in span.measure.savings:
                 savings[kind][row] = tokens
-    for kind, message in _FORMATS.items():
+    for kind, (what, remedy) in _FORMATS.items():
         saved = np.minimum(savings[kind], claims.outputs.tokens)
-        yield from _by_tool(claims, kind, message, np.flatnonzero(saved), saved)
+        for group in _groups(claims, np.flatnonzero(saved), saved):
+            has_both = kind == "duplicate_representation" and spans[group.rows[0]].part.structured_key_present
+            saving = claims.outputs.take(group.rows, saved[group.rows])
+            message = f"{group.name} {what} ({group.counted})."
+            yield group.finding(kind, message, saving, _ONE_OF_BOTH if has_both else remedy)
 
 
 def cut_outputs(claims: Claims) -> Iterator[Finding]:
-    """Only what arrived cut: an old output that the client masks later has done its work."""
-    table, cut = claims.table, claims.table.output_is_cut
-    rows = np.flatnonzero(cut & np.isin(table.output_call, table.output_call[cut & table.output_is_new]))
-    message = (
-        "The client cut the output of {name} ({calls}), so the model pays for a fragment. "
-        "Page, filter or summarise it at the source."
-    )
+    """A loss, with nothing to save. Only what arrived cut: an old output that the client masks has done its work."""
+    table = claims.table
+    rows = np.flatnonzero(table.output_is_cut & table.output_is_new)
     # What was lost matters however little is left, so there is no threshold.
-    return _by_tool(claims, "truncated_output", message, rows, claims.outputs.tokens, threshold=0)
+    for group in _all_groups(claims, rows, table.output_tokens, lambda client, call: "one remedy"):
+        message = f"The client cut the output of {group.name} ({group.counted}), so the model got only a part of it."
+        remedy = "Page, filter or summarise it at the source."
+        if not is_users(group.worst.part):
+            advice = "Filter a long output, or send it to a file and read the parts that you need."
+            remedy = standing_instruction(group.client, advice)
+        yield group.finding("truncated_output", message, NO_SAVING, remedy)
 
 
 def large_outputs(claims: Claims) -> Iterator[Finding]:
-    calls, excess = claims.table.output_call, claims.outputs.tokens - LARGE_TOKENS
-    large = excess > 0
-    requests = sum_by(calls[large], claims.outputs.requests[large], len(claims.table.calls))
-    message = (
-        "{name} returned up to {largest:,} tokens ({calls}), carried for up to {requests} requests. "
-        f"Return less; the saving assumes {LARGE_TOKENS:,} tokens a result."
-    )
-    return _by_tool(claims, "large_output", message, np.flatnonzero(large & (requests >= MANY_REQUESTS)[calls]), excess)
-
-
-def _by_tool(
-    claims: Claims, kind: str, message: str, rows: np.ndarray, tokens: np.ndarray, threshold: float | None = None
-) -> Iterator[Finding]:
-    """Claim `tokens` of the outputs in `rows`, with one finding for each tool, pointing at its worst call."""
-    table, numbers = claims.table, dict[tuple[str | None, str], int]()
-    subject_of = np.zeros(len(tokens), np.int64)
-    for row in np.sort(rows).tolist():
-        subject_of[row] = numbers.setdefault(_subject(table.outputs.spans[row].answers), len(numbers))
-    for group in groups(subject_of, rows):
-        held = claims.outputs.requests[group]
-        if (tokens[group] * held).sum() < (claims.threshold if threshold is None else threshold):
+    """A cap holds for every output of its tool, also for those that were carried only briefly."""
+    table = claims.table
+    tokens = claims.outputs.tokens - (table.output_own_tokens - table.outputs.tokens)  # an image is not capped
+    rows = np.flatnonzero(tokens > LARGE_TOKENS)
+    for group in _groups(claims, rows, tokens - LARGE_TOKENS, together=_shared_setting):
+        calls = table.output_call[group.rows]
+        requests = int(sum_by(calls, claims.outputs.requests[group.rows], len(table.calls)).max())
+        cap = _cap(claims, group)
+        if cap is None or requests < MANY_REQUESTS:
             continue
-        calls, call_of = np.unique(table.output_call[group], return_inverse=True)
-        worst = table.calls[int(calls[np.bincount(call_of, (tokens[group] + 1) * held).argmax()])]
-        server, tool = _subject(worst)
-        words = message.format(
-            name=qualified(server, tool),
-            calls=counted(len(calls), "call"),
-            largest=table.output_tokens[group].max(),
-            requests=sum_by(call_of, held, len(calls)).max(),
+        unseen = "the rest" if cap.kept_tokens == LARGE_TOKENS else "them whole, but a short preview"
+        message = (
+            f"{group.name} returned up to {tokens[group.rows].max():,} tokens, carried for up to "
+            f"{counted(requests, 'request')}. With a limit of {LARGE_TOKENS:,} tokens on these results "
+            f"({group.counted}), the model would no longer see {unseen}."
         )
-        words, _, remedy = words.partition(". ")
-        yield Finding(
-            kind,
-            tool,
-            f"{words}.",
-            claims.outputs.take(group, tokens[group]),
-            remedy=remedy,
-            server=server,
-            rows=Rows("calls", calls[calls < len(table.issued_in)].tolist()),
-            conversation=worst.conversation,
-            call_ordinal=worst.ordinal,
-        )
+        saving = claims.outputs.take(group.rows, tokens[group.rows] - cap.kept_tokens)
+        yield group.finding("large_output", message, saving, cap.remedy, "tradeoff")
 
 
-def _subject(call: ToolCall) -> tuple[str | None, str]:
-    """The tool to blame. A script that names one MCP tool stands for that tool."""
-    part = call.part
-    if part and runs_script(part.tool, part.form) and part.detail and "," not in part.detail:
-        tool, server, origin = habits.UNKNOWN.split_name(part.detail, None)
-        if tool and origin == "mcp":
-            return server, tool
-    return call.server, call.tool or "an unknown tool"
+def _cap(claims: Claims, group: CallGroup) -> OutputCap | None:
+    table, call, remedies = claims.table, group.worst.part, remedies_for(group.client)
+    size, tokens = table.output_bytes[group.rows].sum(), table.output_tokens[group.rows].sum()
+    setting = None
+    if remedies is not GENERAL and call and call.origin != "provider" and not claims.is_probe:
+        setting = remedies.cap_output(call, LARGE_TOKENS, int(round(LARGE_TOKENS * size / tokens, -2)))
+    if setting is None and call and not is_users(call) and shows_file(call):
+        advice = "Search a long file first, and read only the part that you need."
+        return OutputCap(standing_instruction(group.client, advice), LARGE_TOKENS)
+    if not is_users(call):
+        return setting
+    at_source = f"Have {qualified(*group.tool)} return at most {LARGE_TOKENS:,} tokens, with a way to ask for more."
+    if setting and setting.kept_tokens == LARGE_TOKENS:
+        return OutputCap(f"{at_source} Or cap every tool in the client: {setting.remedy}", LARGE_TOKENS)
+    return OutputCap(at_source, LARGE_TOKENS)
 
 
-def _is_users(call: ToolCall) -> bool:
-    """Whether the user can change what the tool returns."""
-    part = call.part
-    if part is None or part.origin in ("mcp", "application"):
-        return True
-    return runs_script(part.tool, part.form) and "mcp__" in (part.detail or "")
+def _shared_setting(client: str | None, call: Part | None) -> str | None:
+    """Built-in tools that one setting caps make one finding."""
+    if call is None or is_users(call) or call.origin != "client":
+        return None
+    cap = remedies_for(client).cap_output(call, LARGE_TOKENS)
+    return cap.remedy if cap else None
+
+
+def _groups(claims: Claims, rows: np.ndarray, tokens: np.ndarray, together: Together | None = None) -> list[CallGroup]:
+    """Those outputs by their tool, where `tokens` of them were carried often enough to matter."""
+    return [group for group in _all_groups(claims, rows, tokens, together) if group.matters(claims)]
+
+
+def _all_groups(claims: Claims, rows: np.ndarray, tokens: np.ndarray, together: Together | None) -> Iterator[CallGroup]:
+    table = claims.table
+    rows = np.array([row for row in rows.tolist() if not is_probes_own(table.outputs.spans[row].answers)], np.int64)
+    return by_tool(claims, rows, table.output_call[rows], tokens[rows] * claims.outputs.requests[rows], together)

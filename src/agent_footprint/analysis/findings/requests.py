@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
+from ...clients.remedies import remedies_for
 from ...model import ModelCall
 from ...phrases import counted
-from ..whatif.costs import Saving
+from ...session.tracker import Step
 from .claims import Claims
 from .finding import Finding, Rows
 
@@ -14,49 +15,49 @@ STORM_FAILURES = 3
 MIN_SIDE_SHARE = 0.1
 MIN_SIDE_TOKENS = 2000
 
-_STABLE_TOOLS = "Keep the tool list fixed, in one order, for the whole conversation."
-_CACHE_REMEDIES = {
-    "model": "Stay with one model in a conversation.",
-    "tools_reordered": "List the tools in a fixed order.",
-    "tool_added": _STABLE_TOOLS,
-    "tool_removed": _STABLE_TOOLS,
-    "tool_changed": "Keep changing text out of tool definitions.",
-    "timestamp": "Move the time to the newest message, or drop it.",
-    "instructions_changed": "Keep the instructions fixed, and append what changes.",
-    "output_rewritten": "Return less at first, so that the client need not rewrite old outputs.",
-    "setting_changed": "Keep that setting the same for the whole conversation.",
-    "expired": "Pause for less time, or ask for a longer cache lifetime.",
-    "nonce": "Have the gateway drop that block.",
-    "provider": "Send a stable cache key, and keep a conversation on one backend.",
+_CREDENTIAL = "Stop at the first such failure and log in again, or correct the key: a retry cannot succeed."
+_STORM_REMEDIES = {
+    "400": "Stop at the first such failure and correct what the error names: a retry cannot succeed.",
+    "401": _CREDENTIAL,
+    "403": _CREDENTIAL,
+    "429": "Run fewer agents at once, or wait until the rate limit has passed.",
 }
+_FEWER_SIDE_REQUESTS = "Switch off, in the agent's settings or its code, those whose answers you do not use."
+_OUTAGE = "Stop the agent until the provider or the gateway answers again, or have it back off for longer."
 
 
 def retry_storms(claims: Claims) -> Iterator[Finding]:
     steps = claims.steps
+    failing = {step.conversation for step in steps if _has_failed(step.call)}
     by_conversation: defaultdict[str, list[int]] = defaultdict(list)
     for index, step in enumerate(steps):
-        by_conversation[step.conversation].append(index)
+        if step.conversation in failing:
+            by_conversation[step.conversation].append(index)
     for conversation, indexes in by_conversation.items():
-        runs = groupby(indexes, lambda index: steps[index].call.outcome in ("error", "cut"))
+        runs = groupby(indexes, lambda index: _has_failed(steps[index].call))
         storms = [run for run in (list(run) for failed, run in runs if failed) if len(run) >= STORM_FAILURES]
         failures = [index for storm in storms for index in storm]
-        if failures and claims.open_tokens(failures) >= claims.threshold:
-            how = sorted({_failure(steps[index].call) for index in failures})
-            message = (
-                f"{len(failures)} requests failed, up to {max(map(len, storms))} in a row ({', '.join(how)}), and "
-                "each sent the context again."
-            )
-            first = steps[failures[0]].ordinal
-            yield Finding(
-                "retry_storm",
-                conversation,
-                message,
-                claims.take_requests(failures),
-                remedy="Back off for longer, or lower the retry limit.",
-                rows=Rows("requests", failures),
-                conversation=conversation,
-                request_ordinal=first,
-            )
+        if not failures or claims.open_tokens(failures) < claims.threshold:
+            continue
+        how = sorted({_failure(steps[index].call) for index in failures})
+        message = (
+            f"{len(failures)} requests failed, up to {max(map(len, storms))} in a row ({', '.join(how)}), and "
+            "each sent the context again."
+        )
+        yield Finding(
+            "retry_storm",
+            conversation,
+            message,
+            claims.take_requests(failures),
+            remedy=_STORM_REMEDIES.get(how[0], _OUTAGE) if len(how) == 1 else _OUTAGE,
+            rows=Rows("requests", failures),
+            conversation=conversation,
+            request_ordinal=steps[failures[0]].ordinal,
+        )
+
+
+def _has_failed(call: ModelCall) -> bool:
+    return call.outcome in ("error", "cut")
 
 
 def _failure(call: ModelCall) -> str:
@@ -65,54 +66,42 @@ def _failure(call: ModelCall) -> str:
 
 
 def side_requests(claims: Claims) -> Iterator[Finding]:
+    """Only those that the client's setting stops."""
     steps = claims.steps
-    sides = [index for index, step in enumerate(steps) if step.kind == "side"]
-    tokens = claims.open_tokens(sides)
+    by_client: defaultdict[str | None, list[int]] = defaultdict(list)
+    for index, step in enumerate(steps):
+        if step.kind == "side":
+            by_client[step.request.client].append(index)
+    if not by_client:
+        return
     # Where the source lacks part of a context, only the provider's figure says how large the input was.
     total = sum((step.context.gap and step.reply.context_tokens) or step.estimate or 0 for step in steps)
-    if tokens >= max(MIN_SIDE_TOKENS, MIN_SIDE_SHARE * total):
+    least = max(MIN_SIDE_TOKENS, MIN_SIDE_SHARE * total)
+    for client, all_sides in by_client.items():
+        remedy = remedies_for(client).fewer_side_requests() if client else _FEWER_SIDE_REQUESTS
+        if remedy is None or claims.open_tokens(all_sides) < least:
+            continue
+        sides = [index for index in all_sides if client is None or _can_be_stopped(claims, steps[index])]
+        if (tokens := claims.open_tokens(sides)) < least:
+            continue
         largest = steps[max(sides, key=lambda index: claims.request_tokens[index] * claims.open_steps[index])]
         message = (
-            f"{counted(len(sides), 'side request')} (titles, routing, suggestions) took {tokens / total:.0%} of the "
-            "input."
+            f"{counted(len(sides), 'side request')} (such as titles, routing or suggestions) took "
+            f"{tokens / total:.0%} of the input."
         )
-        subject, taken = largest.parent or largest.conversation, claims.take_requests(sides)
         yield Finding(
             "side_requests",
-            subject,
+            largest.parent or largest.conversation,
             message,
-            taken,
-            remedy="Switch off those that you do not use in the client's settings.",
+            claims.take_requests(sides),
+            remedy=remedy,
             rows=Rows("requests", sides),
             conversation=largest.conversation,
             request_ordinal=largest.ordinal,
         )
 
 
-def cache_breaks(claims: Claims) -> Iterator[Finding]:
-    """The cost is the premium over the cached price. A compaction breaks the cache on purpose, so it is left out."""
-    steps, caches = claims.steps, claims.caches
-    breaks: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-    for index, use in enumerate(caches):
-        if use.cause and not use.cause.is_by_design and use.tokens:
-            breaks[steps[index].conversation, use.cause.code].append(index)
-    for (conversation, cause), indexes in breaks.items():
-        uses = [caches[index] for index in indexes]
-        tokens = sum(use.tokens or 0 for use in uses)
-        if tokens < claims.threshold:
-            continue
-        costs = [use.usd for use in uses if use.usd is not None]
-        first, words = steps[indexes[0]].ordinal, uses[0].cause and uses[0].cause.words
-        when = f"at request {first}" if len(indexes) == 1 else f"{len(indexes)} times, first at request {first}"
-        remedy = _CACHE_REMEDIES.get(cause, "Only append to the history.")
-        message = f"The prompt cache broke {when}: {words}."
-        yield Finding(
-            "cache_break",
-            conversation,
-            message,
-            Saving(tokens, sum(costs) if costs else None, tokens),
-            remedy=remedy,
-            rows=Rows("requests", indexes),
-            conversation=conversation,
-            request_ordinal=first,
-        )
+def _can_be_stopped(claims: Claims, step: Step) -> bool:
+    starts = remedies_for(step.request.client).side_prompts
+    prompts = [part for part in (*step.request.instructions, *step.request.history) if part.implies == "side"]
+    return any(content.text.lstrip().startswith(starts) for content in claims.table.session.texts.contents(prompts))

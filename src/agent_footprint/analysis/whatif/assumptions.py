@@ -8,6 +8,7 @@ from ...phrases import counted
 from .changes import Changes
 from .compaction import SUMMARY_SHARE, SUMMARY_TOKENS
 from .lifetime import can_choose_lifetime
+from .models import has_known_tokeniser
 from .removal import PLACEHOLDER_TOKENS
 from .replay import Replay
 
@@ -70,10 +71,11 @@ def _of_lifetime(changes: Changes, replayed: Replay) -> Iterator[str]:
 def _of_model(changes: Changes, replayed: Replay, window: int | None) -> Iterator[str]:
     if not changes.model or replayed.changed.rules is replayed.real.rules:
         return
-    yield (
-        f"Every request goes to {changes.model}, sub-agents and side requests too, at its ordinary prices. The text is "
-        "counted again for its tokeniser, and output and unseen input change as the conversation's prose does."
-    )
+    yield f"Every request goes to {changes.model}, sub-agents and side requests too, at its ordinary prices."
+    if has_known_tokeniser(changes.model):
+        yield "The text is counted again for its tokeniser. Output and unseen input change as the other prose does."
+    else:
+        yield f"No tokeniser is known for {changes.model}, so the numbers of tokens stay as they were."
     if replayed.changed.rules[-1] is None:
         yield f"No cache rules are known for {changes.model}, so its cache hits where the real one did."
     else:

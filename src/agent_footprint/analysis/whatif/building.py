@@ -64,6 +64,7 @@ def workload_of(
     tiers, tiers_index = distinct([_tiers(step, prices) for step in steps])
     rules, rules_index = distinct([cache_rules(step.call.model) for step in steps])
     reports = np.bincount(conversation, is_reported)[conversation] > 0
+    has_size = np.array([step.reply.context_tokens is not None for step in steps], bool)
     hour_share = np.where(written > 0, written_1h / np.maximum(written, 1), lifetime == ONE_HOUR)
     load = Load(size, cached, np.minimum(cached + written, size), hour_share.clip(0, 1), output)
     arrays = StepArrays(
@@ -72,6 +73,7 @@ def workload_of(
         is_turn=is_turn > 0,
         is_reported=is_reported > 0,
         is_counted=(row >= 0) & ((is_reported > 0) | ~reports),
+        is_sized=(history >= 0) & (has_size | ~reports),
         usd=usd,
         other_usd=np.zeros(len(steps)),
         tiers=np.where(np.isnan(usd), -1, tiers_index),

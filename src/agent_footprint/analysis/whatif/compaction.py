@@ -1,7 +1,9 @@
 """Loads under compaction at a threshold: a request for a summary, and then a context that starts again from it."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,49 +25,43 @@ class Summaries(NamedTuple):
     load: Load
 
 
-class _Row(NamedTuple):
-    place: int
-    size: float
-    cached: float
-    held: float
-    base: float
-    is_turn: bool
-    is_sized: bool
-    extends: bool
-    freed: float
-    shown: int
-    cached_unmasked: float
-
-
 def no_summaries(load: Load) -> Summaries:
     places = np.zeros(0, np.int64)
     return Summaries(places, load.at(places))
 
 
 def compacted(
-    work: Workload, load: Load, removed: np.ndarray, masking: Masking | None, threshold: int
+    work: Workload,
+    load: Load,
+    removed: np.ndarray,
+    masking: Masking | None,
+    compact_at: int | None,
+    clear_at: np.ndarray | None,
 ) -> tuple[Load, Summaries]:
-    """A turn that would be larger than the threshold is summarised first."""
-    steps = work.steps
+    """A turn that would be larger than `compact_at` is summarised first. At the places `clear_at`, nothing is kept."""
+    steps, threshold = work.steps, compact_at or math.inf
+    clears = np.zeros(len(load.size), bool)
+    if clear_at is not None:
+        clears[clear_at] = True
     masking = masking or Masking(np.zeros(len(load.size)), np.zeros(len(load.size), np.int64), load.cached)
-    reports = np.bincount(steps.conversation, steps.is_reported)[steps.conversation] > 0
-    is_sized = (steps.history >= 0) & (steps.is_reported | ~reports)
-    over = np.flatnonzero(steps.is_turn & is_sized & (load.size > threshold) & (steps.earlier >= 0))
+    # A conversation's first request has no history to summarise, however large it is.
+    can_compact = steps.is_turn & steps.is_sized & (steps.earlier >= 0)
+    over = np.flatnonzero(can_compact & ((load.size > threshold) | clears))
     if not len(over):
         return load, no_summaries(load)
     conversations, first = np.unique(steps.conversation[over], return_index=True)
     ends = np.searchsorted(steps.conversation, conversations, side="right")
     columns = (
         np.arange(len(load.size)),
-        *(load.size, load.cached, load.held, _bases(work, load, removed, is_sized)),
-        *(steps.is_turn, is_sized, steps.extends),
+        *(load.size, load.cached, load.held, _bases(work, load, removed)),
+        *(can_compact, clears, steps.is_sized, steps.extends),
         *masking,
     )
     changed: list[tuple[float, ...]] = []
     summaries: list[tuple[float, ...]] = []
     for start, end in zip(over[first].tolist(), ends.tolist(), strict=True):
-        rows = map(_Row._make, zip(*(values[start:end].tolist() for values in columns), strict=True))
-        _replay_conversation(list(rows), threshold, changed, summaries)
+        rows = zip(*(values[start:end].tolist() for values in columns), strict=True)
+        _replay_conversation(rows, float(load.size[steps.earlier[start]]), threshold, changed, summaries)
 
     places, *figures = np.array(changed, float).reshape(-1, 4).T
     size, cached, held = load.size.copy(), load.cached.copy(), load.held.copy()
@@ -79,11 +75,15 @@ def compacted(
 
 
 def _replay_conversation(
-    rows: list[_Row], threshold: int, changed: list[tuple[float, ...]], summaries: list[tuple[float, ...]]
+    rows: Iterable[tuple[Any, ...]],
+    last_size: float,
+    threshold: float,
+    changed: list[tuple[float, ...]],
+    summaries: list[tuple[float, ...]],
 ) -> None:
     """From its first turn above the threshold on. `dropped` is how much smaller the context is than it really was."""
-    dropped, floor, last_size, compacted_at = 0.0, 0.0, rows[0].size, -1
-    for place, size, cached, held, base, is_turn, is_sized, extends, freed, shown, cached_unmasked in rows:
+    dropped, floor, compacted_at = 0.0, 0.0, -1
+    for place, size, cached, held, base, can_compact, clears, is_sized, extends, freed, shown, cached_unmasked in rows:
         if not is_sized:
             continue
         if freed and shown <= compacted_at:  # those outputs are in the summary already, and break nothing
@@ -92,11 +92,14 @@ def _replay_conversation(
             # What the client dropped may be what was summarised, so only what it left can be counted on.
             dropped = max(dropped - (last_size - size), 0)
         dropped = min(dropped, max(size - floor, 0))
-        last_size = size
-        now = size - dropped
+        now, added, last_size = size - dropped, max(size - last_size, 0), size
         served = min(max(cached - dropped, min(cached, base)), now)
         stored = min(max(held - dropped, min(held, base)), now)
-        if is_turn and now > threshold and now > base:
+        if clears:
+            floor = min(base + added, now)
+            now, served, stored = floor, min(served, base), floor - min(now - stored, floor)
+            dropped, compacted_at = size - now, place
+        elif can_compact and now > threshold and now > base:
             summary = min(SUMMARY_TOKENS, SUMMARY_SHARE * (now - base))
             summaries.append((place, now, served, stored, summary))
             plain = min(now - stored, summary)
@@ -106,13 +109,13 @@ def _replay_conversation(
         changed.append((place, now, served, stored))
 
 
-def _bases(work: Workload, load: Load, removed: np.ndarray, is_sized: np.ndarray) -> np.ndarray:
+def _bases(work: Workload, load: Load, removed: np.ndarray) -> np.ndarray:
     """What a compaction leaves: the preamble, and the instructions and the unseen input of the first turn."""
     steps, spans = work.steps, work.spans
     tokens = spans.tokens - removed
     preamble = work.piles.sums(tokens)[steps.preamble] * steps.scale
     talk = work.piles.sums(tokens * ~np.isin(spans.category, _KEPT))[steps.history] * steps.scale
-    turns = np.flatnonzero(steps.is_turn & is_sized)
+    turns = np.flatnonzero(steps.is_turn & steps.is_sized)
     conversations, first = np.unique(steps.conversation[turns], return_index=True)
     opening = np.zeros(steps.conversation[-1] + 1)
     opening[conversations] = (load.size - preamble - talk)[turns[first]].clip(min=0)

@@ -12,9 +12,9 @@ def can_choose_lifetime(work: Workload) -> np.ndarray:
     return work.rule("sells_lifetimes", False)
 
 
-def with_lifetime(work: Workload, seconds: int) -> Workload:
-    """Only where the provider sells a choice. Each write is then priced for that lifetime."""
-    steps, chooses = work.steps, can_choose_lifetime(work)
+def with_lifetime(work: Workload, seconds: int | np.ndarray) -> Workload:
+    """For all steps or for each, where the provider sells a choice. Each write is then priced for that lifetime."""
+    steps, chooses = work.steps, can_choose_lifetime(work) & (seconds > 0)
     lifetime = np.where(chooses & (steps.earlier >= 0), seconds, steps.lifetime)
     load = expiring_after(work, lifetime)
     load = replace(load, hour_share=np.where(chooses, seconds == ONE_HOUR, load.hour_share))

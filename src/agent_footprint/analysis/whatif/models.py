@@ -39,13 +39,17 @@ def on_model(work: Workload, session: Session, steps: Sequence[Step], model: str
     return _under_rules(replace(resized, steps=arrays, tiers=work.tiers + tiers), cache_rules(model), moves)
 
 
+def has_known_tokeniser(model: str) -> bool:
+    return family_of(None, model).name != family_of(None, None).name
+
+
 def _names(step: Step) -> list[str]:
     return [name.lower() for name in (step.request.model, step.reply.model) if name]
 
 
 def _family(step: Step, model: str) -> Family:
     """A platform's way of counting goes with the model only as long as the vendor stays."""
-    if model.lower() in _names(step):
+    if model.lower() in _names(step) or not has_known_tokeniser(model):
         return family_for(step)
     same_vendor = family_of(step.request.platform, model).style == family_for(step).style
     return family_of(step.request.platform if same_vendor else None, model)

@@ -58,6 +58,13 @@ class Replay:
         is_known = (is_priced & differs).any() if differs.any() else is_priced.any()
         return Saving(round(tokens.sum()), float(usd[is_priced].sum()) if is_known else None, float(weight.sum()))
 
+    def is_worth(self, places: np.ndarray, share: float) -> bool:
+        """Whether it saves that share of what those steps cost, or without a price, of their weight."""
+        _, usd, weight = self.saving(places)
+        if usd is None:
+            return weight > share * float(self.before.weight[places].sum())
+        return usd > share * float(np.nansum(self.before.usd[places]))
+
     @cached_property
     def _differs(self) -> np.ndarray:
         old, new = self.real.load, self.load
@@ -73,14 +80,18 @@ def replay(
     removed: np.ndarray | None = None,
     mask_after: int | None = None,
     compact_at: int | None = None,
+    clear_at: np.ndarray | None = None,
 ) -> Replay:
-    """`removed` has, for each span, the tokens that were never there. Masking and then compaction work on the rest."""
+    """`removed` has, for each span, the tokens that were never there. Masking and then compaction work on the rest.
+
+    `clear_at` has the places at which the history is dropped, with no summary.
+    """
     work = changed or real
     if removed is None:
         removed = np.zeros(len(work.spans.tokens), np.int64)
     load, masking = without(work, removed) if removed.any() else work.load, None
     if mask_after is not None:
         load, masking = masked(work, load, removed, mask_after)
-    if compact_at is None:
+    if compact_at is None and clear_at is None:
         return Replay(real, work, load, no_summaries(load))
-    return Replay(real, work, *compacted(work, load, removed, masking, compact_at))
+    return Replay(real, work, *compacted(work, load, removed, masking, compact_at, clear_at))

@@ -100,7 +100,7 @@ def _totals(replayed: Replay, bill: Bill, load: Load, summaries: np.ndarray) -> 
     steps, asked = replayed.real.steps, replayed.summaries.load.at(summaries)
     counted, reported = steps.is_counted, steps.is_counted & steps.is_reported
     asked_reported = reported[replayed.summaries.places[summaries]]
-    usd = bill.usd[counted]
+    usd, sized = bill.usd[counted], counted & steps.is_sized
     is_known = bool(replayed.real.load.size[counted].any())
     return WhatIfTotals(
         input_tokens=round(bill.tokens[counted].sum()) if is_known else None,
@@ -112,7 +112,7 @@ def _totals(replayed: Replay, bill: Bill, load: Load, summaries: np.ndarray) -> 
         if reported.any()
         else None,
         requests=int((steps.row >= 0).sum()) + len(summaries),
-        peak_input_tokens=round(load.size[counted].max()) if is_known else None,
+        peak_input_tokens=round(load.size[sized].max()) if sized.any() else None,
     )
 
 

@@ -37,6 +37,7 @@ class StepArrays:
     is_turn: np.ndarray  # an ordinary request that the model read
     is_reported: np.ndarray  # otherwise its load is an estimate
     is_counted: np.ndarray  # it is chosen, and has usage or is in a conversation without any
+    is_sized: np.ndarray  # its load is the size of its context, and no sum of passes or estimate among reported ones
     usd: np.ndarray  # NaN if unknown
     other_usd: np.ndarray  # the part of that which its load does not explain, such as searches
     tiers: np.ndarray  # an index into `Workload.tiers`

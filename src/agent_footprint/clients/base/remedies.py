@@ -36,6 +36,8 @@ class Remedies:
     name: str | None = None
     # The built-in tools that the user can do without. Any other one is core, also one that is newer than this list.
     features: tuple[Feature, ...] = ()
+    memory_file = "the agent's instructions"
+    side_prompts: tuple[str, ...] = ()  # how the prompts start that `fewer_side_requests` stops
 
     def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str | None:
         """Switch off some of `features`, of which the client offered these tools."""

@@ -27,6 +27,8 @@ class ClaudeRemedies(Remedies):
     """What the user of Claude Code can change."""
 
     name = "claude"
+    memory_file = "CLAUDE.md"
+    side_prompts = ("[SUGGESTION MODE", "The user stepped away and is coming back")
     features = (
         Feature(("Workflow",)),
         Feature(("ScheduleWakeup",)),

@@ -24,6 +24,7 @@ class CodexRemedies(Remedies):
     """What the user of Codex can change."""
 
     name = "codex"
+    memory_file = "AGENTS.md"
     features = tuple(_SWITCHES)
 
     def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str:

@@ -12,6 +12,8 @@ class GeminiRemedies(Remedies):
     """What the user of Gemini CLI can change."""
 
     name = "gemini"
+    memory_file = "GEMINI.md"
+    side_prompts = ("You are a specialized Task Routing AI",)
     features = (
         Feature(("google_web_search",)),
         Feature(("web_fetch",), needed_by=("google_web_search",)),

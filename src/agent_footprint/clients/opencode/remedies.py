@@ -12,6 +12,8 @@ class OpencodeRemedies(Remedies):
     """What the user of opencode can change."""
 
     name = "opencode"
+    memory_file = "AGENTS.md"
+    side_prompts = ("You are a title generator",)
     features = (
         Feature(("task",)),
         Feature(("todowrite", "todoread")),

@@ -1,0 +1,206 @@
+"""Findings about the prompt cache: its lifetime, the pauses that outlasted it, and the changes that broke it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from ...clients.remedies import remedies_for
+from ...phrases import counted, dollars
+from ...pricing.caching import FIVE_MINUTES, ONE_HOUR
+from ...session.tracker import Step
+from ..cache.use import CacheUse
+from ..whatif.costs import Saving
+from ..whatif.lifetime import can_choose_lifetime, with_lifetime
+from ..whatif.replay import Replay, replay
+from .claims import Claims
+from .finding import Finding, Rows
+
+MIN_LIFETIME_SHARE = 0.02  # of what the requests cost
+# A few sessions without a pause say little about the next one.
+MIN_CONVERSATIONS_FOR_SHORTER = 10
+MAX_SEPARATE_CONVERSATIONS = 3
+
+_STABLE_TOOLS = "Keep the tool list fixed, in one order, for the whole conversation."
+_STABLE_SERVERS = "Let the MCP servers connect before the first prompt, and switch none on or off in a conversation."
+_FOR_ANYONE = {
+    "model": "Stay with one model in a conversation.",
+    "timestamp": "Keep the time out of the instructions and of earlier messages; put it in the newest one.",
+    "setting_changed": "Keep that setting the same for the whole conversation.",
+    "nonce": "Have the gateway drop that block.",
+}
+# Of a known client, only the user's servers can be changed, and not how it builds its requests.
+_FOR_SERVERS = {
+    "tools_reordered": "Have the server list its tools in a fixed order.",
+    "tool_added": _STABLE_SERVERS,
+    "tool_removed": _STABLE_SERVERS,
+    "tool_changed": "Have the server keep changing text out of its tool definitions.",
+}
+_FOR_APPLICATIONS = {
+    "tools_reordered": "List the tools in a fixed order.",
+    "tool_added": _STABLE_TOOLS,
+    "tool_removed": _STABLE_TOOLS,
+    "tool_changed": "Keep changing text out of tool definitions.",
+    "instructions_changed": "Keep the instructions fixed, and append what changes.",
+    "output_rewritten": "Return less at first, so that old outputs need not be rewritten.",
+    "history_changed": "Only append to the history.",
+    "history_shortened": "Only append to the history.",
+}
+
+
+def cache_lifetimes(claims: Claims) -> Iterator[Finding]:
+    """A setting holds for all of a client's conversations, so it has to pay over all of them."""
+    steps, work = claims.steps, claims.work
+    settings: defaultdict[tuple[str | None, bool], list[int]] = defaultdict(list)
+    chooses = can_choose_lifetime(work) & work.steps.is_reported
+    for index in np.flatnonzero(chooses[claims.places] & claims.open_steps).tolist():
+        settings[steps[index].request.client, _is_sub_agent(steps[index])].append(index)
+
+    @cache
+    def lasting(seconds: int) -> Replay:
+        return replay(work, changed=with_lifetime(work, seconds))
+
+    for (client, sub_agent), indexes in settings.items():
+        places = claims.places[indexes]
+        savings = {seconds: lasting(seconds).saving(places) for seconds in (FIVE_MINUTES, ONE_HOUR)}
+        claims.hour_saves |= dict.fromkeys(indexes, savings[ONE_HOUR])
+        seconds = max(savings, key=lambda seconds: savings[seconds].usd or savings[seconds].weight)
+        remedy = remedies_for(client).cache_lifetime(seconds, sub_agent=sub_agent)
+        if remedy is None or not lasting(seconds).is_worth(places, MIN_LIFETIME_SHARE):
+            continue
+        conversations = work.steps.conversation[places]
+        if seconds == FIVE_MINUTES and len(np.unique(conversations)) < MIN_CONVERSATIONS_FOR_SHORTER:
+            continue
+        # The latest conversation shows what the client is set to now.
+        written = (work.load.held - work.load.cached)[places]
+        for_an_hour = written * work.load.hour_share[places]
+        latest = conversations == conversations[-1]
+        if for_an_hour[latest].any() == (seconds == ONE_HOUR):
+            continue
+        gained = (lasting(seconds).load.cached - work.load.cached)[places]
+        rows = np.array(indexes)[gained != 0].tolist()
+        whose = "The sub-agents' prompt cache" if sub_agent else "The prompt cache"
+        if seconds == ONE_HOUR:
+            message = (
+                f"{whose} expired in {counted(len(rows), 'pause')} of 5 to 60 minutes. "
+                "A lifetime of an hour pays here, although each write then costs more."
+            )
+        else:
+            message = (
+                f"{whose} was bought for 60 minutes, which saved it in {counted(len(rows), 'pause')}. "
+                "With so few, the cheaper writes for 5 minutes would have cost less."
+            )
+            rows = np.array(indexes)[for_an_hour > 0].tolist()
+        if not rows:
+            continue
+        saving = savings[seconds]._replace(tokens=round(gained.clip(min=0).sum()))
+        claims.take_lifetime(indexes, seconds, saving)
+        yield _finding(claims, "cache_lifetime", rows, message, saving, remedy)
+
+
+def _is_sub_agent(step: Step) -> bool:
+    return step.parent is not None and step.kind != "side"
+
+
+def cache_breaks(claims: Claims) -> Iterator[Finding]:
+    """The cost is the premium over the cached price. A compaction breaks the cache on purpose, so it is left out."""
+    steps, caches = claims.steps, claims.caches
+    breaks: defaultdict[tuple[str | None, str, str], list[int]] = defaultdict(list)
+    for index, use in enumerate(caches):
+        if not (use.cause and use.tokens and claims.open_steps[index]) or use.cause.is_by_design:
+            continue
+        if use.cause.code == "expired" and use.reuse and use.reuse.idle_seconds <= claims.lifetimes[index]:
+            continue  # the finding on the lifetime has it
+        if remedy := _remedy(steps[index], use):
+            breaks[steps[index].request.client, use.cause.code, remedy].append(index)
+    for (_, code, remedy), all_indexes in breaks.items():
+        for indexes in _by_conversation(claims, all_indexes):
+            tokens = sum(caches[index].tokens or 0 for index in indexes)
+            if tokens < claims.threshold:
+                continue
+            message = _pauses(claims, indexes) if code == "expired" else _breaks(claims, indexes)
+            yield _finding(claims, "cache_break", indexes, message, claims.take_breaks(indexes), remedy)
+
+
+def _by_conversation(claims: Claims, indexes: list[int]) -> list[list[int]]:
+    """What happens in many conversations is a habit, and one finding."""
+    separate: defaultdict[str, list[int]] = defaultdict(list)
+    for index in indexes:
+        separate[claims.steps[index].conversation].append(index)
+    return list(separate.values()) if len(separate) <= MAX_SEPARATE_CONVERSATIONS else [indexes]
+
+
+def _remedy(step: Step, use: CacheUse) -> str | None:
+    assert use.cause
+    code, reuse, client = use.cause.code, use.reuse, step.request.client
+    if code == "expired" and reuse:
+        within = f"Carry on within {reuse.entry.seconds // 60} minutes, and answer the agent's questions before you go."
+        return f"{within} If a longer pause ends the task, start afresh. {remedies_for(client).clear_context()}"
+    if code in _FOR_ANYONE:
+        return _FOR_ANYONE[code]
+    if client:
+        return _FOR_SERVERS.get(code) if _concerns_a_server(use) else None
+    if code != "provider" or reuse is None:
+        return _FOR_APPLICATIONS.get(code)
+    if reuse.rules.needs_marks and reuse.asked_tokens() < reuse.entry.tokens:
+        return "Put a `cache_control` mark on the last message of every request."
+    if reuse.is_out_of_reach:
+        return "Keep a `cache_control` mark where the request before had its last one."
+    has_keys = "cache_key" in reuse.rules.invalidated_by and step.request.dialect in ("responses", "chat")
+    if has_keys and not step.request.options.cache_key:
+        return "Send the same `prompt_cache_key` with every request of a conversation."
+    return None
+
+
+def _concerns_a_server(use: CacheUse) -> bool:
+    """Whether the client's own tools stayed as they were."""
+    if use.reuse is None:
+        return False
+    before, after = (
+        [span.part.key for span in spans if span.part.category == "tool_definitions" and span.part.origin != "mcp"]
+        for spans in use.reuse.difference.first_change
+    )
+    return before == after
+
+
+def _when(claims: Claims, indexes: list[int]) -> str:
+    conversations = len({claims.steps[index].conversation for index in indexes})
+    first = claims.steps[indexes[0]].ordinal
+    if conversations > 1:
+        return f"{len(indexes):,} times in {conversations:,} conversations"
+    return f"at request {first}" if len(indexes) == 1 else f"{len(indexes):,} times, first at request {first}"
+
+
+def _breaks(claims: Claims, indexes: list[int]) -> str:
+    cause = claims.caches[indexes[0]].cause
+    return f"The prompt cache broke {_when(claims, indexes)}: {cause and cause.words}."
+
+
+def _pauses(claims: Claims, indexes: list[int]) -> str:
+    places = claims.places[indexes]
+    idle, lifetime = claims.work.steps.idle_seconds[places], int(claims.work.steps.lifetime[places[0]])
+    shortest, longest = _duration(idle.min()), _duration(idle.max())
+    pauses = f"a pause of {longest}" if len(indexes) == 1 else f"pauses of {shortest} to {longest}"
+    if len(indexes) > 1 and shortest == longest:
+        pauses = f"pauses of {longest}"
+    message = (
+        f"The prompt cache, which lasts {lifetime // 60} minutes, expired {_when(claims, indexes)}, after {pauses}."
+    )
+    hour = claims.hour_saves.get(indexes[0])
+    if lifetime < ONE_HOUR and idle.min() <= ONE_HOUR and hour and hour.usd is not None and hour.usd < 0:
+        return f"{message} Buying it for an hour does not pay: that would have cost {dollars(-hour.usd)} more in all."
+    return message
+
+
+def _duration(seconds: float) -> str:
+    return f"{math.ceil(seconds / 60)} minutes" if seconds < 2 * ONE_HOUR else f"{seconds / ONE_HOUR:,.0f} hours"
+
+
+def _finding(claims: Claims, kind: str, indexes: list[int], message: str, saving: Saving, remedy: str) -> Finding:
+    subject, conversation, ordinal = claims.where(indexes)
+    rows = Rows("requests", indexes)
+    return Finding(
+        kind, subject, message, saving, remedy=remedy, rows=rows, conversation=conversation, request_ordinal=ordinal
+    )

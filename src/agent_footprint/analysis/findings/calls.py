@@ -1,0 +1,153 @@
+"""What findings need to know about tool calls: whose tool it is, what it does, and which calls belong together."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ...clients import habits
+from ...clients.base.details import runs_script
+from ...clients.remedies import remedies_for
+from ...model import Part
+from ...phrases import counted, qualified
+from ...session.tool_call import ToolCall
+from ..whatif.costs import Saving
+from .claims import Claims, groups
+from .finding import Basis, Finding, Rows
+
+_CHANGING_VERB = re.compile(
+    "add|append|apply|commit|create|delete|edit|insert|move|patch|post|push|put|remove|rename|replace|save|send|set|"
+    "update|upload|write"
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+")
+_FILE_PRINTERS = ("cat", "head", "nl", "sed")
+_PROBE_CALL_ID = re.compile(r"(?:call|toolu)_probe\d{4}")
+_NAMED_TOOLS = 3
+_MIN_BUILT_IN_SHARE = 0.01  # of all input tokens
+
+_Tool = tuple[str | None, str]  # server and tool
+# From a client and a call of a built-in tool: a key that is equal for the tools that make one finding.
+Together = Callable[[str | None, Part | None], str | None]
+
+
+@dataclass(frozen=True)
+class CallGroup:
+    """The calls that one finding is about."""
+
+    rows: np.ndarray  # of their spans
+    carried: int  # tokens
+    worst: ToolCall
+    client: str | None
+    name: str  # of their tools
+    calls: Rows
+    counted: str
+
+    @property
+    def tool(self) -> _Tool:
+        return subject_of(self.worst)
+
+    def matters(self, claims: Claims) -> bool:
+        """Changing how a client's own tools work affects all of the user's sessions, so it has to save more."""
+        if is_users(self.worst.part):
+            return self.carried >= claims.threshold
+        return self.carried >= max(claims.threshold, _MIN_BUILT_IN_SHARE * claims.request_tokens.sum())
+
+    def finding(self, kind: str, message: str, saving: Saving, remedy: str, basis: Basis = "lossless") -> Finding:
+        server, tool = self.tool
+        return Finding(
+            kind,
+            tool,
+            message,
+            saving,
+            remedy=remedy,
+            basis=basis,
+            rows=self.calls,
+            server=server,
+            conversation=self.worst.conversation,
+            call_ordinal=self.worst.ordinal,
+        )
+
+
+def by_tool(
+    claims: Claims,
+    rows: np.ndarray,
+    calls: np.ndarray,
+    carried: np.ndarray,
+    together: Together | None = None,
+) -> Iterator[CallGroup]:
+    """Each of `rows` has its call's number and its carried tokens."""
+    table, clients = claims.table, claims.client_of
+    keys: dict[tuple[object, ...], int] = {}
+    of_tool: dict[tuple[str | None, _Tool], int] = {}
+    group_of = []
+    for call in (table.calls[number] for number in calls.tolist()):
+        client, tool = clients.get(call.conversation), subject_of(call)
+        if (client, tool) not in of_tool:
+            # The remedy for a built-in tool is its client's.
+            shared = together(client, call.part) if together else None
+            key = (tool,) if is_users(call.part) else (client, shared or tool)
+            of_tool[client, tool] = keys.setdefault(key, len(keys))
+        group_of.append(of_tool[client, tool])
+    for members in groups(np.array(group_of, np.int64), np.arange(len(rows))):
+        numbers, call_of = np.unique(calls[members], return_inverse=True)
+        worst = table.calls[int(numbers[np.bincount(call_of, carried[members]).argmax()])]
+        names = Counter(qualified(*subject_of(table.calls[number])) for number in numbers.tolist())
+        yield CallGroup(
+            rows[members],
+            int(carried[members].sum()),
+            worst,
+            clients.get(worst.conversation),
+            _listed([name for name, _ in names.most_common()]),
+            Rows("calls", numbers[numbers < len(table.issued_in)].tolist()),
+            counted(len(numbers), "call"),
+        )
+
+
+def _listed(names: list[str]) -> str:
+    if len(names) > _NAMED_TOOLS:
+        names = [*names[: _NAMED_TOOLS - 1], f"{len(names) - _NAMED_TOOLS + 1} other tools"]
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def subject_of(call: ToolCall) -> _Tool:
+    """The tool to blame. A script that names one MCP tool stands for that tool."""
+    part = call.part
+    if part and runs_script(part.tool, part.form) and part.detail and "," not in part.detail:
+        tool, server, origin = habits.UNKNOWN.split_name(part.detail, None)
+        if tool and origin == "mcp":
+            return server, tool
+    return call.server, call.tool or "an unknown tool"
+
+
+def is_users(call: Part | None) -> bool:
+    """Whether the user can change what the tool takes and returns, or ask a server's author to."""
+    if call is None or call.origin in ("mcp", "application"):
+        return True
+    return runs_script(call.tool, call.form) and "mcp__" in (call.detail or "")
+
+
+def is_probes_own(call: ToolCall) -> bool:
+    """A search or a script with which a probe loads the definitions. No real session makes that call."""
+    return not is_users(call.part) and bool(_PROBE_CALL_ID.fullmatch(call.call_id or ""))
+
+
+def changes_something(call: Part) -> bool:
+    """By the name of its tool, or of those that its script calls."""
+    return _has_changing_verb(call.detail if runs_script(call.tool, call.form) else call.tool)
+
+
+@lru_cache(maxsize=1024)
+def _has_changing_verb(name: str | None) -> bool:
+    return any(_CHANGING_VERB.fullmatch(word.lower()) for word in _WORD.findall(name or ""))
+
+
+def shows_file(call: Part) -> bool:
+    return call.detail in _FILE_PRINTERS or (call.detail is not None and "read" in (call.tool or "").lower())
+
+
+def standing_instruction(client: str | None, text: str) -> str:
+    """The remedy where only the model's own habits can change."""
+    return f"Add this line to {remedies_for(client).memory_file}: `{text}`"

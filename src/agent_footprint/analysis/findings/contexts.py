@@ -1,0 +1,110 @@
+"""Findings about contexts that ran long. Each is priced alone, since it overlaps with every other finding."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...clients.remedies import remedies_for
+from ...phrases import counted, dollars
+from ...pricing.caching import ONE_HOUR
+from ...session.tracker import Step
+from ...tokens.estimate import opens_turn
+from ..whatif.replay import Replay, replay
+from .claims import Claims
+from .finding import Finding, Rows
+
+LOW_THRESHOLD, HIGH_THRESHOLD = 100_000, 200_000
+MIN_STALE_TOKENS = 50_000
+MIN_SHARE = 0.05  # of what the client's requests cost
+_NAMED_REQUESTS = 5
+
+
+def long_contexts(claims: Claims) -> Iterator[Finding]:
+    work = claims.work
+    sizes = work.load.size * (work.steps.is_sized & work.steps.is_counted)
+    if sizes.max(initial=0) <= LOW_THRESHOLD:
+        return
+    low, high = (replay(work, compact_at=threshold) for threshold in (LOW_THRESHOLD, HIGH_THRESHOLD))
+    for client, indexes in claims.steps_by_client.items():
+        places = claims.places[indexes]
+        # The higher threshold loses less, so it is chosen where it saves at least half as much.
+        is_high = high.is_worth(places, MIN_SHARE) and high.saving(places).weight >= low.saving(places).weight / 2
+        threshold, replayed = (HIGH_THRESHOLD, high) if is_high else (LOW_THRESHOLD, low)
+        above = indexes[sizes[places] > threshold].tolist()
+        if not above or not replayed.is_worth(places, MIN_SHARE):
+            continue
+        windows = {claims.window_of(claims.steps[index].call.model) for index in above}
+        remedy = remedies_for(client).compact_at(threshold, windows.pop() if len(windows) == 1 else None)
+        if remedy is None:
+            continue
+        compacted = indexes[np.isin(places, replayed.summaries.places)].tolist()
+        message = (
+            f"{counted(len(above), 'request')}{_of(claims, above)} ran above {threshold:,} tokens, up to "
+            f"{sizes[places].max():,.0f}{_cost(replayed, claims.places[above])}. Compacting at that size"
+            f"{_at(claims, compacted)} would have paid. The model would see a summary in place of the earlier work."
+        )
+        yield _finding(claims, "long_context", above, message, replayed, places, remedy)
+
+
+def stale_contexts(claims: Claims) -> Iterator[Finding]:
+    """After a long pause the cache is cold, and the user may well have come back for something else."""
+    work, steps = claims.work, claims.steps
+    is_stale = (work.steps.idle_seconds > ONE_HOUR) & (work.load.size > MIN_STALE_TOKENS) & work.steps.is_turn
+    is_stale &= work.steps.extends & work.steps.is_counted & work.steps.is_sized
+    candidates = np.flatnonzero(is_stale[claims.places]).tolist()
+    resumed = [index for index in candidates if _user_speaks(steps[index]) and steps[index].parent is None]
+    if not resumed:
+        return
+    replayed = replay(work, clear_at=claims.places[resumed])
+    for client, indexes in claims.steps_by_client.items():
+        own = [index for index in resumed if steps[index].request.client == client]
+        places, remedy = claims.places[indexes], remedies_for(client).clear_context()
+        if not (own and remedy and replayed.is_worth(places, MIN_SHARE)):
+            continue
+        message = (
+            f"Work went on after a pause of over an hour{_at(claims, own)}, with up to "
+            f"{work.load.size[claims.places[own]].max():,.0f} tokens of context. The saving holds only "
+            "where a new task began there: in a new conversation, the model would no longer see the earlier work."
+        )
+        yield _finding(claims, "stale_context", own, message, replayed, places, remedy)
+
+
+def _user_speaks(step: Step) -> bool:
+    return not step.new_outputs and any(opens_turn(span.part) for span in step.context.entered_history)
+
+
+def _of(claims: Claims, indexes: list[int]) -> str:
+    conversations = len({claims.steps[index].conversation for index in indexes})
+    return f" in {conversations:,} conversations" if conversations > 1 else ""
+
+
+def _at(claims: Claims, indexes: list[int]) -> str:
+    if not indexes:
+        return ""
+    if several := _of(claims, indexes):
+        return f" ({len(indexes):,} times{several})"
+    ordinals = ", ".join(str(claims.steps[index].ordinal) for index in indexes[:_NAMED_REQUESTS])
+    more = f" and {len(indexes) - _NAMED_REQUESTS:,} more" if len(indexes) > _NAMED_REQUESTS else ""
+    return f" (at {'request' if len(indexes) == 1 else 'requests'} {ordinals}{more})"
+
+
+def _cost(replayed: Replay, places: np.ndarray) -> str:
+    usd = replayed.before.usd[places]
+    return "" if np.isnan(usd).any() else f", and cost {dollars(usd.sum())}"
+
+
+def _finding(
+    claims: Claims, kind: str, indexes: list[int], message: str, replayed: Replay, places: np.ndarray, remedy: str
+) -> Finding:
+    subject, conversation, ordinal = claims.where(indexes)
+    return Finding(
+        kind,
+        subject,
+        message,
+        replayed.saving(places),
+        remedy=remedy,
+        basis="tradeoff",
+        rows=Rows("requests", indexes),
+        conversation=conversation,
+        request_ordinal=ordinal,
+    )

@@ -1,0 +1,69 @@
+"""A summary's findings in the terminal: those that lose nothing first, and apart from them those that do."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from ..phrases import dollars, number
+from ..wire.values import Json
+from .console import grid, heading, safe, shortened
+
+_SHOWN, _SHOWN_TRADEOFFS = 5, 3
+_NAME_WIDTH = 48
+
+
+def print_findings(summary: Json, console: Console) -> None:
+    findings = summary["findings"]
+    if summary["conversations"] > 1:
+        findings = list(map(_with_conversation, findings))
+    # What never reached the model has no saving to rank it by, and must not drop off the list for that.
+    losses = [each for each in findings if each["wasted_tokens"] is None]
+    savings = [each for each in findings if each["wasted_tokens"] is not None]
+    lossless = [each for each in savings if each["basis"] == "lossless"]
+    tradeoffs = [each for each in savings if each["basis"] != "lossless"]
+    heading(console, "What to change", _at_stake(summary) if lossless else _nothing(bool(findings)))
+    _print_some(lossless, _SHOWN, console)
+    if tradeoffs:
+        heading(console, "Tradeoffs", "the model would see less; they overlap, so try them with footprint whatif")
+        _print_some(tradeoffs, _SHOWN_TRADEOFFS, console)
+    if losses:
+        heading(console, "Lost on the way to the model")
+        _print_some(losses, _SHOWN, console)
+
+
+def _with_conversation(finding: Json) -> Json:
+    """Where it speaks of requests by their ordinals."""
+    if finding["request_ordinal"] is None or finding["subject"] != finding["conversation"]:
+        return finding
+    return finding | {"message": f"{shortened(finding['conversation'], _NAME_WIDTH)}: {finding['message']}"}
+
+
+def _nothing(has_others: bool) -> str:
+    return "no saving above the thresholds that loses nothing" if has_others else "nothing above the thresholds"
+
+
+def _at_stake(summary: Json) -> str:
+    tokens, usd, totals = summary["wasted_tokens"], summary["wasted_usd"], summary["totals"]
+    if usd and totals["cost_usd"]:
+        return f"together about {dollars(usd)}, {usd / totals['cost_usd']:.0%} of the cost, with nothing lost"
+    total = max(totals["estimated_input_tokens"] or 0, totals["reported_input_tokens"] or 0, 1)
+    return f"{tokens:,} estimated tokens at stake, {tokens / total:.0%} of the input, with nothing lost"
+
+
+def _print_some(findings: Sequence[Json], count: int, console: Console) -> None:
+    shown = findings[:count]
+    if not shown:
+        return
+    columns = {">tokens": ("wasted_tokens", number), ">cost": ("wasted_usd", dollars)}
+    columns = {header: pair for header, pair in columns.items() if any(each[pair[0]] is not None for each in shown)}
+    rows = (
+        [
+            *(safe(words(each[name]), "yellow") for name, words in columns.values()),
+            Text("\n").join([safe(each["message"]), safe(each["remedy"], "cyan")]),
+        ]
+        for each in shown
+    )
+    console.print(grid([*columns, "finding and remedy"], rows, wrap=["finding and remedy"]))
+    if len(findings) > count:
+        console.print(safe(f"and {len(findings) - count:,} more: footprint table findings", "dim"))
