@@ -141,7 +141,7 @@ def _cap(claims: Claims, group: CallGroup) -> OutputCap | None:
         return setting
     at_source = f"Have {qualified(*group.tool)} return at most {LARGE_TOKENS:,} tokens, with a way to ask for more."
     if setting and setting.kept_tokens == LARGE_TOKENS:
-        return OutputCap(f"{at_source} Or cap every tool in the client: {setting.remedy}", LARGE_TOKENS)
+        return OutputCap(f"{at_source} Or cap all outputs in the client. {setting.remedy}", LARGE_TOKENS)
     return OutputCap(at_source, LARGE_TOKENS)
 
 
