@@ -30,8 +30,8 @@ def failing(times):
 
 
 def titled(words):
-    title = user("Your task is to generate a very short title for a conversation " + prose(words))
-    return [flow(ask(title), answer(), headers=CODEX | {"thread-id": "title"}), *returning("ok", prompt=prose(2000))]
+    title = user("You are a title generator. " + prose(words))
+    return [flow(ask(title), answer()), *returning("ok", prompt=prose(2000))]
 
 
 # Each remedy is also the capture that must not trigger the finding.
@@ -46,12 +46,11 @@ REMEDIES = {
 }
 CASES = {kind: (returning(bad), returning(good), "search") for kind, (bad, good) in REMEDIES.items()} | {
     "repeated_result": (returning(prose(300), prose(300)), returning(prose(300), prose(300, 1)), "search"),
-    "truncated_output": (returning("a…7 tokens truncated…z"), returning("nothing was truncated"), "search"),
     "large_output": (returning(prose(3000), idle_turns=4), returning(prose(3000), idle_turns=3), "search"),
     "unused_server": (offering("mcp__idle__a", "mcp__idle__b"), offering(), "idle"),
     "unused_tool": (offering("mcp__docs__delete"), offering(), "delete"),
     "retry_storm": (failing(3), failing(2), "conversation-1"),
-    "side_requests": (titled(2000), titled(20), "title"),
+    "side_requests": (titled(2000), titled(20), "side-1"),
 }
 
 
@@ -61,6 +60,8 @@ def test_each_kind_has_a_capture_that_triggers_it_and_one_that_does_not(tmp_path
     findings = run_of(tmp_path, *triggering).findings
     assert (column(findings, "kind"), column(findings, "subject")) == ([kind], [subject])
     assert findings["wasted_tokens"][0] > 0
+    assert findings["remedy"][0]
+    assert findings["basis"][0] == ("tradeoff" if kind == "large_output" else "lossless")
     assert run_of(tmp_path, *clean).findings.empty
 
 

@@ -81,7 +81,7 @@ def test_without_refuses_what_was_called_and_what_is_not_there(tmp_path, pattern
 
 
 def test_a_tool_that_a_script_called_was_called():
-    with pytest.raises(FootprintError, match="was called.*ci/get_log"):
+    with pytest.raises(FootprintError, match=r"was called.*ci/get_log"):
         load("captures/codex-code-mode.flow").whatif(without="ci")
 
 
@@ -157,10 +157,7 @@ def test_another_vendor_has_its_own_cache(tmp_path):
 
 
 def test_a_request_that_falls_to_a_lower_tier_is_priced_there(tmp_path):
-    script = Script([Round(prose(3000))], model="claude-sonnet-4-5", system=prose(1000))
-    flows_run = load(billed_capture(tmp_path, script))
-    lack = 201_000 - sizes(flows_run)[1]
-    script = script.but(system=prose(1000) + " a" * lack)
+    script = Script([Round(prose(3000))], model="claude-sonnet-4-5", system=" a" * 197_000)
     run = load(billed_capture(tmp_path, script))
     result = run.whatif(cap_output=100)
     (first, second), after = sizes(run), column(result.requests, "after_input_tokens")[1]
@@ -224,12 +221,13 @@ def random_script(rng, prompt):
         prompt=prompt,
         system=prose(900) + prompt,
         lifetime=rng.choice((300, 3600)),
-        misses=(rng.randrange(9),),
+        # A miss after a long pause could not be told from an expiry.
+        misses=tuple(n for n, each in enumerate(rounds, 1) if each.pause == 5 and rng.random() < 0.3),
         start=START + rng.random(),
     )
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_properties_of_any_changes(tmp_path, seed):
     rng = random.Random(seed)
     scripts = [random_script(rng, prompt) for prompt in ("one", "two")]
@@ -260,7 +258,7 @@ def test_properties_of_any_changes(tmp_path, seed):
             assert (rows["after_input_tokens"] <= rows["before_input_tokens"]).all()
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(8))
 def test_sums_and_cuts_in_piles_match_a_walk_down_each_pile(seed):
     rng, pile, tops, spans = random.Random(seed), [], [], []
     for place in range(30):

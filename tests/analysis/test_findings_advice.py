@@ -1,0 +1,210 @@
+"""Advice is true, priced as `whatif` and `requests` price it, and possible to follow."""
+
+import json
+
+import pytest
+
+from agent_footprint import load
+from tests.support.billing import CLAUDE_CODE, START, Round, Script, billed, billed_capture, price_file
+from tests.support.invoke import footprint
+from tests.support.synthetic import PATHS, answer, ask, column, flow, output, prose, run_of, said, session, user
+
+CODEX = {"user-agent": "codex"}
+TALK = [Round("go on", None)] * 6
+CLAUDE = Script(TALK, tools=(), headers=CLAUDE_CODE)
+INDENTED = json.dumps({"rows": [{"id": n, "tags": ["a", "b"]} for n in range(60)]}, indent=2)
+
+
+def only(run, kind):
+    (found,) = (finding for finding in run._profile.found if finding.kind == kind)
+    return found
+
+
+def counted_rows(run, finding, name):
+    table = getattr(run, finding.rows.table)
+    return column(table.iloc[finding.rows.numbers(table)], name)
+
+
+def kinds(run):
+    return set(run.findings["kind"])
+
+
+def pausing(*pauses, words=3):
+    return [Round(prose(words), None, pause) for pause in pauses]
+
+
+@pytest.mark.parametrize("name", ["Edit", "mcp__files__edit_file", "mcp__tracker__updateIssue", "Bash"])
+def test_the_same_confirmation_or_command_result_is_no_repeat(tmp_path, name):
+    rounds = [Round(prose(200), name, arguments={"command": "make", "n": n % 2}) for n in range(4)]
+    assert "repeated_result" not in kinds(billed(tmp_path, CLAUDE.but(rounds=rounds + TALK)))
+
+
+def test_a_file_that_is_read_twice_is_a_repeat_and_an_equal_one_is_not(tmp_path):
+    reads = [Round(prose(300), "Read", arguments={"file_path": name}) for name in ("a", "b", "a")]
+    run = billed(tmp_path, CLAUDE.but(rounds=reads + TALK))
+    finding = only(run, "repeated_result")
+    assert counted_rows(run, finding, "call_ordinal") == [3]
+    assert "CLAUDE.md" in finding.remedy
+    assert finding.saving.usd == pytest.approx(run.calls["tokens"][2] * (12 + 6 * 1) / 1e6)
+
+
+def test_a_cut_output_is_a_loss_and_no_saving(tmp_path):
+    capture = billed_capture(tmp_path, Script([Round(f"{prose(500)}…7 tokens truncated…"), *TALK]))
+    run = load(capture)
+    assert column(run.findings, "kind") == ["truncated_output"]
+    assert (column(run.findings, "wasted_tokens"), column(run.findings, "wasted_usd")) == ([None], [None])
+    assert json.loads(footprint("report", capture, "--json").stdout)["wasted_tokens"] is None
+    assert "Lost on the way to the model" in footprint("report", capture).stdout
+
+
+def test_an_hour_is_advised_where_it_pays_at_the_saving_of_whatif(tmp_path):
+    script = CLAUDE.but(rounds=pausing(900, 5, 900, 7200))
+    run = billed(tmp_path, script)
+    finding = only(run, "cache_lifetime")
+    assert '"promptCacheTtl": "1h"' in finding.remedy
+    assert counted_rows(run, finding, "request_ordinal") == [2, 4]
+    followed = billed(tmp_path, script.but(lifetime=3600))
+    saved = run.requests["cost_usd"].sum() - followed.requests["cost_usd"].sum()
+    assert finding.saving.usd == pytest.approx(saved) == run.whatif(cache_lifetime="1h").saved_usd
+    assert counted_rows(run, only(run, "cache_break"), "request_ordinal") == [5]
+
+
+def test_an_hour_that_does_not_pay_is_not_advised(tmp_path):
+    run = billed(tmp_path, CLAUDE.but(rounds=pausing(900) + pausing(5, 5, words=3000)))
+    assert kinds(run) == {"cache_break"}
+    assert "does not pay" in only(run, "cache_break").message
+
+
+def test_no_longer_lifetime_is_asked_for_when_it_is_already_an_hour(tmp_path):
+    run = billed(tmp_path, CLAUDE.but(rounds=pausing(7200, 900, 7200), lifetime=3600))
+    finding = only(run, "cache_break")
+    assert kinds(run) == {"cache_break"}
+    assert not any(word in finding.message + finding.remedy for word in ("lifetime", "1h", "Ttl"))
+    assert finding.saving.usd == pytest.approx(run.requests["cache_break_usd"].sum())
+    assert counted_rows(run, finding, "request_ordinal") == [2, 4]
+
+
+def test_nor_when_the_client_has_been_set_to_an_hour_since(tmp_path):
+    later = CLAUDE.but(prompt="later", start=START + 86_400, lifetime=3600)
+    assert "cache_lifetime" not in kinds(billed(tmp_path, CLAUDE.but(rounds=pausing(900, 900)), later))
+
+
+@pytest.mark.parametrize(("conversations", "expected"), [(9, set()), (10, {"cache_lifetime"})])
+def test_five_minutes_are_advised_only_on_many_conversations(tmp_path, conversations, expected):
+    hour = CLAUDE.but(rounds=TALK[:1], lifetime=3600)
+    run = billed(tmp_path, *(hour.but(prompt=f"task {n}", start=START + 60 * n) for n in range(conversations)))
+    assert kinds(run) == expected
+
+
+def test_dollars_rank_before_tokens(tmp_path):
+    rounds = [Round(INDENTED), *pausing(7200, words=1), *TALK * 2]
+    findings = billed(tmp_path, Script(rounds, lifetime=3600)).findings
+    assert column(findings, "kind") == ["cache_break", "pretty_json"]
+    assert findings["wasted_tokens"].is_monotonic_increasing
+
+
+def test_without_a_price_cached_tokens_weigh_less(tmp_path):
+    rounds = [Round(INDENTED), *pausing(7200, words=1), *TALK * 2]
+    findings = billed(tmp_path, Script(rounds, lifetime=3600, model="my-own-model", system=prose(2000))).findings
+    assert column(findings, "kind") == ["cache_break", "pretty_json"]
+    assert findings["wasted_tokens"].is_monotonic_increasing
+    assert findings["wasted_usd"].isna().all()
+
+
+def test_the_headline_is_what_all_lossless_remedies_save_together(tmp_path):
+    compact = json.dumps(json.loads(INDENTED), separators=(",", ":"))
+    large = Round(prose(2000), "mcp__docs__fetch")
+    before = Script([Round(INDENTED), large, *pausing(7200), *TALK], lifetime=3600)
+    after = before.but(rounds=[Round(compact), large, *pausing(5), *TALK])
+    arguments = ("report", billed_capture(tmp_path, before), "--prices", price_file(tmp_path))
+    summary = json.loads(footprint(*arguments, "--json").stdout)
+    lossless = {each["kind"]: each["wasted_usd"] for each in summary["findings"] if each["basis"] == "lossless"}
+    assert lossless.keys() == {"pretty_json", "cache_break"}
+    saved = summary["totals"]["cost_usd"] - billed(tmp_path, after).requests["cost_usd"].sum()
+    assert summary["wasted_usd"] == pytest.approx(saved, rel=0.005)
+    assert summary["wasted_usd"] < 0.98 * sum(lossless.values())
+    text = footprint(*arguments).stdout
+    assert text.index("indented JSON") < text.index("Tradeoffs") < text.index("docs/fetch returned up to")
+
+
+def test_a_large_output_saves_what_a_cap_saves(tmp_path):
+    run = billed(tmp_path, Script([Round(prose(2000)), Round("ok"), *TALK, Round(prose(1500, 1))]))
+    finding, capped = only(run, "large_output"), run.whatif(cap_output=2000)
+    assert finding.saving[:2] == (capped.saved_tokens, pytest.approx(capped.saved_usd))
+    assert (finding.basis, counted_rows(run, finding, "call_ordinal")) == ("tradeoff", [1, 3])
+    assert "no longer see" in finding.message
+
+
+@pytest.mark.parametrize(("name", "is_found"), [("Write", True), ("mcp__docs__save", True), ("ExitPlanMode", False)])
+def test_large_arguments(tmp_path, name, is_found):
+    rounds = [Round("ok", name), Round("ok", name, arguments={"content": prose(3000)}), *TALK]
+    run = billed(tmp_path, CLAUDE.but(rounds=rounds))
+    assert kinds(run) == ({"large_arguments"} if is_found else set())
+    if is_found:
+        finding = only(run, "large_arguments")
+        assert counted_rows(run, finding, "call_ordinal") == [2]
+        assert finding.saving.usd == pytest.approx(finding.saving.tokens / 7 * (12 + 6 * 1) / 1e6)
+
+
+def test_a_long_context_says_where_compacting_or_clearing_would_have_paid(tmp_path):
+    rounds = [Round(" a" * 110_000, None), *TALK, *pausing(7200), *TALK * 2]
+    run = billed(tmp_path, CLAUDE.but(rounds=rounds, lifetime=3600))
+    long, stale = only(run, "long_context"), only(run, "stale_context")
+    assert (long.basis, stale.basis) == ("tradeoff", "tradeoff")
+    assert "(at request 2)" in long.message
+    assert counted_rows(run, long, "request_ordinal") == list(range(2, 22))
+    assert long.saving.usd == pytest.approx(run.whatif(compact_at=100_000).saved_usd)
+
+    size = column(run.requests, "reported_input_tokens")
+    assert ("/clear" in stale.remedy, counted_rows(run, stale, "request_ordinal")) == (True, [9])
+    # The history is written once after the pause, and then read in twelve more requests.
+    assert stale.saving.usd == pytest.approx((size[7] - size[0]) * (20 + 12 * 1) / 1e6, rel=0.001)
+
+
+def test_a_context_that_ends_soon_after_it_grew_is_not_worth_a_summary(tmp_path):
+    assert billed(tmp_path, CLAUDE.but(rounds=[Round(" a" * 110_000, None), *TALK[:2]])).findings.empty
+
+
+def test_a_miss_that_the_user_cannot_mend_is_no_finding(tmp_path):
+    run = billed(tmp_path, CLAUDE.but(misses=(2,), late_tools=()))
+    assert column(run.requests, "cache_break")[2] == "provider"
+    assert run.findings.empty
+
+
+@pytest.mark.parametrize(("late", "expected"), [("mcp__late__a", True), ("Monitor", False)])
+def test_only_a_servers_tools_are_the_users_to_keep_stable(tmp_path, late, expected):
+    run = billed(tmp_path, CLAUDE.but(tools=("Bash",), late_tools=(late,)))
+    assert ("cache_break" in kinds(run)) is expected
+
+
+@pytest.mark.parametrize(("settings", "expected"), [({}, {"cache_break"}), ({"prompt_cache_key": "k"}, set())])
+def test_a_cache_key_is_advised_only_where_none_is_sent(tmp_path, settings, expected):
+    history = [user(prose(1500)), said("ok"), user("on")]
+    first = flow(ask(history[0], **settings), answer(usage=3000, cached=2048))
+    assert kinds(run_of(tmp_path, first, flow(ask(*history, **settings), answer(usage=3020)))) == expected
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("[SUGGESTION MODE: guess]", {"side_requests"}),
+        ("You are a security monitor for autonomous AI coding agents", set()),
+    ],
+)
+def test_only_side_requests_that_the_setting_stops_are_counted(tmp_path, prompt, expected):
+    body = {"model": "claude-haiku-4-5", "max_tokens": 9, "messages": [user(f"{prompt} {prose(2000)}")]}
+    assert kinds(run_of(tmp_path, flow(body, {}, path=PATHS["anthropic"], headers=CLAUDE_CODE))) == expected
+
+
+@pytest.mark.parametrize(("call_id", "expected"), [("call_probe0001", set()), ("call_1", {"large_output"})])
+def test_a_probes_own_listing_is_no_subject(tmp_path, call_id, expected):
+    listing = {"type": "custom_tool_call", "call_id": call_id, "name": "exec", "input": "text(ALL_TOOLS)"}
+    history = [user("go"), listing, output(call_id, prose(3000)) | {"type": "custom_tool_call_output"}]
+    flows = [flow(ask(*history, *[said("ok"), user("on")] * n), answer(), headers=CODEX) for n in range(6)]
+    assert kinds(run_of(tmp_path, *flows)) == expected
+
+
+def test_structured_content_is_named_only_to_a_server_that_sends_it(tmp_path):
+    compact = json.dumps(json.loads(INDENTED), separators=(",", ":"))
+    run = run_of(tmp_path, *session([("mcp__docs__search", f"{compact}\n{compact}")], idle_turns=1))
+    assert "content" not in only(run, "duplicate_representation").remedy.lower()
