@@ -19,6 +19,9 @@ Kind = Literal["turn", "warmup", "compaction", "side"]
 Purpose = Literal["title", "summary", "errand"]
 Origin = Literal["mcp", "client", "provider", "application"]
 Outcome = Literal["completed", "cancelled", "cut", "error", "blocked"]
+SectionKind = Literal[
+    "base", "memory", "skills", "loaded_skill", "mcp", "tool_names", "hook", "reminder", "environment", "other"
+]
 
 # The forms of part that change what the server shows the model.
 SUMMARY = "compaction"  # stands for the history that a compaction replaced
@@ -56,6 +59,16 @@ class ToolChange(NamedTuple):
     offers: bool
     namespace: str | None
     name: str | None
+
+
+class TextSection(NamedTuple):
+    """A stretch of a part's text that holds instructions from one source."""
+
+    kind: SectionKind
+    name: str | None  # the file, skill, server or hook event
+    start: int
+    end: int
+    is_doubtful: bool = False  # its name may be just a heading within the section before
 
 
 class Part(NamedTuple):
@@ -100,6 +113,8 @@ class Part(NamedTuple):
     truncated: bool = False
     uncut_size: int | None = None  # of an output before the client cut it, where a log tells
     structured_key_present: bool = False
+    sections: tuple[TextSection, ...] = ()  # the instructions that the client has marked in its text
+    skills: tuple[str, ...] = ()  # those that a call loads
 
 
 class Options(NamedTuple):

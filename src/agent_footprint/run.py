@@ -54,6 +54,11 @@ class Run:
         return self._profile.context
 
     @cached_property
+    def instructions(self) -> pd.DataFrame:
+        """One row per source of instructions, such as a memory file or a skill, the most carried first."""
+        return self._profile.instructions
+
+    @cached_property
     def conversations(self) -> pd.DataFrame:
         """One row per conversation, with its totals and its cost."""
         return self._profile.conversations

@@ -27,7 +27,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 def test_an_empty_table_keeps_its_columns_and_dtypes(tmp_path, name):
     empty, full = (
         run_of(tmp_path, flow(b"", path="/other")),
-        run_of(tmp_path, *session([("a", "…1 tokens truncated…")])),
+        run_of(tmp_path, *session([("a", "…1 tokens truncated…")], instructions="Be brief.")),
     )
     assert (len(getattr(empty, name)), len(getattr(full, name)) > 0) == (0, True)
     for run in (empty, full):

@@ -23,10 +23,12 @@ from .charges import Charge, charge
 from .findings import find
 from .findings.claims import Claims
 from .findings.finding import Finding
+from .sections import SectionTable
 from .span_sums import SpanPrices
 from .span_table import SpanTable
 from .tables.calls import calls_table
 from .tables.context import context_table
+from .tables.instructions import instructions_table
 from .tables.outputs import outputs_table
 from .tables.requests import requests_table
 from .tables.schema import from_rows
@@ -82,6 +84,10 @@ class Profile:
     @cached_property
     def context(self) -> pd.DataFrame:
         return context_table(self.steps, self._attribution)
+
+    @cached_property
+    def instructions(self) -> pd.DataFrame:
+        return instructions_table(self.sections, self._span_prices)
 
     @cached_property
     def conversations(self) -> pd.DataFrame:
@@ -142,6 +148,10 @@ class Profile:
     @cached_property
     def spans(self) -> SpanTable:
         return SpanTable(self.session, self.steps)
+
+    @cached_property
+    def sections(self) -> SectionTable:
+        return SectionTable(self.spans)
 
     @cached_property
     def charges(self) -> list[Charge]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..errors import FootprintError
@@ -11,6 +12,7 @@ from ..model import Content, Part
 from ..session.spans import spans_up_to
 from ..wire.sizes import compact
 from .profile import Profile
+from .sections import label_of
 from .tables.tools import SentDefinition, ToolKey, latest_definitions
 
 
@@ -23,6 +25,8 @@ class RowText:
     def of_row(self, row: Mapping[str, Any], label: object = None) -> str:
         """`label` is the row's index, which tells apart several outputs of one call."""
         row = {name: value for name, value in row.items() if not pd.isna(value)}
+        if "requests_carried" in row and "kind" in row:
+            return self._instructions(row["kind"], row.get("name"))
         return "\n".join(map(_wire_text, self._profile.session.texts.contents(self._parts(row, label))))
 
     def of_calls(self) -> list[str]:
@@ -50,6 +54,17 @@ class RowText:
             for (server, tool), definition in self._definitions.items()
             if server == row.get("server") and (tool == name or whole_server)
         ]
+
+    def _instructions(self, kind: str, name: str | None) -> str:
+        """Each distinct text from that source, in the order that they came."""
+        sections = self._profile.sections
+        numbers = [number for number, key in enumerate(sections.keys) if label_of(key) == (kind, name)]
+        rows = {
+            sections.spans.spans[row].part.content_id: row for row in np.flatnonzero(np.isin(sections.key, numbers))
+        }
+        contents = self._profile.session.texts.contents([sections.spans.spans[row].part for row in rows.values()])
+        texts = (sections.text(int(row), content) for row, content in zip(rows.values(), contents, strict=True))
+        return "\n".join(dict.fromkeys(texts))
 
     def _last_context(self, conversation: str) -> list[Part]:
         """That of the last turn, or of the last request where there is no turn."""

@@ -110,14 +110,14 @@ class SpanColumns:
 
 
 class SpanTable:
-    """The spans of outputs and of definitions, and the tool calls that the outputs answer."""
+    """The spans of outputs, definitions and arguments, and the tool calls that the outputs answer."""
 
     def __init__(self, session: Session, steps: Sequence[Step]) -> None:
         """`steps` are the chosen ones. They may hold spans that entered with others."""
         self.session = session
         self.steps = steps
         self.timeline = Timeline(steps)
-        outputs, definitions = [], []
+        outputs, definitions, arguments = [], [], []
         for step in session.steps:
             if not self.timeline.has(step.conversation):
                 continue
@@ -126,8 +126,11 @@ class SpanTable:
                     outputs.append((span, step.conversation))
                 elif span.part.category == "tool_definitions":
                     definitions.append((span, step.conversation))
+                elif span.call is not None:
+                    arguments.append((span, step.conversation))
         self.outputs = SpanColumns(self.timeline, outputs)
         self.definitions = SpanColumns(self.timeline, definitions)
+        self.arguments = SpanColumns(self.timeline, arguments)
 
         self.issued_in = {call: index for index, step in enumerate(self.steps) for call in step.new_calls}
         numbers: dict[ToolCall, int] = {call: number for number, call in enumerate(self.issued_in)}

@@ -84,6 +84,7 @@ def summarise(profile: "Profile", by: str | None = None) -> Json:
         "wasted_usd": profile.lossless_saving.usd,
         "findings": rows(findings),
         "categories": rows(by_category(profile)),
+        "instructions": rows(profile.instructions),
         "tools": rows(profile.tools),
         "inside_tools": rows(_inside_tools(profile.calls)),
         "largest_calls": rows(

@@ -7,7 +7,7 @@ from ..errors import FootprintError, require_extra
 from .common import PATH, prices_option, read, refuse_to_overwrite, say
 from .options import Filters, input_options
 
-_TABLES = ("requests", "outputs", "calls", "tools", "context", "conversations", "findings")
+_TABLES = ("requests", "outputs", "calls", "tools", "context", "instructions", "conversations", "findings")
 _FORMATS = {".txt": "text", ".csv": "csv", ".json": "json", ".parquet": "parquet", ".md": "markdown"}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from ..wire.values import Json
 from .base.habits import Habits
+from .base.instructions import Markup
 from .claude.habits import ClaudeHabits
 from .codex.habits import CodexHabits
 from .gemini.habits import GeminiHabits
@@ -13,12 +14,21 @@ from .opencode.habits import OpencodeHabits
 CLIENTS: tuple[Habits, ...] = (CodexHabits(), ClaudeHabits(), GeminiHabits(), OpencodeHabits(), GrokHabits())
 
 
+class _AnyMarkup(Markup):
+    """The markers of memory files and hooks, of any client. Its other markers could be in any prompt."""
+
+    markers = tuple(
+        marker for client in CLIENTS for marker in client.markup.markers if marker.kind in ("memory", "hook")
+    )
+
+
 class _Unknown(Habits):
     """An application, or a known client behind a gateway that hides its name."""
 
     cut_markers = tuple(marker for client in CLIENTS for marker in client.cut_markers)
     prompts = tuple(prompt for client in CLIENTS for prompt in client.prompts)
     instruction_prefixes = tuple(prefix for client in CLIENTS for prefix in client.instruction_prefixes)
+    markup = _AnyMarkup()
 
 
 UNKNOWN = _Unknown()

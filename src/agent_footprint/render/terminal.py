@@ -13,6 +13,7 @@ from ..wire.values import Json
 from .bill import COST_LABELS, print_costliest, print_groups
 from .console import Grid, grid, heading, safe, shortened
 from .findings import print_findings
+from .instructions import print_instructions
 
 _FINDINGS, _TOOLS, _DETAILS, _CALLS = 5, 8, 3, 5
 _MANY_CONVERSATIONS, _NAMED_MODELS = 3, 3
@@ -32,6 +33,7 @@ def print_report(summary: Json, console: Console, command: Sequence[str] = ()) -
         print_costliest(summary, command, console)
     print_findings(summary, console)
     _print_categories(summary, console)
+    print_instructions(summary, console)
     _print_tools(summary, console)
     _print_calls(summary, console)
 

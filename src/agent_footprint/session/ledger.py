@@ -140,6 +140,8 @@ class Ledger:
                     new_outputs.append(span)
         for output in self._outputs[bisect_left(self._outputs, unchanged, key=_position) :]:
             history.spans[output.position].call, history.spans[output.position].nth = output.call, output.nth
+        for placed in self._calls[bisect_left(self._calls, unchanged, key=_position) :]:
+            history.spans[placed.position].call = placed.call
         self._pending = [call for call in self._pending if call not in self._answers]
         return new_calls, new_outputs
 

@@ -31,6 +31,7 @@ class Span:
     end: int | None = None  # and of the first one that lacks it
 
     # For an output: its call, its place among that call's outputs, and the request that first showed it.
+    # The span of a tool call has the first too.
     call: ToolCall | None = None
     nth: int = 0
     new_in: int | None = None
@@ -43,7 +44,7 @@ class Span:
 
     @property
     def answers(self) -> ToolCall:
-        """The call of an output."""
+        """The call of an output, or the one that this span holds."""
         assert self.call is not None
         return self.call
 

@@ -36,6 +36,9 @@ class Totals(NamedTuple):
     def plus(self, part: Part, measure: "Measure") -> "Totals":
         by_category = list(self.by_category)
         by_category[CATEGORY_INDEX[part.category]] += measure.tokens
+        for section in measure.sections:  # a reminder is an instruction also where it stands inside an output
+            by_category[CATEGORY_INDEX[part.category]] -= section.tokens
+            by_category[_INSTRUCTIONS] += section.tokens
         user_speaks = opens_turn(part)
         return Totals(
             self.tokens + measure.tokens,

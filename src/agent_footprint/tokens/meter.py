@@ -2,13 +2,22 @@
 
 from typing import NamedTuple
 
-from ..model import Content, Media, Part
+from ..model import Content, Media, Part, SectionKind
 from . import media
 from .defs import NamedSchema, named_schemas
 from .families import Family
 from .images import resolution
 from .savings import format_savings, likeness
 from .tools import call_tokens, definition_tokens, output_tokens
+
+
+class SectionSize(NamedTuple):
+    """The tokens of one `TextSection`."""
+
+    kind: SectionKind
+    name: str | None
+    tokens: int
+    is_doubtful: bool = False
 
 
 class Measure(NamedTuple):
@@ -19,6 +28,7 @@ class Measure(NamedTuple):
     likeness: bytes = b""  # equal for prompts that differ only in dates, and for the same result of another call
     savings: tuple[tuple[str, int], ...] = ()  # what a better format would save, by kind of finding
     named_schemas: tuple[NamedSchema, ...] = ()  # a definition's `$defs`
+    sections: tuple[SectionSize, ...] = ()  # the instructions among `tokens`, whatever the part's category
 
 
 # By the family's name and the content's id.
@@ -29,14 +39,32 @@ def measure(part: Part, content: Content, family: Family) -> Measure:
     tokens = part_tokens(part, content, family)
     if part.category == "tool_calls":
         return Measure(tokens, family.sealed_tokens(content.opaque_bytes))
+    sections = _section_sizes(part, content, family, tokens)
     if part.category == "tool_outputs":
-        return Measure(tokens, 0, likeness(part, content), format_savings(content.text, family.tokenizer.count))
+        savings = format_savings(content.text, family.tokenizer.count)
+        return Measure(tokens, 0, likeness(part, content), savings, sections=sections)
     if part.category in ("instructions", "user"):
-        return Measure(tokens, 0, likeness(part, content))
+        return Measure(tokens, 0, likeness(part, content), sections=sections)
     if part.category == "tool_definitions":
         defs = named_schemas(content.schema, lambda schema: part_tokens(part, content._replace(schema=schema), family))
-        return Measure(tokens, named_schemas=defs)
+        return Measure(tokens, named_schemas=defs, sections=sections)
     return Measure(tokens)
+
+
+def _section_sizes(part: Part, content: Content, family: Family, tokens: int) -> tuple[SectionSize, ...]:
+    """In a part of instructions they sum to `tokens`: the first section has the frame, and what rounding leaves."""
+    is_all_instructions = part.category == "instructions"
+    if not part.sections:
+        return (SectionSize("base", None, tokens),) if is_all_instructions and tokens else ()
+    sizes, left = [], tokens
+    for section in reversed(part.sections):
+        if is_all_instructions and section is part.sections[0]:
+            count = left
+        else:
+            count = min(family.tokenizer.count(content.text[section.start : section.end]), left)
+        sizes.append(SectionSize(section.kind, section.name, count, section.is_doubtful))
+        left -= count
+    return tuple(reversed(sizes))
 
 
 def part_tokens(part: Part, content: Content, family: Family) -> int:

@@ -93,6 +93,8 @@ TABLES: dict[str, dict[str, str]] = {
         "carried_bytes": _INT,
         "detail": _TEXT,
         "uncut_bytes": _INT,
+        "argument_tokens": _INT,
+        "carried_argument_tokens": _INT,
     },
     "tools": {
         "tool": _TEXT,
@@ -123,6 +125,14 @@ TABLES: dict[str, dict[str, str]] = {
         "cost_usd": _FLOAT,
         **dict.fromkeys(COST_PARTS, _FLOAT),
         "priced_requests": _INT,
+    },
+    "instructions": {
+        "kind": _TEXT,
+        "name": _TEXT,
+        "tokens": _INT,
+        "requests_carried": _INT,
+        "carried_tokens": _INT,
+        "cost_usd": _FLOAT,
     },
     "findings": {
         "kind": _TEXT,

@@ -15,6 +15,8 @@ _SHELL_TOOL = re.compile(r"bash|shell|terminal|(?:exec|execute|run)_?(?:command|
 _READ_TOOL = re.compile(r"(?:^|_)(?:read|view)(?:_|$|file)", re.IGNORECASE)
 _COMMAND_KEYS = ("cmd", "command", "commands")
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "target_file", "filename")
+_SKILL_TOOLS = ("Skill", "skill", "activate_skill")
+_SKILL_FILE = re.compile(r"(?<![\w.-])([\w.-]{1,64})[/\\]+SKILL\.md")
 _SCRIPT_CALL = re.compile(r"""\btools(?:\.([A-Za-z_$][\w$]*)|\[["']([^"'\]]+)["']\])\s*\(""")
 
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
@@ -42,6 +44,13 @@ def call_detail(tool: str | None, form: str, arguments: Content) -> str | None:
     if _READ_TOOL.search(tool):
         return as_text(_argument(arguments.value, _PATH_KEYS))
     return None
+
+
+def skills_loaded(tool: str | None, arguments: Content) -> tuple[str, ...]:
+    """Through the client's tool for that, or by reading a skill's file."""
+    if tool in _SKILL_TOOLS:
+        return (as_text(_argument(arguments.value, ("skill", "name", "command")))[:128],)
+    return tuple(_SKILL_FILE.findall(arguments.text)) if "SKILL.md" in arguments.text else ()
 
 
 def _argument(arguments: Any, keys: tuple[str, ...]) -> Any:

@@ -9,7 +9,8 @@ from ...wire.events import parse
 from ...wire.limits import Unreadable
 from ...wire.sizes import digest, utf8
 from ...wire.values import Json, as_name, as_object, as_text
-from .details import call_detail
+from .details import call_detail, skills_loaded
+from .instructions import Markup
 from .purposes import purpose_of
 
 ToolName = tuple[str | None, str | None, Origin]  # the tool's own name, its server, and who defines it
@@ -28,6 +29,7 @@ class Habits:
     prompts: tuple[tuple[str, Kind], ...] = ()
     # How the client's own text starts when it is sent in the user's name.
     instruction_prefixes: tuple[str, ...] = ()
+    markup = Markup()
 
     def recognises(self, headers: Mapping[str, str], settings: Json) -> bool:
         return self.user_agent in headers.get("user-agent", "").lower()
@@ -64,6 +66,14 @@ class Habits:
 
     def annotate(self, part: Part, content: Content) -> Part:
         """A new part, with what only the client's habits tell about it."""
+        part = self._classified(part, content)
+        if part.category == "tool_calls":
+            skills = skills_loaded(part.tool, content)
+            return part._replace(skills=skills) if skills else part
+        sections = self.markup.sections(part, content)
+        return part._replace(sections=sections) if sections else part
+
+    def _classified(self, part: Part, content: Content) -> Part:
         if part.category in ("tool_definitions", "tool_calls"):
             tool, server, origin = self.split_name(part.name, part.namespace)
             detail, gist = None, b""

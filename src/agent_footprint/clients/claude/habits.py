@@ -7,6 +7,7 @@ from ...model import Request
 from ...wire.values import Json, as_name, as_object, as_text
 from ..base.habits import Habits, embedded_json, marker, offers_tools
 from . import window
+from .instructions import ClaudeMarkup
 
 _SESSION_HEADER = "x-claude-code-session-id"
 # Version 2.0 sends this to each of its sub-agents at the start, under the session's own id.
@@ -18,6 +19,7 @@ class ClaudeHabits(Habits):
 
     name = "claude"
     user_agent = "claude-cli/"
+    markup = ClaudeMarkup()
     cut_markers = (
         marker("<persisted-output>", r"<persisted-output>\s+Output too large"),
         marker("exceeds maximum allowed tokens", r"result \([^()]{1,80}\) exceeds maximum allowed tokens"),

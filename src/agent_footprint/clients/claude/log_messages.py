@@ -5,6 +5,7 @@ from typing import Any
 from ...wire.sizes import text_size
 from ...wire.values import Json, as_count, as_list, as_object, as_objects, as_text, dig
 from ..base.log import LogItem
+from .instructions import AGENTS_HEADING, DEFERRED_HEADING, SERVERS_HEADING, SKILLS_HEADING
 
 # Older versions do not write an attachment as it was sent. This is where each kind has the bulk of its text.
 _TEXT_OF = {
@@ -14,12 +15,20 @@ _TEXT_OF = {
     "edited_text_file": ("snippet",),
     "file": ("content", "file", "content"),
     "hook_additional_context": ("content",),
+    "hook_success": ("content",),
     "mcp_instructions_delta": ("addedBlocks",),
     "nested_memory": ("content", "content"),
     "queued_command": ("prompt",),
     "skill_listing": ("content",),
     "total_tokens_reminder": ("text",),
 }
+_HEADINGS = {
+    "agent_listing_delta": f"{AGENTS_HEADING}\n",
+    "deferred_tools_delta": f"{DEFERRED_HEADING}\n",
+    "mcp_instructions_delta": f"{SERVERS_HEADING}\n\n",
+    "skill_listing": f"{SKILLS_HEADING}\n\n",
+}
+_HOOKS_THAT_SPEAK = ("SessionStart", "UserPromptSubmit")  # what the others print is only for the screen
 
 
 def attached(record: Json) -> LogItem | None:
@@ -29,9 +38,22 @@ def attached(record: Json) -> LogItem | None:
         return LogItem({"role": "user", "content": blocks})
     attachment = as_object(record.get("attachment"))
     keys = _TEXT_OF.get(as_text(attachment.get("type")))
+    if attachment.get("type") == "hook_success" and attachment.get("hookEvent") not in _HOOKS_THAT_SPEAK:
+        return None
     if keys and (text := _text(dig(attachment, *keys))):
-        return LogItem({"role": "user", "content": f"<system-reminder>\n{text}\n</system-reminder>"})
+        content = f"<system-reminder>\n{_heading(attachment)}{text}\n</system-reminder>"
+        return LogItem({"role": "user", "content": content})
     return None
+
+
+def _heading(attachment: Json) -> str:
+    """The words with which the client says what an attachment's text is."""
+    kind = as_text(attachment.get("type"))
+    if kind == "nested_memory":
+        return f"Contents of {as_text(attachment.get('path'))}:\n\n"
+    if kind.startswith("hook_"):
+        return f"{as_text(attachment.get('hookName'))} {kind.replace('_', ' ')}: "
+    return _HEADINGS.get(kind, "")
 
 
 def as_blocks(content: Any) -> list[Json]:

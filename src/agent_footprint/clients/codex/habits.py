@@ -6,6 +6,7 @@ from ...model import Kind, Request
 from ...wire.values import Json, as_name, as_object, as_text, first_name
 from ..base.habits import Habits, embedded_json, marker
 from . import window
+from .instructions import CodexMarkup
 
 _TURN_METADATA = "x-codex-turn-metadata"
 _KINDS: dict[str, Kind] = {"turn": "turn", "prewarm": "warmup", "compaction": "compaction", "memory": "side"}
@@ -16,6 +17,7 @@ class CodexHabits(Habits):
 
     name = "codex"
     user_agent = "codex"
+    markup = CodexMarkup()
     cut_markers = (
         marker(" truncated…", r"…\d+ (?:tokens|chars) truncated…"),
         marker("Warning: truncated output", r"Warning: truncated output \(original token count: \d+\)"),

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from ...model import Part
+from ..base.instructions import SUB_AGENTS
 from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, OutputCap, Remedies, hook_remedy
 
 _CONFIG = "~/.codex/config.toml"
@@ -11,7 +12,7 @@ _BYTES_PER_LIMIT_TOKEN = 4.8  # measured: a limit of 1,000 cuts at 4,800 bytes
 
 _AGENT_TOOLS = ("spawn_agent", "send_input", "resume_agent", "wait_agent", "close_agent", "list_agent_models")
 _SWITCHES = {
-    Feature(("multi_agent_v1", "collaboration", *_AGENT_TOOLS), instructions=("sub-agents",)): (
+    Feature(("multi_agent_v1", "collaboration", *_AGENT_TOOLS), instructions=(SUB_AGENTS,)): (
         "`enabled = false` under `[agents]`"
     ),
     Feature(("goals", "get_goal", "create_goal", "update_goal")): "`goals = false` under `[features]`",

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ...model import Request
 from ...wire.values import Json
 from ..base.habits import Habits, ToolName, marker, offers_tools
+from .instructions import GeminiMarkup
 
 
 class GeminiHabits(Habits):
@@ -12,6 +13,7 @@ class GeminiHabits(Habits):
 
     name = "gemini"
     user_agent = "geminicli"
+    markup = GeminiMarkup()
     cut_markers = (
         marker("Output too large.", r"Output too large\. Showing first [\d,]+ and last"),
         marker(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...model import Part
+from ..base.instructions import SUB_AGENTS
 from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, OutputCap, Remedies, add_json, hook_remedy, wire_names
 
 _SETTINGS = "~/.gemini/settings.json"
@@ -17,7 +18,7 @@ class GeminiRemedies(Remedies):
     features = (
         Feature(("google_web_search",)),
         Feature(("web_fetch",), needed_by=("google_web_search",)),
-        Feature(("invoke_agent",), instructions=("sub-agents",)),
+        Feature(("invoke_agent",), instructions=(SUB_AGENTS,)),
     )
 
     def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str:

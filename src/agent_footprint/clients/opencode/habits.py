@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ...model import Request
 from ...wire.values import Json, as_name, first_name
 from ..base.habits import Habits, ToolName, marker
+from .instructions import OpencodeMarkup
 
 _SESSION_HEADER = "x-opencode-session-id"
 # An MCP tool is `SERVER_TOOL` with no other sign, so these are the exceptions.
@@ -18,6 +19,7 @@ class OpencodeHabits(Habits):
 
     name = "opencode"
     user_agent = "opencode/"
+    markup = OpencodeMarkup()
     cut_markers = (
         marker(" truncated...", r"\.\.\.\d+ (?:bytes|lines) truncated\.\.\."),
         marker("[Old tool result", r"\A\[Old tool result content cleared\]"),
