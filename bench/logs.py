@@ -43,6 +43,9 @@ for path in Path.home().rglob("*.jsonl"):
                     encoding.encode_ordinary(text)
 """
 _REPORT = ("report", "--since", "all")
+# A log omits the definitions, so there is nothing for `--without`.
+_CHANGES = ("--cap-output", "2000", "--mask-after", "10", "--compact-at", "50000", "--cache-lifetime", "1h")
+_WHATIF = ("whatif", "--since", "all", *_CHANGES)
 
 
 def run(quick: bool) -> list[Row]:
@@ -62,6 +65,8 @@ def run(quick: bool) -> list[Row]:
             "changed": (_IN_HOME + _AFTER_A_CHANGE + FOOTPRINT, home, *_REPORT),
             "plain": (_IN_HOME + TIKTOKEN + _PARSE_AND_TOKENISE, home),
             "ccusage": (_CCUSAGE, home, ccusage),
+            "whatif": (_FIRST, home, *_WHATIF),
+            "whatif, another model": (_FIRST, home, *_WHATIF, "--model", "claude-opus-4-7"),
             "tenth": (_FIRST, small, *_REPORT),
         }
         costs = interleaved(sides, rounds)
@@ -83,6 +88,8 @@ def run(quick: bool) -> list[Row]:
         ),
         Row("Logs: peak memory, all processes", "600 MB", memory, max(first, second, changed) < 600),
         ratio_row("Logs: ten times the sessions", costs["first"], costs["tenth"], 11),
+        ratio_row("Logs: `whatif` with four changes, against a first report", costs["whatif"], costs["first"], 2),
+        ratio_row("Logs: the same on another model", costs["whatif, another model"], costs["first"], 2),
     ]
 
 

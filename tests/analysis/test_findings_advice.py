@@ -54,7 +54,7 @@ def test_a_cut_output_is_a_loss_and_no_saving(tmp_path):
     assert column(run.findings, "kind") == ["truncated_output"]
     assert (column(run.findings, "wasted_tokens"), column(run.findings, "wasted_usd")) == ([None], [None])
     assert json.loads(footprint("report", capture, "--json").stdout)["wasted_tokens"] is None
-    assert "Lost on the way to the model" in footprint("report", capture).stdout
+    assert "lost on the way to the model" in footprint("report", capture).stdout
 
 
 def test_an_hour_is_advised_where_it_pays_at_the_saving_of_whatif(tmp_path):

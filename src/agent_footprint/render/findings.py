@@ -28,7 +28,7 @@ def print_findings(summary: Json, console: Console) -> None:
         heading(console, "Tradeoffs", "the model would see less; they overlap, so try them with footprint whatif")
         _print_some(tradeoffs, _SHOWN_TRADEOFFS, console)
     if losses:
-        heading(console, "Lost on the way to the model")
+        heading(console, "No saving to count", "such as what was lost on the way to the model")
         _print_some(losses, _SHOWN, console)
 
 
