@@ -20,6 +20,7 @@ DISTRIBUTIONS = packages_distributions()
 EXTRAS = {
     "src/agent_footprint/lifecycle/": "lifecycle",
     "src/agent_footprint/probe/fixture_server.py": "probe",
+    "src/agent_footprint/probe/full_listing.py": "probe",
     "src/": None,
     "addons/": None,
     "analysis/": "notebook",

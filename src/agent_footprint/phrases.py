@@ -1,6 +1,7 @@
 """Wording that findings, checks and reports share."""
 
 import math
+from collections.abc import Iterable
 
 _RESULT_PARTS = {
     "text": "the text in content",
@@ -13,6 +14,13 @@ _RESULT_PARTS = {
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Iterable[str], shown: int = 3) -> str:
+    """The first few distinct names, and how many more there are."""
+    distinct = list(dict.fromkeys(names))
+    listed = ", ".join(distinct[:shown])
+    return f"{listed} and {len(distinct) - shown:,} more" if len(distinct) > shown else listed
 
 
 def qualified(server: str | None, tool: str | None) -> str:
@@ -32,6 +40,11 @@ def number(value: float | None, *, signed: bool = False) -> str:
         return "-"
     sign = "+" if signed and value > 0 else ""
     return f"{sign}{int(value):,}" if value == int(value) else f"{sign}{value:,.4f}"
+
+
+def number_range(values: Iterable[int]) -> str:
+    low, *others = sorted(set(values))
+    return f"{low:,} to {others[-1]:,}" if others else f"{low:,}"
 
 
 def dollars(value: float | None) -> str:

@@ -18,10 +18,10 @@ def findings(tmp_path_factory):
 @pytest.mark.parametrize(
     ("kind", "tool", "words"),
     [
-        ("dropped_representation", "differ", "loses the text in content in codex direct"),
-        ("dropped_image", "picture", "has 1 image not shown"),
-        ("dropped_error_flag", "fail", "loses `isError`"),
-        ("dropped_description", "differ", "loses 30 parameter descriptions"),
+        ("dropped_representation", "differ", "the text in content, 16 B lost (in codex direct)"),
+        ("dropped_image", "picture", "dropped: an image"),
+        ("dropped_error_flag", "fail", "the error flag is dropped"),
+        ("dropped_description", "differ", "parameter descriptions are dropped: 30 of them"),
     ],
 )
 def test_each_loss_is_found_for_its_tool_and_no_other(findings, kind, tool, words):

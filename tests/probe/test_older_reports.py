@@ -25,9 +25,8 @@ def test_a_hidden_tool(tmp_path):
 
 
 def test_what_every_server_loses_is_unavoidable(tmp_path):
-    assert losses_of(tmp_path, {"dropped": ["title", "inputSchema.default"]}, {"error_flag_reached_model": False})[
-        -3:
-    ] == [("dropped_error_flag", None, True), ("stripped_keywords", None, True), ("dropped_fields", None, True)]
+    losses = losses_of(tmp_path, {"dropped": ["title", "inputSchema.default"]}, {"error_flag_reached_model": False})
+    assert losses == [(rule, None, True) for rule in ("stripped_keywords", "dropped_fields", "dropped_error_flag")]
 
 
 def test_a_cut_result(tmp_path):

@@ -20,7 +20,7 @@ def test_the_server_s_own_requests_do_not_answer_the_client_s(tmp_path):
         ("client", '"id":1,"result":{"roots":[]}'),
         ("server", '"id":"1","result":{"tools":[{"name":"wrong id"}]}'),
         ("server", '"id":1,"result":{"tools":[{"name":"a"}],"nextCursor":"2"}'),
-        ("client", '"id":2,"method":"tools/list"'),
+        ("client", '"id":2,"method":"tools/list","params":{"cursor":"2"}'),
         ("server", '"id":2,"result":{"tools":[{"name":"b"}]}'),
     )
     assert (list(read.tools), read.unanswered) == (["a", "b"], None)

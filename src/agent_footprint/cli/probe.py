@@ -64,6 +64,7 @@ _INTERRUPTED = 130  # as a shell reports Ctrl-C
     metavar="SECONDS",
     help="For each run.  [default: 60]",
 )
+@click.option("--strict", is_flag=True, help="Also exit 1 if anything that a server declared or returned is lost.")
 @click.option("--price-model", metavar="NAME", help="Estimate cost at this model's price.  [default: the run's model]")
 @click.option(
     "--out",
@@ -78,6 +79,7 @@ def command(
     server: str | None,
     config: Path | None,
     calls: tuple[str, ...],
+    strict: bool,
     **options: Any,
 ) -> None:
     """See what an MCP server's tools become in a real client.
@@ -101,10 +103,12 @@ def command(
 
     plan = ProbePlan(launchers, servers=servers, scenario=scenario, **options)
     report = probe(plan, _show_progress)
-    print_probe(report, new_console())
+    print_probe(report, new_console(), strict=strict)
     say(f"Wrote {plan.out / REPORT_NAME} and the captures beside it.")
     if report.harness_status != "PASS":
         raise SystemExit(_INTERRUPTED if INTERRUPTED in report.problems else 1)
+    if strict and report.avoidable_losses():
+        raise SystemExit(1)
 
 
 def _subject(

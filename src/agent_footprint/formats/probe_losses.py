@@ -18,6 +18,7 @@ LossRule = Literal[
     "cut_description",
     "dropped_parameters",
     "dropped_descriptions",
+    "missing_capability",
     "dropped_error_flag",
     "stripped_keywords",
     "dropped_fields",
@@ -26,7 +27,7 @@ LossRule = Literal[
 # The gravest first.
 RULE_WORDS: dict[LossRule, str] = {
     "dropped_server": "the whole server is dropped",
-    "unlisted_tool": "never listed, as the client reads only the first page of tools",
+    "unlisted_tool": "never listed",
     "collided_tool": "renamed into a collision",
     "hidden_tool": "never shown to the model",
     "rejected_result": "the result is rejected",
@@ -36,6 +37,7 @@ RULE_WORDS: dict[LossRule, str] = {
     "cut_description": "the description is cut",
     "dropped_parameters": "parameters are dropped",
     "dropped_descriptions": "parameter descriptions are dropped",
+    "missing_capability": "the call needs a capability that the client lacks",
     "dropped_error_flag": "the error flag is dropped, so only the words tell of the failure",
     "stripped_keywords": "schema keywords are stripped",
     "dropped_fields": "fields of the definition are left out",

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from ..errors import FootprintError
-from ..phrases import result_part
+from ..phrases import result_part, some_of
 from ..userfiles import read_json, validate
 from .probe_losses import Loss
 
@@ -22,6 +22,7 @@ REPORT_NAME = "report.json"
 Survivor = Literal["text", "structured", "both", "none"]
 
 _KEYWORD_PREFIX = "inputSchema."
+_CLAUDE_SEARCH_LIMIT = 64
 _UNREADABLE_PARTS = {"audio", "blob"}  # a client that drops these takes them in no other form either
 
 
@@ -80,13 +81,14 @@ class Definition(BaseModel):
     lost_description_bytes: int = 0
     lost_description_tokens: int = 0
     description_cut_bytes: int | None = None  # the share of `lost_description_bytes` that is the tool's own
+    parameters_lost: list[str] = Field(default_factory=list)  # by name, at any depth
+    projected_json_tokens: int | None = None  # if the provider showed the model the JSON that the client sent
 
     def losses(self) -> Iterator[Loss]:
-        """What these figures show to be lost. They cannot tell why a tool is hidden."""
+        """What the model did not get of a tool that it was shown."""
         server, tool = self.server, self.tool
-        if self.projected_name is None:
-            yield Loss(rule="hidden_tool", server=server, tool=tool, lost_bytes=self.declared_bytes)
-            return
+        if self.parameters_lost:
+            yield Loss(rule="dropped_parameters", server=server, tool=tool, detail=some_of(self.parameters_lost))
         own = self.description_cut_bytes
         if own is None and not (self.description_cut and self.descriptions_lost):
             own = self.lost_description_bytes if self.description_cut else 0
@@ -108,6 +110,19 @@ class ServerInstructions(BaseModel):
 
     server: str
     declared_bytes: int
+    projected_bytes: int
+    projected_tokens: int  # an estimate
+    repeated_in_tools: int = 0  # in code mode, the definitions that each hold a copy, and count it as their own
+
+
+class Catalog(BaseModel):
+    """A server's resources or its prompts, and those of them that the model was shown without asking."""
+
+    server: str
+    kind: str  # resources or prompts
+    declared: int
+    declared_bytes: int
+    projected: int
     projected_bytes: int
     projected_tokens: int  # an estimate
 
@@ -137,11 +152,14 @@ class Projection(BaseModel):
     dropped: list[str] = Field(default_factory=list)  # what is gone altogether, and has no twin that arrived
     lost_bytes: int  # cut or dropped; a twin of what arrived is no loss
     lost_tokens: int  # of the lost text; lost media is left out
+    rejected: bool = False  # the server sent a result, and the client gave the model an error of its own instead
 
-    def losses(self) -> Iterator[Loss]:
-        """What these figures show to be lost. They cannot tell a rejected result from a dropped one."""
+    def losses(self, reason: str | None = None) -> Iterator[Loss]:
+        """`reason` is the client's, for a result that it rejected or cut."""
         loss = Loss(rule="cut_result", server=self.server, tool=self.tool, call_ordinal=self.call_ordinal)
-        if self.dropped and not self.truncated:
+        if self.rejected:
+            yield loss.model_copy(update={"rule": "rejected_result", "lost_bytes": self.lost_bytes, "reason": reason})
+        elif self.dropped and not self.truncated:
             dropped = {
                 "rule": "dropped_content",
                 "lost_bytes": self.lost_bytes,
@@ -150,7 +168,7 @@ class Projection(BaseModel):
             }
             yield loss.model_copy(update=dropped)
         elif self.lost_bytes:
-            yield loss.model_copy(update={"lost_bytes": self.lost_bytes})
+            yield loss.model_copy(update={"lost_bytes": self.lost_bytes, "reason": reason})
         if self.error_flag_reached_model is False:
             yield loss.model_copy(update={"rule": "dropped_error_flag", "unavoidable": True})
 
@@ -192,6 +210,8 @@ class Row(BaseModel):
     definitions: list[Definition] = Field(default_factory=list)
     projections: list[Projection] = Field(default_factory=list)
     instructions: list[ServerInstructions] | None = None  # None if no request was made, and in an older report
+    catalogs: list[Catalog] = Field(default_factory=list)
+    resource_tool_tokens: int | None = None  # an estimate, of the client's own tools for resources
     losses: list[Loss] = Field(default_factory=list)
     estimated_input_tokens: int | None = None
     estimated_cost_usd: float | None = None
@@ -201,11 +221,6 @@ class Row(BaseModel):
     def variant(self) -> str:
         """The client and its mode, for a person."""
         return f"{self.client} {self.mode}" if self.mode else self.client
-
-    def evident_losses(self) -> list[Loss]:
-        """The losses that the figures alone show. A run that made no request shows none."""
-        measured: list[Projection | Definition] = [*self.projections, *self.definitions]
-        return [loss for each in measured for loss in each.losses()] if self.requests else []
 
 
 class Binding(BaseModel):
@@ -291,5 +306,20 @@ def load_report(path: Path) -> Report:
     for row in report.rows:
         row.client_version = row.client_version or report.client_version
         if "losses" not in row.model_fields_set:
-            row.losses = row.evident_losses()
+            row.losses = list(_losses_in_figures(row))
     return report
+
+
+def _losses_in_figures(row: Row) -> Iterator[Loss]:
+    """For a report that was stored without its losses. It cannot tell why a tool is hidden, or a result gone."""
+    shown = [tool for tool in row.definitions if tool.projected_name]
+    # Such a probe stopped loading at its first problem, and where Claude Code's first search stops.
+    gave_up = not row.passed or (row.client == "claude" and len(shown) == _CLAUDE_SEARCH_LIMIT)
+    for tool in row.definitions:
+        if tool.projected_name is None and row.requests and (row.mode == "direct" or not gave_up):
+            yield Loss(rule="hidden_tool", server=tool.server, tool=tool.tool, lost_bytes=tool.declared_bytes)
+        yield from tool.losses()
+    for result in row.projections:
+        # It also overlooked a short link where these two clients keep it as text.
+        if not (row.client in ("claude", "gemini") and result.dropped == ["resource_link"] and not result.truncated):
+            yield from result.losses()

@@ -28,6 +28,7 @@ class StartEvent(TypedDict):
     at: float  # `time.time()`, as in every event
     version: Literal[1]
     transport: Literal["stdio", "http"]
+    server_name: NotRequired[str]  # in the log that a probe keeps, which has the connections of all its servers
 
 
 class FrameEvent(TypedDict):

@@ -7,8 +7,9 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import product
 from pathlib import Path
 
 from ..clients.base.launcher import MADE_UP_MODEL, Launcher, Mode
@@ -121,27 +122,46 @@ class _Campaign:
             count = study.REPETITIONS if self._is_study else 0
         repetitions = range(1, count + 1)
         version, rows = launcher.version(), list[Row]()
+        left_out: dict[str, str] = {}
         for mode in self._modes[launcher.name]:
-            pilot, problems = self._run(self._job(launcher, mode, self._scenarios[0], 0))
-            if pilot:
-                rows.append(pilot)
+            pilots, problems = self._pilots(launcher, mode, left_out)
+            rows += pilots
             if any(problem.broke_the_run for problem in problems):
                 break
             if not problems:
-                jobs = [self._job(launcher, mode, one, number) for one in self._scenarios for number in repetitions]
+                scenarios = product(self._scenarios, repetitions)
+                jobs = [self._job(launcher, mode, one, number, left_out) for one, number in scenarios]
                 rows += [row for row, _ in map_awake(pool, self._run, jobs) if row]
         for row in rows:
             row.client_version = version
         return rows
 
-    def _job(self, launcher: Launcher, mode: Mode | None, scenario: ProbeScenario, repetition: int) -> Job:
+    def _pilots(
+        self, launcher: Launcher, mode: Mode | None, left_out: dict[str, str]
+    ) -> tuple[list[Row], list[Problem]]:
+        """Run the pilot. While it finds some servers broken, add them to `left_out` and run it with the others."""
+        rows = []
+        while True:
+            job = self._job(launcher, mode, self._scenarios[0], 0, left_out)
+            row, problems = self._run(job)
+            if row:
+                rows.append(row)
+            broken = {problem.server: problem.message for problem in problems if problem.server}
+            if not broken or len(broken) == len(job.servers):
+                return rows, problems
+            left_out |= broken
+
+    def _job(
+        self, launcher: Launcher, mode: Mode | None, scenario: ProbeScenario, repetition: int, left_out: dict[str, str]
+    ) -> Job:
         client = f"{launcher.name}-{mode}" if mode else launcher.name
         scenario_name = re.sub(r"[^\w-]", "_", scenario.name)[:60]
         stem = f"{client}-{scenario_name}-{repetition}"
-        plan = self._plan
-        return Job(
-            launcher, mode, plan.model, scenario, repetition, self._servers, plan.out / f"{stem}.flow", plan.timeout
-        )
+        if left_out:
+            stem += f"-without-{len(left_out)}"
+        servers, plan = [server for server in self._servers if server.name not in left_out], self._plan
+        capture = plan.out / f"{stem}.flow"
+        return Job(launcher, mode, plan.model, scenario, repetition, servers, capture, plan.timeout, dict(left_out))
 
     def _run(self, job: Job) -> tuple[Row | None, list[Problem]]:
         if self._interrupted.is_set():
@@ -162,13 +182,15 @@ class _Campaign:
                 problems = [Problem(INTERRUPTED)]
             problems = [self._without_secrets(problem) for problem in problems]
             row.passed, row.problems = not problems, [problem.message for problem in problems]
+            for loss in row.losses:
+                loss.reason = loss.reason and hide_secrets(loss.reason, self._servers)
             self._price(row)
             self._listener(row, problems)
         return row, problems
 
     def _without_secrets(self, problem: Problem) -> Problem:
         message, evidence = (hide_secrets(text, self._servers) for text in (problem.message, problem.evidence))
-        return Problem(message, excerpt(evidence), problem.broke_the_run)
+        return replace(problem, message=message, evidence=excerpt(evidence))
 
     def _price(self, row: Row) -> None:
         model = self._plan.price_model or (DEFAULT_PRICE_MODEL if row.model == MADE_UP_MODEL else row.model)

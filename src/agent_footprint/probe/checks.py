@@ -1,11 +1,13 @@
 """Each check that a run must pass. The likeliest root causes come first."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ..formats.probe_report import Projection
 from ..formats.probe_scenario import ProbeCall
 from ..wire.values import as_text
+from .absences import absences
 from .execution import Job, RunArtifacts
 from .observed import Observed
 from .problems import Problem
@@ -15,7 +17,7 @@ from .transcript import RpcCall, Transcript, all_calls
 def run_problems(job: Job, evidence: RunArtifacts, observed: Observed) -> list[Problem]:
     """A broken server makes the client and the script fail too, so only the first cause among those is given."""
     causes = (
-        [problem for transcript in evidence.transcripts for problem in _server(job, evidence, transcript)]
+        [replace(each, server=one.server) for one in evidence.transcripts for each in _server(job, evidence, one)]
         or list(_client(job, evidence))
         or list(_never_connected(job, evidence))
         or list(_script(evidence))
@@ -24,18 +26,18 @@ def run_problems(job: Job, evidence: RunArtifacts, observed: Observed) -> list[P
     return [*causes, *_integrity(evidence, observed), *_clean_up(job, evidence)]
 
 
-def schedule_matched(job: Job, evidence: RunArtifacts) -> bool:
+def schedule_matched(evidence: RunArtifacts) -> bool:
     seen = [
         (rpc.server, rpc.params.get("name"), rpc.params.get("arguments") or {})
         for rpc in all_calls(evidence.transcripts)
     ]
     issued = [(*call.key, call.arguments) for call in evidence.script.issued]
-    return seen == issued and len(issued) == len(job.scenario.calls)
+    return seen == issued and not evidence.script.pending
 
 
 def unaccounted(evidence: RunArtifacts, observed: Observed) -> list[str]:
     """What the endpoint met and could not account for."""
-    known = {*evidence.script.loading_ids, *(call.call_id for call in evidence.script.issued)}
+    known = {*evidence.script.inventory.loading_ids, *(call.call_id for call in evidence.script.issued)}
     answered = {span.call.call_id for step in observed.steps for span in step.context.entered_history if span.call}
     unreadable = {f"a request is {step.request.problem}" for step in observed.steps if step.request.problem}
     causes = [*evidence.endpoint_problems, *unreadable]
@@ -44,12 +46,16 @@ def unaccounted(evidence: RunArtifacts, observed: Observed) -> list[str]:
     return causes
 
 
-def unmet(call: ProbeCall, rpc: RpcCall, projection: Projection, text: str, marker_hits: int) -> Iterator[Problem]:
+def unmet(
+    call: ProbeCall, rpc: RpcCall, projection: Projection, text: str, marker_hits: int, reason: str | None
+) -> Iterator[Problem]:
+    """`reason` is the client's, for a result that it rejected or cut."""
     expect = call.expect
-    if rpc.error and not expect.error:
+    if rpc.error and not (expect.error or rpc.lacks_capability):
         message = f"the server refused the call of '{call.tool}' with JSON-RPC error {rpc.error.get('code')!r}"
         yield Problem(message, as_text(rpc.error.get("message")))
-    found: dict[str, Any] = {**projection.model_dump(), "error": projection.is_error, "marker_hits": marker_hits}
+    is_error = projection.is_error or projection.rejected
+    found: dict[str, Any] = {**projection.model_dump(), "error": is_error, "marker_hits": marker_hits}
     failures = []
     for name in ("error", "truncated", "duplicated", "json_parses", "survived", "marker_hits"):
         wanted = getattr(expect, name)
@@ -64,7 +70,8 @@ def unmet(call: ProbeCall, rpc: RpcCall, projection: Projection, text: str, mark
     for wanted in expect.contains:
         if wanted not in text:
             failures.append(f"expected the model to get {wanted!r}, and it did not")
-    yield from (Problem(f"'{call.tool}': {failure}", broke_the_run=False) for failure in failures)
+    why = f'; the client rejected the result: "{reason}"' if projection.rejected else ""
+    yield from (Problem(f"'{call.tool}': {failure}{why}", broke_the_run=False) for failure in failures)
 
 
 def _toml(value: object) -> str:
@@ -124,9 +131,8 @@ def _client(job: Job, evidence: RunArtifacts) -> Iterator[Problem]:
 def _never_connected(job: Job, evidence: RunArtifacts) -> Iterator[Problem]:
     for transcript in evidence.transcripts:
         if not transcript.connected:
-            yield Problem(
-                f"{job.launcher.title} never connected to server '{transcript.server}'", evidence.client.stderr
-            )
+            message = f"{job.launcher.title} never connected to server '{transcript.server}'"
+            yield Problem(message, evidence.client.stderr, server=transcript.server)
 
 
 def _script(evidence: RunArtifacts) -> Iterator[Problem]:
@@ -135,21 +141,20 @@ def _script(evidence: RunArtifacts) -> Iterator[Problem]:
 
 
 def _schedule(job: Job, evidence: RunArtifacts, observed: Observed) -> Iterator[Problem]:
-    script, calls = evidence.script, len(job.scenario.calls)
-    if not schedule_matched(job, evidence):
+    script, inventory = evidence.script, evidence.script.inventory
+    calls = len(script.issued) + len(script.pending)
+    if not schedule_matched(evidence):
         seen = len(all_calls(evidence.transcripts))
         if seen != calls:
             yield Problem(f"the server got {seen} call(s), and {calls} were scripted")
         else:
             yield Problem("the server got other calls or arguments than the scripted ones")
     yield from (Problem(f"the endpoint cannot account for this: {cause}") for cause in unaccounted(evidence, observed))
-    expected = calls + len(script.loading_ids) + 1
+    expected = calls + len(inventory.loading_ids) + 1
     if len(observed.steps) != expected:
         yield Problem(f"{job.launcher.title} made {len(observed.steps)} model request(s), and {expected} were expected")
-    elif script.declared and not script.paired:
-        yield Problem(
-            f"{job.launcher.title} offered none of the tools to the model: they are not approved, or were rejected"
-        )
+    elif not inventory.paired and (absent := next(absences(inventory), None)):
+        yield Problem(f"{job.launcher.title} offered none of the tools to the model. {absent.sentence}")
     elif lost := [call for call in script.issued if observed.arrival(call.call_id) is None]:
         yield Problem(f"no request holds the output of '{lost[0].key.tool}'")
 

@@ -1,29 +1,42 @@
 """Each tool as its server declared it, beside what the model was shown."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
+from urllib.parse import unquote
 
 from ..formats.probe_report import Definition
 from ..harness.endpoint import OfferedTool
 from ..model import Part
 from ..tokens.defs import unused_bytes
 from ..wire.sizes import compact, json_size, text_size
-from ..wire.values import Json, as_object, as_text
-from .matching import Piece, locate
+from ..wire.values import Json, as_object, as_text, dig
 from .names import DeclaredTool, full_name
 from .observed import Observed, ObservedDefinition
+from .prose import kept_start, letters
 
 _CARRIED_FIELDS = ("name", "description", "inputSchema")
-_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
-_SUBSCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not")
+_SCHEMAS_BY_NAME = ("properties", "patternProperties")
+_SHARED_SCHEMAS = ("$defs", "definitions")
+_SUBSCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not", "if", "then", "else")
 # Code mode writes a schema as a TypeScript type, which says these things in its own syntax.
-_IN_TYPESCRIPT = {"type", "required", "enum", "const", "$ref", *_SCHEMAS_BY_NAME, *_SUBSCHEMAS}
+_IN_TYPESCRIPT = {"type", "required", "enum", "const", "$ref", *_SCHEMAS_BY_NAME, *_SUBSCHEMAS} - {
+    "not",
+    "if",
+    "then",
+    "else",
+}
 
 
 def compare(
-    declared: Mapping[DeclaredTool, Json], paired: Mapping[DeclaredTool, OfferedTool], observed: Observed
+    declared: Mapping[DeclaredTool, Json],
+    paired: Mapping[DeclaredTool, OfferedTool],
+    observed: Observed,
+    *,
+    may_defer: bool = True,
 ) -> list[Definition]:
-    sent = observed.definitions()
+    """Unless the client `may_defer` tools, one that comes late was added late by its server."""
+    sent = observed.definitions
     rows = []
     for key, tool in declared.items():
         row = Definition(
@@ -35,7 +48,7 @@ def compare(
         )
         if shown := paired.get(key):
             definition = sent.get((shown.namespace, shown.name))
-            row.deferred = not (definition and definition.upfront)
+            row.deferred = may_defer and not (definition and definition.upfront)
             _project(row, tool, shown, definition, observed)
         rows.append(row)
     return rows
@@ -50,13 +63,16 @@ def _project(
     row.projected_name = full_name(shown)
     row.projected_bytes = part.value_size if part else text_size(printed)
     row.projected_tokens = definition.tokens if definition else observed.count(printed)
+    row.projected_json_tokens = observed.count(compact(part.content.value) if part and part.content else printed)
     row.renamed = not shown.name.endswith(row.tool)
     row.dropped = _dropped_fields(tool, shown, part) + _dropped_keywords(tool.get("inputSchema"), shown)
+    row.parameters_lost = _lost_parameters(tool.get("inputSchema"), shown)
 
-    kept = _words("\n".join([shown.description, *_descriptions(shown.schema)]))
-    lost = [text for text in _descriptions(tool.get("inputSchema")) if not _is_within(text, kept)]
+    kept = letters("\n".join([shown.description, *_descriptions(shown.schema)]))
+    lost = [text for text in _descriptions(tool.get("inputSchema")) if letters(text) not in kept]
     row.descriptions_lost = len(lost)
-    cut = _cut_off(as_text(tool.get("description")), shown.description)
+    description = as_text(tool.get("description"))
+    cut = description.removeprefix(kept_start(description, letters(shown.description)))
     row.description_cut, row.description_cut_bytes = bool(cut), text_size(cut)
     lost.append(cut)
     row.lost_description_bytes = sum(map(text_size, lost))
@@ -73,12 +89,28 @@ def _dropped_fields(tool: Json, shown: OfferedTool, part: Part | None) -> list[s
 def _dropped_keywords(schema: Any, shown: OfferedTool) -> list[str]:
     kept = _IN_TYPESCRIPT if shown.schema is None else {word for node in _nodes(shown.schema) for word in node}
     declared = {word for node in _nodes(schema) for word, value in node.items() if value not in ([], {})}
-    return [f"inputSchema.{word}" for word in sorted(declared - kept - {"description"})]
+    return [f"inputSchema.{word}" for word in sorted(declared - kept - {"description", *_SHARED_SCHEMAS})]
+
+
+def _lost_parameters(schema: Any, shown: OfferedTool) -> list[str]:
+    declared = _parameters(schema)
+    if shown.schema is not None:
+        return sorted(declared - _parameters(shown.schema))
+    return sorted(name for name in declared if not _is_member(name, shown.description))
+
+
+def _is_member(name: str, typescript: str) -> bool:
+    spellings = f"(?<![\\w$]){re.escape(name)}|{re.escape(compact(name))}"
+    return bool(re.search(rf"(?:{spellings})\??:", typescript))
+
+
+def _parameters(schema: Any) -> set[str]:
+    return {name for node in _nodes(schema) for name in as_object(node.get("properties"))}
 
 
 def _nodes(schema: Any) -> Iterator[Json]:
-    """Each schema within `schema`. A property that is named `default` is no keyword."""
-    pending = [schema]
+    """Each schema that `schema` uses. What nothing refers to is no loss, and a property named `default` no keyword."""
+    pending, followed = [schema], {"#"}
     while pending:
         node = pending.pop()
         if isinstance(node, list):
@@ -87,25 +119,14 @@ def _nodes(schema: Any) -> Iterator[Json]:
             yield node
             pending += [node.get(word) for word in _SUBSCHEMAS]
             pending += [inner for word in _SCHEMAS_BY_NAME for inner in as_object(node.get(word)).values()]
+            reference = as_text(node.get("$ref"))
+            if reference.startswith("#/") and reference not in followed:
+                followed.add(reference)
+                steps = (unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:])
+                pending.append(dig(schema, *steps))
 
 
 def _descriptions(schema: Any) -> list[str]:
-    return [text for node in _nodes(schema) if (text := as_text(node.get("description")))]
-
-
-def _words(text: str) -> str:
-    return " ".join(text.split())
-
-
-def _is_within(text: str, kept: str) -> bool:
-    # Line by line, because code mode turns each line into a comment.
-    return all(_words(line) in kept for line in text.splitlines())
-
-
-def _cut_off(declared: str, shown: str) -> str:
-    """The end of a tool's description that the model does not get."""
-    if _is_within(declared, _words(shown)):
-        return ""
-    piece = Piece("description", declared)
-    locate([piece], shown)
-    return piece.missing
+    """Each once, also where a reference leads to a schema that is in use anyway."""
+    nodes = {id(node): node for node in _nodes(schema)}
+    return [text for node in nodes.values() if (text := as_text(node.get("description")))]

@@ -6,18 +6,25 @@ from collections.abc import Iterable, Sequence
 
 from ..clients.base.launcher import Mode
 from ..harness.endpoint import IncomingRequest, OfferedTool, ScriptedCall, code_runner
-from .names import DeclaredTool
+from ..wire.values import Json
+from .names import DeclaredTool, full_name
+
+# No client has this tool. Each says so in a further request, which offers the tools as they are by then.
+LOOK_AGAIN = ScriptedCall("look-at-the-tools-again")
 
 _CLAUDE_SEARCH = "ToolSearch"
 _DEFERRED_NAME = re.compile(r"^mcp__\S+$", re.MULTILINE)
 _LISTED = re.compile(r'\{"name":"mcp__')
-_PAGE_BYTES = 36_000  # Codex cuts what a script prints at 40,000 bytes
+# Codex cuts what a script prints at 40,000 bytes. So a listing comes in pages, and a long description in several lines.
+_PAGE_BYTES = 36_000
 _LISTING = """\
+const lines = ALL_TOOLS.filter(tool => tool.name.startsWith("mcp__")).flatMap(({name, description}) =>
+  (description.match(/[^]{1,5000}/gu) ?? [""]).map((description, at, all) =>
+    JSON.stringify({name, description, more: at + 1 < all.length || undefined})));
 let bytes = 0;
-for (const {name, description} of ALL_TOOLS.filter(tool => tool.name.startsWith("mcp__")).slice(%d)) {
-  const line = JSON.stringify({name, description}), size = unescape(encodeURIComponent(line)).length;
-  if (bytes && bytes + size > %d) break;
-  bytes += size;
+for (const line of lines.slice(%d)) {
+  bytes += unescape(encodeURIComponent(line)).length;
+  if (bytes > %d) break;
   text(line);
 }"""
 
@@ -29,26 +36,44 @@ def mode_of(incoming: IncomingRequest, all_offered: bool) -> Mode:
     return "tool-search" if can_search and not all_offered else "direct"
 
 
-def loading_call(incoming: IncomingRequest, missing: Sequence[DeclaredTool], listed: int) -> ScriptedCall:
-    """A search for the `missing` tools, or the next page of a listing that has shown `listed` of them."""
+def loading_call(
+    incoming: IncomingRequest, missing: Sequence[DeclaredTool], printed: Iterable[str]
+) -> ScriptedCall | None:
+    """A search for the `missing` tools, or the page of a listing that follows what was `printed`."""
     if runner := code_runner(incoming):
-        return ScriptedCall(runner.name, _LISTING % (listed, _PAGE_BYTES), runner.namespace, "custom")
+        return ScriptedCall(runner.name, _LISTING % (len(_lines(printed)), _PAGE_BYTES), runner.namespace, "custom")
     if any(tool.form == "tool_search" for tool in incoming.tools):
-        # A search ranks by words and is no listing, so the query names every tool.
-        query = " ".join(dict.fromkeys(word for key in missing for word in (key.server, re.sub(r"\W", "_", key.tool))))
-        return ScriptedCall("tool_search", {"query": query, "limit": len(missing) + listed}, form="tool_search")
-    names = dict.fromkeys(_DEFERRED_NAME.findall("\n".join(incoming.instructions + incoming.user_texts)))
-    return ScriptedCall(_CLAUDE_SEARCH, {"query": f"select:{','.join(names)}", "max_results": max(len(names), 1)})
+        # A search ranks by words and is no listing, so the query names every tool, and leaves room for all the others.
+        words = (word for key in missing for name in key for word in (name, re.sub(r"\W", "_", name)))
+        query = " ".join(dict.fromkeys(words))
+        limit = len(missing) + len({full_name(tool) for tool in incoming.tools})
+        return ScriptedCall("tool_search", {"query": query, "limit": limit}, form="tool_search")
+    # One search loads only so many tools, so the next asks for the rest.
+    loaded = {tool.name for tool in incoming.tools}
+    deferred = dict.fromkeys(_DEFERRED_NAME.findall("\n".join(incoming.instructions + incoming.user_texts)))
+    if names := [name for name in deferred if name not in loaded]:
+        return ScriptedCall(_CLAUDE_SEARCH, {"query": f"select:{','.join(names)}", "max_results": len(names)})
+    return None
 
 
 def listed_tools(printed: Iterable[str]) -> list[OfferedTool]:
-    """The definitions in what listings printed. One that the client cut is left out."""
-    tools = []
+    """The definitions that listings have printed in full."""
+    tools, description = [], ""
+    for line in _lines(printed):
+        description += line.get("description") or ""
+        if not line.get("more"):
+            tools.append(OfferedTool(line["name"], description=description))
+            description = ""
+    return tools
+
+
+def _lines(printed: Iterable[str]) -> list[Json]:
+    """One that the client cut is left out."""
+    lines = []
     for text in printed:
         for match in _LISTED.finditer(text):
             try:
-                entry, _ = json.JSONDecoder().raw_decode(text, match.start())
+                lines.append(json.JSONDecoder().raw_decode(text, match.start())[0])
             except ValueError:
                 continue
-            tools.append(OfferedTool(entry["name"], description=entry.get("description") or ""))
-    return tools
+    return lines

@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-_SHORTEST_FRAGMENT = 16  # less than this can match by chance
+SHORTEST_FRAGMENT = 16  # less than this can match by chance
 _TAKEN = "\uffff"
 
 
@@ -100,9 +100,9 @@ def _whole(text: str, arrived: str) -> _Match | None:
         if not spelling:
             continue
         start = arrived.find(spelling)
-        if start >= 0 and len(spelling) < _SHORTEST_FRAGMENT:
-            # A short text counts only where it stands alone: "5" is also in "Wall time: 0.0015 seconds".
-            alone = re.search(rf'(?<![^\n":]){re.escape(spelling)}(?![^\n",}}])', arrived)
+        if start >= 0 and len(spelling) < SHORTEST_FRAGMENT:
+            # A short text counts only where it ends a line or a value: "5" is also in "Wall time: 0.0015 seconds".
+            alone = re.search(rf'(?<![^\s":]){re.escape(spelling)}(?![^\n",}}])', arrived)
             start = alone.start() if alone else -1
         if start >= 0:
             return _Match(start, start + len(spelling), len(text), whole=True)
@@ -116,7 +116,7 @@ def _fragment(text: str, arrived: str, at_end: bool, quoted: bool) -> _Match | N
         fragment = text[-length:] if at_end else text[:length]
         return escaped(fragment) if quoted else fragment
 
-    lengths = range(_SHORTEST_FRAGMENT, min(len(text), len(arrived)) + 1)
+    lengths = range(SHORTEST_FRAGMENT, min(len(text), len(arrived)) + 1)
     if not lengths or spelled(lengths[0]) not in arrived:
         return None
     first_too_long = bisect_left(lengths, True, key=lambda length: spelled(length) not in arrived)

@@ -7,11 +7,13 @@ version alike. A tool that cannot be told from another stays unpaired, so that t
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..harness.endpoint import OfferedTool
 from ..wire.sizes import shared_start
 from ..wire.values import Json
+from .prose import letters
 
 _DESCRIPTION_START = 200  # clients cut long descriptions, and add to them
 _SHORTEST_CUT_NAME = 20
@@ -42,6 +44,7 @@ class _PairScore(NamedTuple):
     equal_name: bool
     same_description: bool
     description_length: int
+    same_punctuation: bool
     ends_in_own_name: bool
     shared_letters: int
 
@@ -49,22 +52,28 @@ class _PairScore(NamedTuple):
 def pair(declared: Mapping[DeclaredTool, Json], offered: Iterable[OfferedTool]) -> dict[DeclaredTool, OfferedTool]:
     """The pairs in which each of the two fits the other better than any third does."""
     tools = {full_name(tool): tool for tool in offered}
-    letters = {name: _letters(name) for name in tools}
+    by_letters: defaultdict[str, list[str]] = defaultdict(list)
+    for name in tools:
+        by_letters[_stripped(name)].append(name)
+    # Only a name that is no tool's own can be a shortened or a hashed one. That keeps a thousand tools quick.
+    own = {spelling for key in declared for spelling in _spellings(key)}
+    altered = [name for spelling, names in by_letters.items() if spelling not in own for name in names]
+    descriptions = {name: letters(tool.description) for name, tool in tools.items()}
     by_declared: defaultdict[DeclaredTool, dict[str, _PairScore]] = defaultdict(dict)
     by_offered: defaultdict[str, dict[DeclaredTool, _PairScore]] = defaultdict(dict)
     for key, definition in declared.items():
-        bare = _letters(key.server + key.tool)
-        description = " ".join(str(definition.get("description") or "")[:_DESCRIPTION_START].split())
-        for name, tool in tools.items():
-            likeness = max(_likeness(expected, letters[name]) for expected in (f"mcp{bare}", bare))
-            if likeness == _UNLIKE:
+        written = str(definition.get("description") or "")[:_DESCRIPTION_START]
+        description = letters(written)
+        for name in [*(name for spelling in _spellings(key) for name in by_letters[spelling]), *altered]:
+            if (likeness := _best_likeness(key, name)) == _UNLIKE:
                 continue
-            described = description in " ".join(tool.description.split())
+            described = description in descriptions[name]
             if described or likeness.equal:
                 by_declared[key][name] = by_offered[name][key] = _PairScore(
                     equal_name=likeness.equal,
                     same_description=described,
                     description_length=len(description) if described else 0,
+                    same_punctuation=written in tools[name].description,
                     ends_in_own_name=name.endswith(key.tool),
                     shared_letters=likeness.shared_letters,
                 )
@@ -72,7 +81,22 @@ def pair(declared: Mapping[DeclaredTool, Json], offered: Iterable[OfferedTool]) 
     return {key: tools[name] for key, name in best.items() if name and _sole_best(by_offered[name]) == key}
 
 
-def _letters(name: str) -> str:
+def could_be_named(key: DeclaredTool, name: str) -> bool:
+    return _best_likeness(key, name) != _UNLIKE
+
+
+def _best_likeness(key: DeclaredTool, name: str) -> _NameLikeness:
+    return max(_likeness(expected, _stripped(name)) for expected in _spellings(key))
+
+
+def _spellings(key: DeclaredTool) -> tuple[str, str]:
+    bare = _stripped(key.server + key.tool)
+    return f"mcp{bare}", bare
+
+
+@lru_cache(maxsize=8192)
+def _stripped(name: str) -> str:
+    """What no client changes in a name."""
     return re.sub(r"[^A-Za-z0-9]", "", name)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,6 +69,18 @@ class Observed:
         """An estimate of the tokens in `text`, for this run's model."""
         return self._family.tokenizer.count(text)
 
+    @cached_property
+    def unasked_text(self) -> str:
+        """All that the client told the model by itself: its prompts and reminders, and what it says of namespaces."""
+        parts = {}
+        for step in self.steps:
+            for span in (*step.context.entered_preamble, *step.context.entered_history):
+                part = span.part
+                if part.category in ("instructions", "user") or (part.category == "tool_definitions" and not part.name):
+                    parts[part.content_id] = part
+        return "\n".join(content.text for content in self.session.texts.contents(list(parts.values())))
+
+    @cached_property
     def definitions(self) -> dict[tuple[str | None, str | None], ObservedDefinition]:
         """By namespace and name."""
         first: dict[tuple[str | None, str | None], tuple[Part, Step]] = {}
@@ -96,6 +109,10 @@ class Observed:
                     sum(span.measure.tokens for span in outputs + media),
                 )
         return None
+
+    def arrival_at(self, call_ordinal: int | None) -> Arrival | None:
+        calls = (span.answers for step in self.steps for span in step.new_outputs)
+        return next((self.arrival(call.call_id or "") for call in calls if call.ordinal == call_ordinal), None)
 
     def _with_content(self, parts: Sequence[Part]) -> list[Part]:
         contents = self.session.texts.contents(parts)

@@ -10,8 +10,9 @@ from ..formats.probe_report import Projection, Survivor
 from ..wire.results import repeatable
 from ..wire.sizes import compact, json_size, text_size
 from ..wire.values import Json, as_object, as_objects, as_text, parsed
-from .matching import Piece, locate
+from .matching import SHORTEST_FRAGMENT, Piece, escapings, locate
 from .observed import Arrival
+from .prose import letters
 from .transcript import RpcCall
 
 _ERROR_FLAG = re.compile(r'"is_?[eE]rror\\*"\s*:\s*true')
@@ -36,6 +37,7 @@ def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, stru
     groups = _groups(blocks, twin)
     if twin and not twin[0].spans and any(block.whole and twin[0].text in block.text for block in blocks):
         groups = _groups(blocks, [])  # the text that arrived quotes it in full
+    groups = [group for group in groups if not _is_quoted_elsewhere(group, arrival.text)]
     images_sent = sum(block.get("type") == "image" for block in as_objects(result.get("content")))
     arrived_as_media = _drop_arrived_media(groups, arrival)
     missing = [(group[0].kind, _missing(group)) for group in groups]
@@ -43,6 +45,11 @@ def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, stru
     is_error = result.get("isError") is True or rpc.error is not None
     flagged = any(part.is_error for part in arrival.parts) or bool(_ERROR_FLAG.search(rest))
     found = {piece.kind for piece in blocks + twin if piece.spans}
+    truncated = any(part.truncated for part in arrival.parts) and any(text for _, text in missing)
+    dropped = sorted({group[0].kind for group in groups if not any(piece.spans for piece in group)})
+    # Where a client flags no errors, a rejection is words of its own in place of all of the server's.
+    has_only_own_words = not found and bool({"text", "structured"}.intersection(dropped)) and bool(letters(rest))
+    is_replaced = (flagged and bool(dropped or not found)) or (has_only_own_words and not arrival.media)
     return Projection(
         server=rpc.server,
         tool=str(rpc.params.get("name")),
@@ -57,15 +64,16 @@ def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, stru
         duplicated=bool(second_copies),
         duplicate_bytes=sum(map(text_size, second_copies)),
         duplicate_tokens=sum(map(count, second_copies)),
-        truncated=any(part.truncated for part in arrival.parts) and any(text for _, text in missing),
+        truncated=truncated,
         json_parses=_json_parses(blocks + twin, arrival.text),
         error_flag_reached_model=flagged if is_error else None,
         images_sent=images_sent,
         images_arrived=sum(part.form == "image" for part in arrival.media),
         base64_text_bytes=sum(piece.head + piece.tail for piece in blocks if piece.kind in _BINARY),
-        dropped=sorted({group[0].kind for group in groups if not any(piece.spans for piece in group)}),
+        dropped=dropped,
         lost_bytes=sum(text_size(text) for _, text in missing),
         lost_tokens=sum(count(text) for kind, text in missing if kind not in _BINARY),
+        rejected=is_replaced and not (is_error or truncated),
     )
 
 
@@ -114,6 +122,13 @@ def _groups(blocks: Sequence[Piece], structured: Sequence[Piece]) -> list[list[P
     ]
     others = set(blocks).difference(twins)
     return [[*twins, *structured], *([block] for block in blocks if block in others)]
+
+
+def _is_quoted_elsewhere(group: Sequence[Piece], arrived: str) -> bool:
+    """A dropped link whose URI is in the text, or a dropped sentence that is also in the structure, is no loss."""
+    piece, *others = group
+    is_telling = piece.kind == "resource_link" or (piece.kind == "text" and len(piece.text) >= SHORTEST_FRAGMENT)
+    return is_telling and not (others or piece.spans) and any(form in arrived for form in escapings(piece.text))
 
 
 def _canonical(value: Any) -> str | None:

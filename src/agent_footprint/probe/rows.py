@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..formats.probe_report import OutputSizes, RequestSizes, Row, ServerTarget
+from ..clients import habits
+from ..formats.probe_losses import RULE_WORDS, Loss
+from ..formats.probe_report import OutputSizes, Projection, RequestSizes, Row, ServerTarget
 from ..session.spans import Span, spans_up_to
 from ..session.tracker import Step
 from ..wire.sizes import compact, json_size
-from . import checks, definitions
-from .execution import Job, RunArtifacts
+from ..wire.values import as_object, dig
+from . import additions, checks, definitions, losses
+from .execution import Job, RunArtifacts, hide_secrets
 from .matching import escaped, escapings
+from .names import DeclaredTool
 from .observed import Observed, audit_of
-from .problems import Problem
+from .problems import Problem, one_line
 from .projection import equal_representations, project, representation_count
 from .script import served
 from .transcript import RpcCall
@@ -18,13 +22,18 @@ from .transcript import RpcCall
 
 def build_row(job: Job, evidence: RunArtifacts, observed: Observed) -> tuple[Row, list[Problem]]:
     """The row, without its verdict, and what went wrong."""
-    script, client = evidence.script, evidence.client
+    inventory, client = evidence.script.inventory, evidence.client
+    unlisted = {
+        DeclaredTool(server, name): tool
+        for server, tools in evidence.unlisted.items()
+        for name, tool in (tools or {}).items()
+    }
     row = Row(
         scenario=job.scenario.name,
         repetition=job.repetition,
         pilot=job.repetition == 0,
         client=job.launcher.name,
-        mode=script.mode or job.mode,
+        mode=inventory.mode or job.mode,
         model=observed.model,
         capture=job.capture.name,
         passed=False,
@@ -37,9 +46,9 @@ def build_row(job: Job, evidence: RunArtifacts, observed: Observed) -> tuple[Row
         proxy_integrity=_taps_intact(evidence),
         capture_integrity=not observed.faults if observed.steps else None,
         os_egress_containment=evidence.contained,
-        call_schedule_matched=checks.schedule_matched(job, evidence),
+        call_schedule_matched=checks.schedule_matched(evidence),
         invalid=bool(checks.unaccounted(evidence, observed)),
-        extra_steps=len(script.loading_ids),
+        extra_steps=len(inventory.loading_ids),
         side_requests=observed.side_requests,
         requests=[_request(job, evidence, observed, step) for step in observed.steps],
         target_output=None,
@@ -49,12 +58,18 @@ def build_row(job: Job, evidence: RunArtifacts, observed: Observed) -> tuple[Row
         server_completed_capped_turn=False,
         session_closed_observed=None,
         empty_list_observed=None,
-        definitions=definitions.compare(script.declared, script.paired, observed),
+        definitions=definitions.compare(
+            inventory.declared | unlisted, inventory.paired, observed, may_defer=inventory.mode != "direct"
+        ),
     )
     if row.requests:
         row.estimated_input_tokens = sum(request.estimated_input_tokens or 0 for request in row.requests)
+        row.instructions = list(additions.instructions(evidence.transcripts, inventory, observed))
+        row.catalogs = list(additions.catalogs(evidence.transcripts, observed))
+        row.resource_tool_tokens = additions.resource_tool_tokens(observed)
+    row.losses = list(losses.of_servers(row, evidence, job.left_out))
     problems = [*checks.run_problems(job, evidence, observed), *_add_calls(row, job, evidence, observed)]
-    row.losses = row.evident_losses()
+    row.losses.sort(key=lambda loss: list(RULE_WORDS).index(loss.rule))
     return row, problems
 
 
@@ -65,22 +80,50 @@ def _taps_intact(evidence: RunArtifacts) -> bool | None:
 
 
 def _add_calls(row: Row, job: Job, evidence: RunArtifacts, observed: Observed) -> Iterator[Problem]:
-    issued = evidence.script.issued
+    script = evidence.script
     outputs = [output for request in row.requests for output in request.outputs if output.new_in_request]
-    for position, rpc in enumerate(served(issued, evidence.transcripts)):
+    for issued, rpc in zip(script.issued, served(script.issued, evidence.transcripts), strict=True):
         if rpc is None or rpc.reply is None:
             continue
-        if position == job.scenario.target:
+        is_target = issued.call is job.scenario.calls[job.scenario.target]
+        if is_target:
             row.server_target = _server_target(rpc)
             row.server_representation_counts = [representation_count(rpc.result)]
-        if (arrival := observed.arrival(issued[position].call_id)) is None:
+        if (arrival := observed.arrival(issued.call_id)) is None:
             continue
         output = next(output for output in outputs if output.call_ordinal == arrival.call_ordinal)
-        if position == job.scenario.target:
+        if is_target:
             row.target_output = output
         structured_first = job.launcher.keeps_structured(rpc.result.get("isError") is True)
         row.projections.append(projection := project(rpc, arrival, observed.count, structured_first=structured_first))
-        yield from checks.unmet(job.scenario.calls[position], rpc, projection, arrival.text, output.marker_hits)
+        reason = _reason(job, projection, arrival.text)
+        row.losses += projection.losses(reason)
+        if rpc.lacks_capability:
+            row.losses.append(_missing_capability(rpc, projection))
+        yield from checks.unmet(issued.call, rpc, projection, arrival.text, output.marker_hits, reason)
+
+
+def _reason(job: Job, projection: Projection, output: str) -> str | None:
+    """The client's own words on a result that it rejected or cut."""
+    if projection.rejected:
+        words = job.launcher.rejection(output)
+    elif projection.truncated:
+        markers = (pattern.search(output) for _, pattern in habits.by_name(job.launcher.name).cut_markers)
+        words = next((marker[0] for marker in markers if marker), "")
+    else:
+        return None
+    return one_line(hide_secrets(words, job.servers)) or None
+
+
+def _missing_capability(rpc: RpcCall, projection: Projection) -> Loss:
+    return Loss(
+        rule="missing_capability",
+        server=projection.server,
+        tool=projection.tool,
+        call_ordinal=projection.call_ordinal,
+        detail=", ".join(as_object(dig(rpc.error, "data", "requiredCapabilities"))) or None,
+        unavoidable=True,
+    )
 
 
 def _server_target(rpc: RpcCall) -> ServerTarget:

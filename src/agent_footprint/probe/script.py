@@ -2,20 +2,28 @@
 
 import difflib
 import json
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..clients.base.launcher import Mode
-from ..formats.probe_scenario import ProbeScenario, fill
-from ..harness.endpoint import Answer, IncomingRequest, OfferedTool, ScriptedCall, code_runner, fitting_answer
+from ..clients.base.launcher import Launcher
+from ..formats.probe_scenario import Expectation, ProbeCall, ProbeScenario, fill
+from ..harness.endpoint import Answer, IncomingRequest, ScriptedCall, code_runner, fitting_answer
 from ..wire.values import Json, as_objects, as_text, parsed
-from . import loading
+from .absences import absences, pages_read
+from .inventory import Inventory
+from .loading import LOOK_AGAIN
 from .matching import escapings
-from .names import DeclaredTool, pair
+from .names import DeclaredTool
 from .problems import Problem
 from .transcript import RpcCall, Transcript, all_calls
 
+_RELIST_SECONDS = 5  # for a client to list the tools again after `list_changed`
+_TAKE_IN_SECONDS = 1  # and then to take the new list in
+_POLL_SECONDS = 0.1
+# A client that is told that its context is nearly full compacts it, and hundreds of tools can fill it.
+_MOST_REPORTED_TOKENS = 100_000
 # Without it, a slow call leaves the script running and its output empty.
 _WAIT_FOR_THE_RESULT = '// @exec: {"yield_time_ms": 3600000}\n'
 
@@ -24,6 +32,7 @@ _WAIT_FOR_THE_RESULT = '// @exec: {"yield_time_ms": 3600000}\n'
 class IssuedCall:
     """A call of the scenario as it went to the client."""
 
+    call: ProbeCall
     key: DeclaredTool
     arguments: Json
     call_id: str
@@ -37,77 +46,125 @@ class _Stop(Exception):
 
 
 class ProbeScript:
-    """The endpoint's script for one run. Afterwards it tells what was declared, offered and called."""
+    """The endpoint's script for one run. Afterwards it tells what was declared, offered and called.
 
-    def __init__(self, scenario: ProbeScenario, transcripts: Callable[[], Sequence[Transcript]]) -> None:
-        self._scenario, self._transcripts = scenario, transcripts
-        self.mode: Mode | None = None
-        self.declared: dict[DeclaredTool, Json] = {}
-        self.paired: dict[DeclaredTool, OfferedTool] = {}
+    `left_out` are the servers that an earlier run found broken. The calls that were meant for them are not made.
+    """
+
+    def __init__(
+        self,
+        scenario: ProbeScenario,
+        launcher: Launcher,
+        transcripts: Callable[[], Sequence[Transcript]],
+        left_out: Collection[str] = (),
+    ) -> None:
+        self._title, self._transcripts, self._left_out = launcher.title, transcripts, left_out
+        self.inventory = Inventory(launcher)
+        self.pending = list(scenario.calls)
         self.issued: list[IssuedCall] = []
-        self.loading_ids: list[str] = []
+        self.never_listed: list[DeclaredTool] = []  # called for after a change that the client ignored
         self.problem: Problem | None = None
         self.finished = False
-        self._schedule: list[DeclaredTool] = []
-        self._paired_before_loading = -1
+        self._awaited_changes: set[float | None] = set()
 
     def __call__(self, incoming: IncomingRequest) -> Answer:
+        answer = self._answer(incoming)
+        if incoming.tokens > _MOST_REPORTED_TOKENS:
+            return replace(answer, input_tokens=_MOST_REPORTED_TOKENS)
+        return answer
+
+    def _answer(self, incoming: IncomingRequest) -> Answer:
         if not self.finished:
             try:
                 if call := self._next_call(incoming):
-                    return Answer(calls=[call])
+                    return Answer(calls=[call], delay=_TAKE_IN_SECONDS if call.name == LOOK_AGAIN.name else 0)
             except _Stop as stop:
                 self.problem = stop.problem
             self.finished = True
         return fitting_answer(incoming)
 
     def _next_call(self, incoming: IncomingRequest) -> ScriptedCall | None:
-        transcripts = self._transcripts()
+        transcripts = self._settled_transcripts()
         if self.issued:
             self._check_last_call(incoming, transcripts)
-        self.declared |= {
-            DeclaredTool(one.server, name): tool for one in transcripts for name, tool in one.tools.items()
-        }
-        printed = (output.text for output in incoming.outputs if output.call_id in self.loading_ids)
-        self.paired |= pair(self.declared, [*incoming.tools, *loading.listed_tools(printed)])
-        missing = [key for key in self.declared if key not in self.paired]
-        if self.mode is None:
-            self.mode = loading.mode_of(incoming, all_offered=not missing)
-            # Every name is checked before the first call, since calls can have effects.
-            self._schedule = [self._find(call.tool, call.server) for call in self._scenario.calls]
-        # Loading goes on for as long as each round brings more tools.
-        if missing and self.mode != "direct" and len(self.paired) > self._paired_before_loading:
-            self._paired_before_loading = len(self.paired)
+        self.inventory.update(incoming, transcripts)
+        if loading := self.inventory.loading_call(incoming, transcripts):
             call_id = self._call_id(incoming)
-            self.loading_ids.append(call_id)
-            return replace(loading.loading_call(incoming, missing, len(self.paired)), call_id=call_id)
-        return self._scripted_call(incoming, transcripts) if len(self.issued) < len(self._schedule) else None
+            self.inventory.loading_ids.append(call_id)
+            return replace(loading, call_id=call_id)
+        if not self.issued:
+            self._check_names(transcripts)
+        while self.pending:
+            call = self.pending[0]
+            if key := self._find(call):
+                return self._issue(call, key, incoming, transcripts)
+            self._leave_out(call, transcripts)
+        return None
 
-    def _find(self, tool: str, server: str | None) -> DeclaredTool:
-        among = [key for key in self.declared if server in (None, key.server)]
-        found = [key for key in among if key.tool == tool]
-        found = found or [key for key in among if f"{key.server}/{key.tool}" == tool]
+    def _settled_transcripts(self) -> Sequence[Transcript]:
+        """After a server has changed its tools, the client gets time to list them again. Not every client does."""
+        deadline = time.monotonic() + _RELIST_SECONDS
+        while True:
+            transcripts = self._transcripts()
+            changes = {one.tools_changed_at for one in transcripts if one.has_unlisted_change}
+            if changes <= self._awaited_changes or time.monotonic() > deadline:
+                self._awaited_changes |= changes
+                return transcripts
+            time.sleep(_POLL_SECONDS)
+
+    def _check_names(self, transcripts: Sequence[Transcript]) -> None:
+        """Before the first call, since calls can have effects. Only a call can make a server add a tool."""
+        for position, call in enumerate(self.pending):
+            may_come_later = position > 0 and any(one.may_change_tools for one in _servers_for(call, transcripts))
+            if not (self._find(call) or may_come_later or self._is_for_broken_server(call)):
+                raise self._unknown(call, transcripts)
+
+    def _find(self, call: ProbeCall) -> DeclaredTool | None:
+        among = [key for key in self.inventory.declared if call.server in (None, key.server)]
+        found = [key for key in among if key.tool == call.tool]
+        found = found or [key for key in among if f"{key.server}/{key.tool}" == call.tool]
         if len(found) > 1:
             choices = " or ".join(f"{key.server}/{key.tool}" for key in found)
-            raise _Stop(f"more than one server has a tool '{tool}': write {choices}")
-        if not found:
-            names = [key.tool for key in among]
-            close = difflib.get_close_matches(tool, names, 1)
-            hint = f"did you mean '{close[0]}'?" if close else f"the tools are: {', '.join(names[:20]) or 'none'}"
-            where = f" on server {server!r}" if server else ""
-            raise _Stop(f"unknown tool '{tool}'{where}; {hint}")
-        return found[0]
+            raise _Stop(f"more than one server has a tool '{call.tool}': write {choices}")
+        return found[0] if found else None
 
-    def _scripted_call(self, incoming: IncomingRequest, transcripts: Sequence[Transcript]) -> ScriptedCall:
-        key = self._schedule[len(self.issued)]
-        if (tool := self.paired.get(key)) is None:
-            raise _Stop(
-                f"the client does not offer '{key.tool}' to the model under a name of its own: "
-                "it is not approved, its schema was rejected, or its name collides with another"
-            )
-        written = self._scenario.calls[len(self.issued)].arguments
-        arguments = fill(written, lambda reference: self._look_up(reference, incoming, transcripts))
-        issued = IssuedCall(key, arguments, self._call_id(incoming))
+    def _is_for_broken_server(self, call: ProbeCall) -> bool:
+        return any(call.server in (None, server) for server in self._left_out)
+
+    def _leave_out(self, call: ProbeCall, transcripts: Sequence[Transcript]) -> None:
+        """Go on without a call of a tool that no server has listed, if that is not the scenario's fault."""
+        stale = [one.server for one in _servers_for(call, transcripts) if one.has_unlisted_change]
+        if stale and call.expect != Expectation():
+            raise _Stop(f"{self._title} ignores list_changed, so what is expected of '{call.tool}' cannot be checked")
+        if stale:
+            self.never_listed.append(DeclaredTool(stale[0], call.tool.removeprefix(f"{stale[0]}/")))
+        elif not self._is_for_broken_server(call):
+            raise self._unknown(call, transcripts)
+        self.pending.pop(0)
+
+    def _unknown(self, call: ProbeCall, transcripts: Sequence[Transcript]) -> _Stop:
+        for one in _servers_for(call, transcripts):
+            if one.has_unread_pages:
+                return _Stop(f"{self._title} {pages_read(one)} of server '{one.server}', which lacks '{call.tool}'")
+        names = [key.tool for key in self.inventory.declared if call.server in (None, key.server)]
+        close = difflib.get_close_matches(call.tool, names, 1)
+        hint = f"did you mean '{close[0]}'?" if close else f"the tools are: {', '.join(names[:20]) or 'none'}"
+        where = f" on server {call.server!r}" if call.server else ""
+        return _Stop(f"unknown tool '{call.tool}'{where}; {hint}")
+
+    def _not_offered(self, key: DeclaredTool) -> _Stop:
+        for loss in absences(self.inventory):
+            if loss.server == key.server and loss.tool in (None, key.tool):
+                return _Stop(f"{self._title} does not offer '{key.tool}' to the model. {loss.sentence}")
+        return _Stop(f"'{key.tool}' cannot be told from another tool under the names that {self._title} gives them")
+
+    def _issue(
+        self, call: ProbeCall, key: DeclaredTool, incoming: IncomingRequest, transcripts: Sequence[Transcript]
+    ) -> ScriptedCall:
+        if (tool := self.inventory.paired.get(key)) is None:
+            raise self._not_offered(key)
+        arguments = fill(call.arguments, lambda reference: self._look_up(reference, incoming, transcripts))
+        issued = IssuedCall(self.pending.pop(0), key, arguments, self._call_id(incoming))
         self.issued.append(issued)
         if runner := code_runner(incoming):
             source = f"text(await tools.{tool.name}({json.dumps(arguments, separators=(',', ':'))}))"
@@ -116,7 +173,7 @@ class ProbeScript:
 
     def _call_id(self, incoming: IncomingRequest) -> str:
         prefix = "toolu" if incoming.dialect == "anthropic" else "call"
-        return f"{prefix}_probe{len(self.issued) + len(self.loading_ids) + 1:04}"
+        return f"{prefix}_probe{len(self.issued) + len(self.inventory.loading_ids) + 1:04}"
 
     def _check_last_call(self, incoming: IncomingRequest, transcripts: Sequence[Transcript]) -> None:
         last = self.issued[-1]
@@ -131,7 +188,10 @@ class ProbeScript:
 
     def _look_up(self, reference: str, incoming: IncomingRequest, transcripts: Sequence[Transcript]) -> Any:
         name, *path = reference.split(".")
-        position = [call.id for call in self._scenario.calls].index(name)
+        ids = [issued.call.id for issued in self.issued]
+        if name not in ids:
+            raise _Stop(f"${{{reference}}}: that call was left out")
+        position = ids.index(name)
         rpc = served(self.issued, transcripts)[position]
         value: Any = payload(rpc.result) if rpc else None
         try:
@@ -164,6 +224,12 @@ def payload(result: Json) -> Any:
         return result["structuredContent"]
     text = "\n".join(as_text(block.get("text")) for block in as_objects(result.get("content")))
     return parsed(text, text)
+
+
+def _servers_for(call: ProbeCall, transcripts: Sequence[Transcript]) -> list[Transcript]:
+    """Those that may have the tool."""
+    named = [one for one in transcripts if call.server == one.server or call.tool.startswith(f"{one.server}/")]
+    return named if named or call.server else list(transcripts)
 
 
 def _told(incoming: IncomingRequest, call: IssuedCall) -> str:

@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..errors import FootprintError
 from ..formats.tap_log import SENDERS, EndEvent, ExchangeEvent, FrameEvent, TapEvent, read_tap_log
 from ..wire.limits import check_nesting
-from ..wire.values import Json, as_name, as_object, as_objects
+from ..wire.values import Json, as_name, as_object, as_objects, as_text, dig
 
 _HANDSHAKES = ("initialize", "server/discover")
+_MISSING_CAPABILITY = -32021
 
 
 @dataclass
@@ -33,6 +35,16 @@ class RpcCall:
         error = (self.reply or {}).get("error")
         return error if error is None or isinstance(error, dict) else {"message": str(error)}
 
+    @property
+    def lacks_capability(self) -> bool:
+        """The server refused it because the client cannot do what it needs, such as ask the user a question."""
+        return as_object(self.error).get("code") == _MISSING_CAPABILITY
+
+    def repeats(self, earlier: "RpcCall") -> bool:
+        """Whether this is the client's next try at a call that got no answer, or was answered with a question."""
+        is_open = earlier.reply is None or earlier.result.get("resultType") == "input_required"
+        return is_open and all(self.params.get(key) == earlier.params.get(key) for key in ("name", "arguments"))
+
 
 @dataclass
 class Transcript:
@@ -44,39 +56,91 @@ class Transcript:
     faults: list[str] = field(default_factory=list)  # of the tap
     endings: list[EndEvent] = field(default_factory=list)
     http_errors: list[str] = field(default_factory=list)
+    tools_changed_at: float | None = None  # of the server's last `list_changed`
 
     @property
     def calls(self) -> list[RpcCall]:
-        return [rpc for rpc in self.rpcs if rpc.method == "tools/call"]
+        """Each by the client's last try."""
+        calls: list[RpcCall] = []
+        for rpc in self._of("tools/call"):
+            if calls and rpc.repeats(calls[-1]):
+                calls.pop()
+            calls.append(rpc)
+        return calls
 
     @property
     def connected(self) -> bool:
-        return any(rpc.result for rpc in self.rpcs if rpc.method in (*_HANDSHAKES, "tools/list"))
+        return any(rpc.result for rpc in self._of(*_HANDSHAKES, "tools/list"))
 
     @property
     def unanswered(self) -> RpcCall | None:
-        """The last request that the run depends on, if it got no reply."""
-        needed = [rpc for rpc in self.rpcs if rpc.method in (*_HANDSHAKES, "tools/list", "tools/call")]
+        """The last request that the run depends on, if it got no reply. A client may leave while it lists again."""
+        needed = self._of("tools/call") if self.has_last_page else self._of(*_HANDSHAKES, "tools/list", "tools/call")
         return needed[-1] if needed and needed[-1].reply is None else None
 
     @property
     def refusal(self) -> RpcCall | None:
-        """A handshake or a listing that ended in an error. Older servers all refuse `server/discover`."""
-        refused_handshake = None
-        for rpc in self.rpcs:
-            if rpc.method == "tools/list" and rpc.error:
-                return rpc
-            if rpc.method == "initialize" and rpc.error:
-                refused_handshake = rpc
-            elif rpc.method == "tools/list" and rpc.result:
-                refused_handshake = None  # a client that gave up on a slow server's discovery has recovered
-        return refused_handshake
+        """A handshake or a listing that ended in an error, unless a later one shows that the client recovered.
+
+        Older servers all refuse `server/discover`.
+        """
+        refused = None
+        for rpc in self._of(*_HANDSHAKES, "tools/list"):
+            if rpc.error and rpc.method != "server/discover":
+                refused = rpc
+            elif rpc.result:
+                refused = None
+        return refused
+
+    @property
+    def instructions(self) -> str:
+        return as_text(self._handshakes[-1].result.get("instructions")) if self._handshakes else ""
+
+    @property
+    def may_change_tools(self) -> bool:
+        return any(dig(rpc.result, "capabilities", "tools", "listChanged") for rpc in self._handshakes)
+
+    @property
+    def has_unlisted_change(self) -> bool:
+        """The server has said that its tools changed, and the client has not yet had a new list."""
+        changed = self.tools_changed_at
+        return changed is not None and not any(rpc.reply and rpc.at >= changed for rpc in self._of("tools/list"))
+
+    @property
+    def pages(self) -> list[Json]:
+        """Of the latest listing of tools."""
+        return self._pages("tools")
+
+    @property
+    def has_last_page(self) -> bool:
+        """Whether any listing of tools was read to its end."""
+        return any(rpc.result and not rpc.result.get("nextCursor") for rpc in self._of("tools/list"))
+
+    @property
+    def has_unread_pages(self) -> bool:
+        return bool(self.pages and self.pages[-1].get("nextCursor")) and not self.has_last_page
 
     @property
     def tools(self) -> dict[str, Json]:
-        """The declared tools by name, over every page and listing."""
-        pages = (rpc.result.get("tools") for rpc in self.rpcs if rpc.method == "tools/list")
-        return {name: tool for page in pages for tool in as_objects(page) if (name := as_name(tool.get("name")))}
+        return {name: tool for tool in self.listed("tools") if (name := as_name(tool.get("name")))}
+
+    def listed(self, kind: str) -> list[Json]:
+        """The tools, resources or prompts of the latest listing."""
+        return [entry for page in self._pages(kind) for entry in as_objects(page.get(kind))]
+
+    def _pages(self, kind: str) -> list[Json]:
+        pages: list[Json] = []
+        for rpc in self._of(f"{kind}/list"):
+            if rpc.result:
+                pages = [*pages, rpc.result] if rpc.params.get("cursor") else [rpc.result]
+        return pages
+
+    @property
+    def _handshakes(self) -> list[RpcCall]:
+        return [rpc for rpc in self._of(*_HANDSHAKES) if rpc.result]
+
+    def _of(self, *methods: str) -> list[RpcCall]:
+        return [rpc for rpc in self.rpcs if rpc.method in methods]
 
 
 def read_transcript(server: str, logs: Iterable[Path]) -> Transcript:
@@ -84,6 +148,22 @@ def read_transcript(server: str, logs: Iterable[Path]) -> Transcript:
     for path in logs:
         _LogReader(transcript).read(read_tap_log(path))
     return transcript
+
+
+def read_kept_log(path: Path) -> list[Transcript]:
+    """One transcript for each connection in the log that a probe has kept of a run."""
+    connections: list[tuple[str, list[TapEvent]]] = []
+    try:
+        for event in read_tap_log(path):
+            if event["event"] == "start":
+                connections.append((event.get("server_name", ""), []))
+            connections[-1][1].append(event)
+        transcripts = [Transcript(server) for server, _ in connections]
+        for transcript, (_, events) in zip(transcripts, connections, strict=True):
+            _LogReader(transcript).read(events)
+    except (ValueError, LookupError, TypeError):
+        raise FootprintError(f"{path}: not a tap's log, or a damaged one") from None
+    return transcripts
 
 
 def all_calls(transcripts: Iterable[Transcript]) -> list[RpcCall]:
@@ -149,6 +229,8 @@ class _LogReader:
             key = repr(message.get("id"))
             if sender == "client" and "method" in message and "id" in message:
                 self._request(key, message, event["at"])
+            elif sender == "server" and message.get("method") == "notifications/tools/list_changed":
+                self._transcript.tools_changed_at = event["at"]
             elif sender == "server" and "method" not in message and (rpc := self._waiting.pop(key, None)):
                 rpc.reply, rpc.reply_bytes = message, event["bytes"]
 

@@ -9,23 +9,26 @@ from rich.text import Text
 from ..escaping import printable
 from ..phrases import counted
 from .console import safe
-from .probe_notes import highlights
+from .probe_notes import highlights, loss_lines
 from .probe_tables import figures
 
 if TYPE_CHECKING:
-    from ..formats.probe_report import Report
+    from ..formats.probe_report import Report, Row
 
 _MAX_HIGHLIGHTS = 8
+_LOST = "Lost on the way to the model"
 
 
-def print_probe(report: "Report", console: Console) -> None:
+def print_probe(report: "Report", console: Console, *, strict: bool = False) -> None:
     rows = report.distinct_rows()
-    _print_verdict(report, console)
+    _print_verdict(report, console, failed=strict and bool(report.avoidable_losses()))
     _print_list("Why it did not pass", list(_problems(report)), "red", console)
-    notes = highlights(rows)
-    if len(notes) > _MAX_HIGHLIGHTS:
-        notes[_MAX_HIGHLIGHTS:] = [f"and {len(notes) - _MAX_HIGHLIGHTS} more, in the report"]
-    _print_list("On the way to the model", notes, "yellow", console)
+    if strict:  # a repetition may lose what its pilot did not
+        _print_list(_LOST, loss_lines(report.rows, unavoidable=False, every_name=True), "red", console)
+    else:
+        _print_list(_LOST, _first_few(loss_lines(rows, unavoidable=False)), "yellow", console)
+    _print_list("Also on the way", _first_few(highlights(rows)), "yellow", console)
+    _print_list("What these clients do to every server", _first_few(loss_lines(rows, unavoidable=True)), "dim", console)
     for line in figures(rows, console.width):
         console.print(line)
     if report.money:
@@ -36,15 +39,27 @@ def print_probe(report: "Report", console: Console) -> None:
         console.print(Text(f"\nNothing was billed. No price is known for {names}; --price-model names one.", "dim"))
 
 
-def _print_verdict(report: "Report", console: Console) -> None:
+def _first_few(lines: list[str]) -> list[str]:
+    more = len(lines) - _MAX_HIGHLIGHTS
+    return [*lines[:_MAX_HIGHLIGHTS], f"and {more} more, in the report"] if more > 0 else lines
+
+
+def _print_verdict(report: "Report", console: Console, *, failed: bool) -> None:
     passed, requests = sum(row.passed for row in report.rows), sum(len(row.requests) for row in report.rows)
     clients = ", ".join(dict.fromkeys(f"{row.client} {row.client_version or ''}".strip() for row in report.rows))
-    verdict = (report.harness_status, "bold green" if report.harness_status == "PASS" else "bold red")
+    verdict: tuple[str, str] = (report.harness_status, "bold green" if report.harness_status == "PASS" else "bold red")
     summary = f"  {passed} of {counted(len(report.rows), 'run')} passed, {counted(requests, 'request')}"
+    if failed and report.harness_status == "PASS":
+        verdict = ("FAIL", "bold red")
+        summary = f"  --strict found losses in {counted(sum(map(_has_lost, report.rows)), 'run')} of {len(report.rows)}"
     console.print(Text.assemble(verdict, printable(f"{summary}: {clients}" if clients else summary)))
     console.print(
         Text("The client was real and the model was scripted. Bytes are measured; ~ marks an estimate.", "dim")
     )
+
+
+def _has_lost(row: "Row") -> bool:
+    return any(not loss.unavoidable for loss in row.losses)
 
 
 def _problems(report: "Report") -> Iterator[str]:

@@ -1,6 +1,6 @@
 """A probe's figures, with the clients and modes side by side."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -10,10 +10,10 @@ from rich.text import Text
 from ..escaping import printable
 from ..phrases import counted, number
 from .console import safe
-from .probe_notes import Variant, variant_of
+from .probe_notes import Variant, is_estimate_in_doubt, variant_of
 
 if TYPE_CHECKING:
-    from ..formats.probe_report import Definition, Projection, Row
+    from ..formats.probe_report import Catalog, Definition, Projection, Row, ServerInstructions
 
 _UNKNOWN = "-"
 _LABEL_WIDTH = 16
@@ -44,7 +44,14 @@ def figures(rows: Sequence["Row"], width: int) -> Iterator[Text]:
     if not runs:
         return
     firsts = [own[0] for own in runs]
-    sections = [*_calls(runs), *_main_calls(runs), *_definitions(firsts), _first_request(firsts)]
+    sections = [
+        *_calls(runs),
+        *_main_calls(runs),
+        *_definitions(firsts),
+        *_instructions(firsts),
+        *_catalogs(firsts),
+        _first_request(firsts),
+    ]
     # A narrow terminal gets the columns in several blocks.
     per_block = max((width - _LABEL_WIDTH) // _COLUMN_WIDTH, 1)
     for start in range(0, len(variants), per_block):
@@ -99,11 +106,14 @@ def _calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_ProbeSection]:
         yield section
 
 
-def _shown_calls(rows: Sequence["Row"], main_only: bool) -> Iterator[tuple[tuple[str, int], "Projection"]]:
+def _shown_calls(rows: Sequence["Row"], main_only: bool) -> Iterator[tuple[tuple[str, str, str, int], "Projection"]]:
+    """Each under a key that is the same in every client, even if one of them left a call out."""
     for row in rows:
-        for position, call in enumerate(row.projections):
+        earlier = Counter[tuple[str, str]]()
+        for call in row.projections:
+            earlier[call.server, call.tool] += 1
             if not main_only or (row.target_output and row.target_output.call_ordinal == call.call_ordinal):
-                yield (row.scenario, position), call
+                yield (row.scenario, call.server, call.tool, earlier[call.server, call.tool]), call
 
 
 def _main_calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_ProbeSection]:
@@ -130,11 +140,51 @@ def _definitions(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
         section.add("sent", lists, lambda tools: "on demand" if any(tool.deferred for tool in tools) else "always")
         section.add("bytes", lists, lambda tools: number(sum(tool.projected_bytes or 0 for tool in tools)))
         section.add("~tokens", lists, lambda tools: number(sum(tool.projected_tokens or 0 for tool in tools)))
+        if any(is_estimate_in_doubt(tools or ()) for tools in lists):
+            section.add("~as JSON", lists, lambda tools: number(sum(tool.projected_json_tokens or 0 for tool in tools)))
         # Each client's own tokens for the largest tools, if the columns leave room for the tools' names.
         if len(rows) <= _MOST_COLUMNS_BESIDE_NAMES and len(declared) > 1:
             for tool in sorted(declared, key=lambda tool: -(tool.projected_tokens or 0))[:_LARGEST_TOOLS]:
                 section.add(f"  {tool.tool}", [_named(tools, tool.tool) for tools in lists], _projected_tokens)
         yield section
+
+
+def _instructions(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
+    by_server = [{text.server: text for text in row.instructions or ()} for row in rows]
+    servers = list(dict.fromkeys(server for own in by_server for server in own))
+    for server in servers:
+        texts = [own.get(server) for own in by_server]
+        if not (declared := max(text.declared_bytes for text in texts if text)):
+            continue
+        title = f"{server} instructions" if len(servers) > 1 else "Instructions"
+        section = _ProbeSection(title, f"declared {declared:,} B")
+        section.add("bytes", texts, _instruction_bytes)
+        section.add("~tokens", texts, lambda text: number(text.projected_tokens))
+        if any(text and text.repeated_in_tools for text in texts):
+            section.add("copies", texts, lambda text: number(text.repeated_in_tools or min(text.projected_bytes, 1)))
+        yield section
+
+
+def _catalogs(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
+    if not any(row.catalogs for row in rows):
+        return
+    section = _ProbeSection("Resources and prompts", "shown unasked, of those that the client listed")
+    for kind in ("resources", "prompts"):
+        lists = [[catalog for catalog in row.catalogs if catalog.kind == kind] or None for row in rows]
+        if any(lists):
+            section.add(kind, lists, _shown_of_declared)
+        if any(catalog.projected for catalogs in lists for catalog in catalogs or ()):
+            section.add("  ~tokens", lists, lambda catalogs: number(sum(each.projected_tokens for each in catalogs)))
+    section.add("~their tools", rows, lambda row: number(row.resource_tool_tokens))
+    yield section
+
+
+def _instruction_bytes(text: "ServerInstructions") -> Cell:
+    return _marked(number(text.projected_bytes), text.projected_bytes < text.declared_bytes)
+
+
+def _shown_of_declared(catalogs: Sequence["Catalog"]) -> Cell:
+    return f"{sum(each.projected for each in catalogs):,} of {sum(each.declared for each in catalogs):,}"
 
 
 def _first_request(rows: Sequence["Row"]) -> _ProbeSection:

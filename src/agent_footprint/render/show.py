@@ -129,10 +129,11 @@ def print_note(console: Console, note: str, style: str = "") -> None:
 
 
 def print_rule(console: Console, title: str, part: Part, tokens: int) -> None:
-    left, right = (
-        safe(f" {title} ", f"bold {_CATEGORY_STYLES.get(part.category, 'cyan')}"),
-        f" ~{counted(tokens, 'token')}",
-    )
+    print_heading(console, title, _CATEGORY_STYLES.get(part.category, "cyan"), f"~{counted(tokens, 'token')}")
+
+
+def print_heading(console: Console, title: str, colour: str, size: str) -> None:
+    left, right = safe(f" {title} ", f"bold {colour}"), f" {size}"
     line = "─" * max(console.width - left.cell_len - len(right) - 2, 2)
     console.print(Text.assemble(("\n──", "dim"), left, (line, "dim"), right), soft_wrap=True)
 

@@ -65,6 +65,14 @@ class Launcher(ABC):
         """Which copy it forwards, for a result whose text and `structuredContent` are the same bytes."""
         return False
 
+    def exclusions(self, context: str) -> dict[tuple[str, str], str]:
+        """The tools that it tells the model it has left out, by server and tool, with its reasons."""
+        return {}
+
+    def rejection(self, output: str) -> str:
+        """Its reason, out of the output that it gave the model in place of a result."""
+        return output
+
     def printed_results(self, events: list[dict[str, Any]]) -> list[Any]:
         """The MCP results that the client shows in its own output, given that output's JSON lines."""
         return []
@@ -80,6 +88,17 @@ class Launcher(ABC):
 
     def _installed(self) -> str | None:
         return shutil.which(self.name)
+
+
+def plainly_named[T](servers: Mapping[str, T]) -> dict[str, T]:
+    """With hyphens for the spaces and the like that some clients allow in a server's name, and others do not."""
+    renamed: dict[str, T] = {}
+    for name, server in servers.items():
+        plain = re.sub(r"[^A-Za-z0-9_.:-]", "-", name)
+        while plain != name and (plain in renamed or plain in servers):
+            plain += "-"
+        renamed[plain] = server
+    return renamed
 
 
 def command_and_args(command: Sequence[str]) -> dict[str, Any]:

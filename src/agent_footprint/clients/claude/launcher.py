@@ -9,6 +9,7 @@ from ...wire.credentials import MADE_UP_KEY
 from ..base.launcher import Launch, Launcher, Task, command_and_args
 
 _WAIT_MS = "3600000"  # the run's own timeout comes first
+_EXCLUSION = re.compile(r'^- "(?P<tool>.+?)" \(MCP server "(?P<server>.+?)"\): "(?P<reason>.*)"$', re.MULTILINE)
 
 
 class ClaudeLauncher(Launcher):
@@ -48,6 +49,9 @@ class ClaudeLauncher(Launcher):
 
     def keeps_structured(self, is_error: bool) -> bool:
         return not is_error
+
+    def exclusions(self, context: str) -> dict[tuple[str, str], str]:
+        return {(match["server"], match["tool"]): match["reason"] for match in _EXCLUSION.finditer(context)}
 
     def printed_results(self, events: list[dict[str, Any]]) -> list[Any]:
         return [event["tool_use_result"] for event in events if "tool_use_result" in event]

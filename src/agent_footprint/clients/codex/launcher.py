@@ -7,7 +7,7 @@ from typing import Any
 import tomli_w
 
 from ...isolation.sandbox import Sandbox
-from ..base.launcher import MADE_UP_MODEL, Launch, Launcher, Mode, Task, command_and_args
+from ..base.launcher import MADE_UP_MODEL, Launch, Launcher, Mode, Task, command_and_args, plainly_named
 
 # A name outside Codex's catalogue gets direct calls, and its default model gets code mode.
 _MODELS: dict[Mode | None, str] = {"direct": MADE_UP_MODEL, "tool-search": "gpt-5.5"}
@@ -74,6 +74,6 @@ def _config(task: Task) -> dict[str, Any]:
         "features": {"plugins": False, "apps": False, "mcp_connection_sharing": False},
         "mcp_servers": {
             name: ({"url": server} if isinstance(server, str) else command_and_args(server)) | approved
-            for name, server in task.servers.items()
+            for name, server in plainly_named(task.servers).items()
         },
     }

@@ -5,7 +5,8 @@ from typing import Any
 
 from ...isolation.sandbox import Sandbox
 from ...wire.credentials import MADE_UP_KEY
-from ..base.launcher import Launch, Launcher, Task, command_and_args
+from ...wire.values import as_text, dig, parsed
+from ..base.launcher import Launch, Launcher, Task, command_and_args, plainly_named
 
 
 class GeminiLauncher(Launcher):
@@ -25,7 +26,7 @@ class GeminiLauncher(Launcher):
             # An untrusted server's tools are silently left out.
             "mcpServers": {
                 name: ({"httpUrl": server} if isinstance(server, str) else command_and_args(server)) | {"trust": True}
-                for name, server in task.servers.items()
+                for name, server in plainly_named(task.servers).items()
             },
         }
         folder = sandbox.home / ".gemini"
@@ -42,6 +43,12 @@ class GeminiLauncher(Launcher):
         if task.model:
             argv.append(f"--model={task.model}")
         return Launch(argv, env)
+
+    def rejection(self, output: str) -> str:
+        # The rest of it repeats the call's arguments.
+        responses = parsed(output.rpartition(" with response: ")[2])
+        first = responses[0] if isinstance(responses, list) and responses else None
+        return as_text(dig(first, "functionResponse", "response", "error", "message")) or output
 
     def printed_results(self, events: list[dict[str, Any]]) -> list[Any]:
         return [event.get("output") for event in events if event.get("type") == "tool_result"]

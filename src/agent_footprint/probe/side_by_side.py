@@ -1,0 +1,124 @@
+"""One tool of a finished probe: what its server declared and returned, beside what each client's model got."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import FootprintError
+from ..formats.probe_losses import Loss
+from ..formats.probe_report import Definition, Report, Row
+from ..harness.endpoint import OfferedTool
+from ..phrases import counted, qualified
+from ..session.readable import readable
+from ..wire.values import Json, as_objects, as_text
+from .loading import listed_tools
+from .names import full_name
+from .observed import Observed, observe
+from .transcript import Transcript, read_kept_log
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A definition or a result in one run. A text is None if nothing of it was sent, or nothing arrived."""
+
+    variant: str
+    sent: str | None
+    sent_bytes: int
+    arrived: str | None
+    arrived_tokens: int | None
+    losses: list[Loss]
+
+
+def passages(report: Report, folder: Path, name: str, client: str | None) -> dict[str, list[Passage]]:
+    """By title. `name` is the tool's own, `SERVER/TOOL`, or one that a client gave it.
+
+    It is empty if no server declares the tool.
+    """
+    rows = [row for row in report.distinct_rows() if client is None or row.client == client.lower()]
+    if not rows:
+        clients = ", ".join(dict.fromkeys(row.client for row in report.rows))
+        raise FootprintError(f"--client: this probe did not run {client}; it has {clients or 'no runs'}")
+    tools = [tool for row in report.rows for tool in row.definitions]
+    keys = {(tool.server, tool.tool) for tool in tools if name in (tool.tool, qualified(tool.server, tool.tool))}
+    keys = keys or {(tool.server, tool.tool) for tool in tools if name == tool.projected_name}
+    found: dict[str, list[Passage]] = {}
+    for row in rows:
+        for title, passage in _of_run(row, folder, keys):
+            found.setdefault(title, []).append(passage)
+    if keys and not found:
+        raise FootprintError(f"no run of {client or 'this probe'} has a capture with the tool {name!r}")
+    return found
+
+
+def _of_run(row: Row, folder: Path, keys: set[tuple[str, str]]) -> Iterator[tuple[str, Passage]]:
+    tools = [tool for tool in row.definitions if (tool.server, tool.tool) in keys]
+    if not (tools and row.capture):
+        return
+    capture = folder / row.capture
+    log = capture.with_suffix(".mcp.jsonl")
+    for path in (capture, log):
+        if not path.is_file():
+            raise FootprintError(f"{path}: missing; the report holds only sizes, and the texts are in this file")
+    observed, transcripts = observe(capture), read_kept_log(log)
+    for tool in tools:
+        # The log of an older probe does not say which connection is which server's.
+        own = [one for one in transcripts if one.server in (tool.server, "") and tool.tool in one.tools]
+        yield f"{qualified(tool.server, tool.tool)} · definition", _definition(row, tool, own, observed)
+        yield from _results(row, tool, own, observed)
+
+
+def _definition(row: Row, tool: Definition, transcripts: list[Transcript], observed: Observed) -> Passage:
+    sent = _indented(transcripts[-1].tools[tool.tool]) if transcripts else None
+    losses = [
+        loss
+        for loss in row.losses
+        if loss.server == tool.server and loss.call_ordinal is None
+        if loss.tool == tool.tool or loss.rule == "dropped_server"
+    ]
+    return Passage(row.variant, sent, tool.declared_bytes, _shown(tool, observed), tool.projected_tokens, losses)
+
+
+def _shown(tool: Definition, observed: Observed) -> str | None:
+    for (namespace, name), definition in observed.definitions.items():
+        part = definition.part
+        if name and part.content and full_name(OfferedTool(name, namespace)) == tool.projected_name:
+            return f"{tool.projected_name}\n{readable(part, part.content)}"
+    outputs = [span.part for step in observed.steps for span in step.new_outputs]
+    for listed in listed_tools(content.text for content in observed.session.texts.contents(outputs)):
+        if listed.name == tool.projected_name:
+            return f"{listed.name}\n{listed.description}"
+    return None
+
+
+def _results(
+    row: Row, tool: Definition, transcripts: list[Transcript], observed: Observed
+) -> Iterator[tuple[str, Passage]]:
+    calls = [rpc for one in transcripts for rpc in one.calls if rpc.params.get("name") == tool.tool and rpc.reply]
+    projections = [each for each in row.projections if (each.server, each.tool) == (tool.server, tool.tool)]
+    for number, (rpc, projection) in enumerate(zip(calls, projections, strict=False), 1):
+        arrival = observed.arrival_at(projection.call_ordinal)
+        parts = [*arrival.parts, *arrival.media] if arrival else []
+        arrived = "\n".join(readable(part, part.content) for part in parts if part.content)
+        losses = [loss for loss in row.losses if loss.call_ordinal == projection.call_ordinal]
+        sent = _indented(rpc.error) if rpc.error else _result_text(rpc.result)
+        passage = Passage(row.variant, sent, projection.frame_bytes, arrived, projection.request_tokens, losses)
+        yield f"{qualified(tool.server, tool.tool)} · result {number}", passage
+
+
+def _result_text(result: Json) -> str:
+    lines = ["[isError]"] if result.get("isError") is True else []
+    for block in as_objects(result.get("content")):
+        if block.get("type") == "text":
+            lines += ["[text]", as_text(block.get("text"))]
+        elif data := as_text(block.get("data")):
+            lines.append(f"[{block.get('mimeType')}, {counted(len(data) * 3 // 4, 'byte')}]")
+        else:
+            lines.append(_indented(block))
+    if result.get("structuredContent") is not None:
+        lines += ["[structuredContent]", _indented(result["structuredContent"])]
+    return "\n".join(lines)
+
+
+def _indented(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
