@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from agent_footprint import FootprintError, load
+from agent_footprint.analysis.whatif import recounting
 from agent_footprint.analysis.whatif.piles import Piles
 from tests.support.billing import MODEL, START, Round, Script, billed, billed_capture, price_file
 from tests.support.invoke import footprint
@@ -144,6 +145,14 @@ def test_all_at_once_on_a_model_with_another_tokeniser_comes_true(tmp_path):
     assert column(result.requests, "after_cached_tokens") == column(requests, "cached_input_tokens")
     # The scripted provider writes as many tokens on any model.
     assert result.after.cost_usd == pytest.approx(requests["cost_usd"].sum(), rel=0.01)
+
+
+def test_workers_count_as_one_process_does(tmp_path, monkeypatch):
+    run = load([billed_capture(tmp_path, WORK.but(prompt=prompt)) for prompt in ("one", "two")])
+    here = run.whatif(model="gpt-5")
+    monkeypatch.setattr(recounting, "PARALLEL_FROM_PARTS", 0)
+    assert run.whatif(model="gpt-5") == here
+    assert here.saved_tokens
 
 
 def test_another_vendor_has_its_own_cache(tmp_path):

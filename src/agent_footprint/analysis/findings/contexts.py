@@ -14,6 +14,7 @@ from .claims import Claims
 from .finding import Finding, Rows
 
 LOW_THRESHOLD, HIGH_THRESHOLD = 100_000, 200_000
+MIN_LONG_REQUESTS = 5
 MIN_STALE_TOKENS = 50_000
 MIN_SHARE = 0.05  # of what the client's requests cost
 _NAMED_REQUESTS = 5
@@ -31,7 +32,7 @@ def long_contexts(claims: Claims) -> Iterator[Finding]:
         is_high = high.is_worth(places, MIN_SHARE) and high.saving(places).weight >= low.saving(places).weight / 2
         threshold, replayed = (HIGH_THRESHOLD, high) if is_high else (LOW_THRESHOLD, low)
         above = indexes[sizes[places] > threshold].tolist()
-        if not above or not replayed.is_worth(places, MIN_SHARE):
+        if len(above) < MIN_LONG_REQUESTS or not replayed.is_worth(places, MIN_SHARE):
             continue
         windows = {claims.window_of(claims.steps[index].call.model) for index in above}
         remedy = remedies_for(client).compact_at(threshold, windows.pop() if len(windows) == 1 else None)

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...clients.base.details import runs_script
 from ...clients.base.remedies import OutputCap
 from ...clients.remedies import GENERAL, remedies_for
 from ...model import Part
 from ...phrases import counted, qualified
+from ...session.spans import Span
 from ..span_table import sum_by
 from .calls import (
     CallGroup,
@@ -37,6 +39,11 @@ _FORMATS = {
         "sends base64 as text, which the model cannot read",
         "Return an image block, or a link to the data.",
     ),
+}
+# What a script prints is its own doing as much as the server's.
+_IN_SCRIPTS = {
+    "double_escaped_json": "Have the script print the text of the result, or the server return the object itself.",
+    "base64_text": "Have the script pass an image on with `image()`, and the server link to any other data.",
 }
 _ONE_OF_BOTH = "Return, or print from the script, only one of `content` and `structuredContent`."
 
@@ -87,10 +94,17 @@ def wasteful_formats(claims: Claims) -> Iterator[Finding]:
     for kind, (what, remedy) in _FORMATS.items():
         saved = np.minimum(savings[kind], claims.outputs.tokens)
         for group in _groups(claims, np.flatnonzero(saved), saved):
-            has_both = kind == "duplicate_representation" and spans[group.rows[0]].part.structured_key_present
             saving = claims.outputs.take(group.rows, saved[group.rows])
             message = f"{group.name} {what} ({group.counted})."
-            yield group.finding(kind, message, saving, _ONE_OF_BOTH if has_both else remedy)
+            yield group.finding(kind, message, saving, _format_remedy(kind, spans[group.rows[0]]) or remedy)
+
+
+def _format_remedy(kind: str, output: Span) -> str | None:
+    """Where the output shows more than its format."""
+    call = output.answers.part
+    if kind == "duplicate_representation" and output.part.structured_key_present:
+        return _ONE_OF_BOTH
+    return _IN_SCRIPTS.get(kind) if call and runs_script(call.tool, call.form) else None
 
 
 def cut_outputs(claims: Claims) -> Iterator[Finding]:

@@ -1,6 +1,5 @@
 """A workload on another model: its tokeniser, its cache's rules and its prices."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,13 +10,13 @@ from ...pricing.caching import CacheRules, cache_rules
 from ...pricing.prices import Prices
 from ...session.session import Session, family_for
 from ...session.spans import Span
-from ...session.texts import TextStore
 from ...session.tracker import Step
 from ...tokens.estimate import Totals, estimate
 from ...tokens.families import Family, family_of
-from ...tokens.meter import Measure, part_tokens
+from ...tokens.meter import Measure
 from .building import distinct
 from .lifetime import expiring_after
+from .recounting import recounted
 from .removal import settled
 from .workload import Load, Workload
 
@@ -96,28 +95,18 @@ def _entered(step: Step) -> list[Span]:
 
 
 def _measured(session: Session, steps: Sequence[Step], families: Sequence[Family]) -> dict[int, Measure]:
-    """By the number of each span. The text is read again a file at a time, so that little of it is held at once."""
+    """By the number of each span."""
     measures: dict[int, Measure] = {}
-    by_file: defaultdict[str, list[tuple[Span, Family]]] = defaultdict(list)
+    wanted: list[tuple[Span, Family]] = []
     for step, family in zip(steps, families, strict=True):
         is_same = family == family_for(step)
         for span in _entered(step):
             if is_same or span.part.is_hidden:
                 measures[span.number] = span.measure
             else:
-                by_file[step.call.capture].append((span, family))
-    known: dict[tuple[str, bytes], Measure] = {}
-    for name, pairs in by_file.items():
-        texts = TextStore(sorted(session.extracts, key=lambda extract: extract.name != name))
-        new = {(family.name, span.part.content_id): (span.part, family) for span, family in pairs}
-        new = {key: pair for key, pair in new.items() if key not in known}
-        for (key, (part, family)), content in zip(
-            new.items(), texts.contents([part for part, _ in new.values()]), strict=True
-        ):
-            sealed = family.sealed_tokens(content.opaque_bytes) if part.category == "tool_calls" else 0
-            known[key] = Measure(part_tokens(part, content, family), sealed)
-        measures |= {span.number: known[family.name, span.part.content_id] for span, family in pairs}
-    return measures
+                wanted.append((span, family))
+    counted = recounted(session.extracts, ((span.part, family) for span, family in wanted))
+    return measures | {span.number: counted[family.name, span.part.content_id] for span, family in wanted}
 
 
 def _estimates(
@@ -170,9 +159,8 @@ def _under_rules(work: Workload, rules: CacheRules | None, moves: np.ndarray) ->
     cached, held = (np.where(is_raised & (each < rules.minimum_tokens), 0, each) for each in (cached, held))
 
     writes = np.where(is_foreign, rules.reports_writes & steps.is_reported, steps.writes)
-    arrays = replace(steps, rules=index, lifetime=lifetime, writes=writes, has_expired=steps.has_expired | (
-        is_foreign & (steps.idle_seconds > lifetime) & (load.cached > 0)
-    ))  # fmt: skip
+    expires_now = is_foreign & (steps.idle_seconds > lifetime) & (load.cached > 0)
+    arrays = replace(steps, rules=index, lifetime=lifetime, writes=writes, has_expired=steps.has_expired | expires_now)
     moved = replace(work, steps=arrays, rules=[*work.rules, rules])
     after = Load(load.size, cached, held, np.where(is_foreign, 0, load.hour_share), load.output)
     return replace(moved, load=settled(moved, after, after))
