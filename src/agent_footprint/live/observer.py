@@ -1,5 +1,6 @@
 """The life of each flow in the addon: screened on its way in, then sealed, tagged and saved when it ends."""
 
+import asyncio
 import json
 import logging
 from collections.abc import Callable
@@ -105,7 +106,8 @@ class FlowObserver:
     def parse_ahead(self, flow_id: str) -> None:
         # By path only: a request at any other path may be known by its reply.
         if (open_flow := self._open_flows.get(flow_id)) and dialects.by_path(open_flow.flow.request.path):
-            open_flow.request_seal = open_flow.seal_request()  # now, so that the end of the reply need not wait for it
+            # Hashing lets go of the interpreter, so in a thread it holds up no stream.
+            asyncio.get_running_loop().run_in_executor(None, open_flow.seal_request)
             open_flow.parse_job = self._labeller.read(_exchange(open_flow.flow))
             open_flow.parse_job.start()
 
@@ -147,8 +149,7 @@ class FlowObserver:
         flow = open_flow.flow
         self.settle(open_flow)
         if not self.leaves_out(open_flow):
-            request_seal = open_flow.request_seal or open_flow.seal_request()
-            seals = {"request": request_seal, "response": open_flow.seal_response()}
+            seals = {"request": open_flow.seal_request(), "response": open_flow.seal_response()}
             flow.metadata[tags.METADATA_KEY] = self._tag(open_flow, stopped, _client_left(flow)) | seals
         if open_flow.likelihood is Likelihood.NO:
             self.on_finish(flow, False)

@@ -101,7 +101,9 @@ class OpenFlow:
         forwarded = self.flow.request.raw_content if self.request_forwarded is None else self.request_forwarded
         if self.request_received is None or forwarded is None:
             return None  # the client left while sending it, or it was streamed
-        return tags.seal([self.request_received], [forwarded])
+        if self.request_seal is None:
+            self.request_seal = tags.seal([self.request_received], [forwarded])
+        return self.request_seal
 
     def seal_response(self) -> dict[str, Any] | None:
         """Also stores a streamed body, which mitmproxy would do only after a clean end."""

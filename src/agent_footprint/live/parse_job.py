@@ -17,9 +17,15 @@ _LOOP_ROUNDS = 3  # the one that we are in, one for a chunk to be received, and 
 
 
 async def let_streams_pass() -> None:
-    """Yields to the event loop for long enough that a chunk which has arrived is forwarded."""
+    """Yields to the event loop for long enough that a chunk which has arrived is forwarded.
+
+    A loop that is busy forwards chunks in every round, and there more rounds would only hold up the caller's stream.
+    """
+    deadline = monotonic() + _SLICE_SECONDS
     for _ in range(_LOOP_ROUNDS):
         await asyncio.sleep(0)
+        if monotonic() > deadline:
+            return
 
 
 class ParseJob:

@@ -18,6 +18,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Protocol
 
 from .credentials import REDACTED
+from .pacing import PacedReader
 from .values import as_time
 
 if TYPE_CHECKING:
@@ -143,10 +144,6 @@ def _feed_redacted_copies(addon: Any, method: str, guard: Guard) -> None:
 # Connections
 
 _CONNECTIONS_PER_SERVER = 1000  # mitmproxy allows one client 5, so a sixth stream waits for the end of the first
-_BACKLOG_BYTES = 1 << 20
-_PACE_BYTES = 256 << 10
-_PAUSE_SECONDS = 0.005
-_MOST_PAUSES = 200  # an HTTP/2 connection must be read on, or two peers could wait for each other for ever
 
 
 def allow_parallel_streams(master: Master, client: Client) -> None:
@@ -160,10 +157,8 @@ def put_off_idle_timeout(master: Master, client: Client) -> None:
 
 
 def pace_reading(master: Master, client: Client, source: Connection) -> None:
-    """Reads from `source` no faster than its data leaves. mitmproxy does that only for a full socket, and queues
-    without a limit while it connects, or while an HTTP/2 peer's window is shut."""
     if (handler := _handler(master, client)) and (transport := handler.transports.get(source)):
-        transport.reader = _PacedReader(transport.reader, lambda: _backlog(handler.layer, source == client))
+        transport.reader = PacedReader(transport.reader, lambda: _backlog(handler.layer, source == client))
 
 
 def client_hello(data: bytes) -> ClientHello | None:
@@ -195,24 +190,6 @@ async def ask_for_next_layer(master: Master, client: Client) -> None:
 
 def _handler(master: Master, client: Client) -> Any:
     return master.addons.get("proxyserver").connections.get(client.id)
-
-
-class _PacedReader:
-    def __init__(self, reader: Any, backlog: Callable[[], int]) -> None:
-        self._reader = reader
-        self._backlog = backlog
-        self._since_last_look = 0
-
-    async def read(self, size: int) -> bytes:
-        if self._since_last_look >= _PACE_BYTES:
-            self._since_last_look = 0
-            for _ in range(_MOST_PAUSES):
-                if self._backlog() < _BACKLOG_BYTES:
-                    break
-                await asyncio.sleep(_PAUSE_SECONDS)
-        data: bytes = await self._reader.read(size)
-        self._since_last_look += len(data)
-        return data
 
 
 def _backlog(top_layer: Any, from_client: bool) -> int:

@@ -1,0 +1,68 @@
+"""How fast the proxy reads from one connection: never so fast that other streams wait, or that data piles up."""
+
+import asyncio
+from collections.abc import Callable
+from time import monotonic
+from typing import Any
+
+_SHARE_SECONDS = 0.001  # of the event loop, for one connection in one round
+_SMALLEST_PIECE = 1 << 10
+_FIRST_PIECE = 4 << 10
+
+_BACKLOG_BYTES = 1 << 20
+_LOOK_EVERY_BYTES = 256 << 10
+_PAUSE_SECONDS = 0.005
+_MOST_PAUSES = 200  # an HTTP/2 connection must be read on, or two peers could wait for each other for ever
+
+
+class PacedReader:
+    """Stands in for a connection's reader. `backlog` gives the bytes that were read and have not left yet.
+
+    mitmproxy alone handles all that a connection has received before it turns to the next. That can be a quarter of a
+    megabyte of a download, or hundreds of events, and every other stream stands still meanwhile.
+    """
+
+    def __init__(self, reader: Any, backlog: Callable[[], int]) -> None:
+        self._reader = reader
+        self._backlog = backlog
+        self._since_last_look = 0
+        self._piece = _FIRST_PIECE
+        self._filled_at: float | None = None  # when the last read ended, if it may have left more behind
+
+    async def read(self, size: int) -> bytes:
+        if self._filled_at is not None:
+            self._fit_piece(monotonic() - self._filled_at, size)
+            await asyncio.sleep(0)
+        if self._since_last_look >= _LOOK_EVERY_BYTES:
+            await self._let_backlog_leave()
+        data = await self._next_piece()
+        self._since_last_look += len(data)
+        self._filled_at = monotonic() if len(data) == self._piece else None
+        return data
+
+    def _fit_piece(self, seconds_for_last: float, most: int) -> None:
+        if seconds_for_last < _SHARE_SECONDS:
+            self._piece = min(self._piece * 2, most)
+        elif seconds_for_last > 2 * _SHARE_SECONDS:
+            self._piece = max(self._piece // 2, _SMALLEST_PIECE)
+
+    async def _let_backlog_leave(self) -> None:
+        """mitmproxy waits only for a full socket. It queues without a limit while it connects, or while an HTTP/2
+        peer's window is shut."""
+        self._since_last_look = 0
+        for _ in range(_MOST_PAUSES):
+            if self._backlog() < _BACKLOG_BYTES:
+                return
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _next_piece(self) -> bytes:
+        try:
+            return bytes(await self._reader.read(self._piece))
+        except OSError:
+            # Once a connection is reset, asyncio hides what had arrived before, which may be the end of a reply.
+            arrived = getattr(self._reader, "_buffer", None)
+            if not arrived:
+                raise
+            data = bytes(arrived[: self._piece])
+            del arrived[: self._piece]
+            return data
