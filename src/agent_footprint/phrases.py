@@ -23,6 +23,13 @@ def some_of(names: Iterable[str], shown: int = 3) -> str:
     return f"{listed} and {len(distinct) - shown:,} more" if len(distinct) > shown else listed
 
 
+def largest_named(tokens_by_name: dict[str, int], most: int = 5) -> str:
+    """The largest first, each with its tokens."""
+    names = sorted(tokens_by_name, key=lambda name: -tokens_by_name[name])
+    listed = ", ".join(f"{name} (~{tokens_by_name[name]:,} tokens)" for name in names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
+
+
 def qualified(server: str | None, tool: str | None) -> str:
     if server and tool:
         return f"{server}/{tool}"

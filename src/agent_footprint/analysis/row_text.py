@@ -48,7 +48,7 @@ class RowText:
         name = row.get("tool", row.get("subject"))
         if not name:
             raise FootprintError("the row names no request, call or tool")
-        whole_server = row.get("kind") == "unused_server"
+        whole_server = "kind" in row and name == row.get("server")
         return [
             definition.part
             for (server, tool), definition in self._definitions.items()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..clients import habits
-from ..model import CATEGORY_INDEX, Content, SectionKind
+from ..model import CATEGORY_INDEX, Content, SectionKind, TextSection
 from ..session.spans import Span, totals_up_to
 from ..session.tracker import Step
 from ..tokens.meter import SectionSize
@@ -22,12 +22,12 @@ class SectionTable:
 
     def __init__(self, table: SpanTable) -> None:
         self.table = table
-        self._clients: dict[str, str | None] = {}  # by conversation
+        self.clients: dict[str, str | None] = {}  # by conversation
         self._in_preamble: set[Span] = set()
         entered = []
         for step in table.session.steps:
             if table.timeline.has(step.conversation):
-                self._clients[step.conversation] = step.request.client
+                self.clients[step.conversation] = step.request.client
                 self._in_preamble.update(step.context.entered_preamble)
                 spans = (*step.context.entered_preamble, *step.context.entered_history)
                 entered += [(span, step.conversation) for span in spans if span.measure.sections]
@@ -56,21 +56,38 @@ class SectionTable:
         self.held = np.where(is_preamble, self.spans.held, self.spans.count(table.timeline.readable & (added >= 0)))
         self.schema_tokens = added.clip(min=0)  # for each step
 
+    def rows_of(self, kind: SectionKind) -> list[int]:
+        is_of_kind = np.array([key[0] == kind for key in self.keys], bool)
+        return list(map(int, np.flatnonzero(is_of_kind[self.key])))
+
+    def key_of(self, row: int) -> SectionKey:
+        return self.keys[int(self.key[row])]
+
+    def client_of(self, row: int) -> str | None:
+        return self.clients[self.spans.conversations[row]]
+
     def text(self, row: int, content: Content) -> str:
         """That row's share of its part's content."""
+        return "".join(content.text[each.start : each.end] for each in self._marked(row)) or content.text
+
+    def characters(self, row: int) -> int:
+        """Zero for a text that has no marker."""
+        return sum(each.end - each.start for each in self._marked(row))
+
+    def _marked(self, row: int) -> list[TextSection]:
         span = self.spans.spans[row]
         if len(span.part.sections) != len(span.measure.sections):
-            return content.text
+            return []
         keys = self._keys_in(span, self.spans.conversations[row])
-        own = (each for key, each in zip(keys, span.part.sections, strict=True) if key == self.keys[self.key[row]])
-        return "".join(content.text[each.start : each.end] for each in own)
+        wanted = self.key_of(row)
+        return [each for key, each in zip(keys, span.part.sections, strict=True) if key == wanted]
 
     def _keys_in(self, span: Span, conversation: str) -> Iterator[SectionKey]:
         """One for each section, now that its place and the servers' names are known."""
         key: SectionKey = ("other", None)
         for section in span.measure.sections:
             if section.kind == "base" and span not in self._in_preamble and not _opens_history(span):
-                key = (habits.by_name(self._clients[conversation]).markup.aside, None)
+                key = (habits.by_name(self.clients[conversation]).markup.aside, None)
             elif not section.is_doubtful or _is_server(section, self._servers):
                 key = (section.kind, section.name)
             yield key

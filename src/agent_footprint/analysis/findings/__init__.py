@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from . import arguments, cache, contexts, definition_forms, definitions, outputs, requests
+from . import arguments, cache, contexts, definition_forms, definitions, instructions, outputs, requests
 from .claims import Claims
 from .finding import Finding
 from .losses import losses
@@ -21,10 +21,14 @@ _RULES: tuple[Rule, ...] = (
     outputs.wasteful_formats,
     outputs.cut_outputs,
     outputs.large_outputs,
+    definitions.unused_features,
+    definitions.unused_servers,
     definitions.unused_tools,
     definition_forms.unreferenced_defs,
     definition_forms.repeated_defs,
     definition_forms.heavy_definitions,
+    instructions.large_instructions,
+    instructions.unused_skills,
     arguments.large_arguments,
     cache.cache_lifetimes,
     cache.cache_breaks,
@@ -34,7 +38,10 @@ _RULES: tuple[Rule, ...] = (
 # In a probe the script decides what is called and how long the session is.
 _NOT_FOR_PROBES: tuple[Rule, ...] = (
     requests.side_requests,
+    definitions.unused_features,
+    definitions.unused_servers,
     definitions.unused_tools,
+    instructions.unused_skills,
     arguments.large_arguments,
     contexts.long_contexts,
 )

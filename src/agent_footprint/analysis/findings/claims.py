@@ -9,12 +9,15 @@ import numpy as np
 from ...pricing.prices import Prices
 from ...wire.values import total
 from ..cache.use import CacheUse
-from ..span_table import SpanColumns, SpanTable, integers
+from ..offers import Offers
+from ..sections import SectionTable, label_of
+from ..span_table import SpanColumns, integers
 from ..whatif.costs import BREAK_WEIGHT, Saving, weight_of
 from ..whatif.replay import replay
 from ..whatif.together import saving_together
 from ..whatif.workload import Workload
-from .finding import Finding
+from .finding import Finding, Rows
+from .usage import ToolUse
 
 MIN_TOKENS = 250
 MIN_SHARE = 0.001  # of all input tokens
@@ -46,9 +49,10 @@ class Claims:
     """
 
     def __init__(
-        self, table: SpanTable, work: Workload, caches: Sequence[CacheUse], prices: Prices, *, is_probe: bool
+        self, sections: SectionTable, work: Workload, caches: Sequence[CacheUse], prices: Prices, *, is_probe: bool
     ) -> None:
-        self.table = table
+        self.sections = sections
+        self.table = table = sections.table
         self.steps = table.steps
         self.work = work
         self.places = work.places
@@ -144,6 +148,22 @@ class Claims:
     @cached_property
     def definitions(self) -> SpanAccount:
         return SpanAccount(self, self.table.definitions, self.table.definitions.tokens)
+
+    @cached_property
+    def instructions(self) -> SpanAccount:
+        return SpanAccount(self, self.sections.spans, self.sections.tokens)
+
+    @cached_property
+    def offers(self) -> Offers:
+        return Offers(self.sections)
+
+    @cached_property
+    def use(self) -> ToolUse:
+        return ToolUse(self.sections)
+
+    def instruction_rows(self, rows: list[int]) -> Rows:
+        """From rows of `sections`."""
+        return Rows("instructions", list({label_of(self.sections.key_of(row)) for row in rows}), ("kind", "name"))
 
     def _by_span(self, numbers: np.ndarray, tokens: np.ndarray) -> np.ndarray:
         return np.bincount(self.work.span_indexes(numbers), tokens, len(self._removed)).round().astype(np.int64)

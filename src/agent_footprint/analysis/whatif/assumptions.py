@@ -29,7 +29,7 @@ def assumptions(changes: Changes, replayed: Replay, window: int | None, has_gap:
 
 def _of_removals(changes: Changes, has_gap: bool) -> Iterator[str]:
     if changes.without:
-        yield "The definitions that are left out were never offered, and the rest of the prompt is the same."
+        yield "What is left out was never offered, nor were the instructions that come with it. The rest is the same."
         if has_gap:
             yield "The input lacks the start of a conversation, in which those tools were not called either."
     if changes.cap_output:

@@ -15,8 +15,8 @@ from .lifetime import with_lifetime
 from .models import on_model
 from .removal import capped
 from .replay import Bill, Replay, replay
-from .unused import definitions_matching
-from .workload import Load
+from .unused import left_out
+from .workload import Load, Workload
 
 FORMAT_VERSION = 1
 
@@ -66,13 +66,12 @@ class WhatIf:
 def whatif(profile: Profile, changes: Changes) -> WhatIf:
     """Raises FootprintError where `without` matches a tool that was called, or none."""
     real, steps = profile.workload, in_places(profile.session, profile.steps)
-    unused = definitions_matching(steps, changes.without) if changes.without else []
     work = on_model(real, profile.session, steps, changes.model, profile.prices) if changes.model else real
     if changes.cache_lifetime:
         work = with_lifetime(work, LIFETIMES[changes.cache_lifetime])
     removed = capped(work, changes.cap_output) if changes.cap_output else np.zeros_like(work.spans.tokens)
-    left_out = work.span_indexes(np.array([span.number for span in unused], np.int64))
-    removed[left_out] = work.spans.tokens[left_out]
+    if changes.without:
+        removed += _unused_tokens(profile, real, work, *left_out(steps, profile.sections, changes.without))
     replayed = replay(real, changed=work, removed=removed, mask_after=changes.mask_after, compact_at=changes.compact_at)
 
     is_counted = real.steps.is_counted
@@ -93,6 +92,18 @@ def whatif(profile: Profile, changes: Changes) -> WhatIf:
         assumptions(changes, replayed, window, any(step.context.gap for step in steps)),
         _requests(profile, replayed),
     )
+
+
+def _unused_tokens(
+    profile: Profile, real: Workload, work: Workload, definitions: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """For each span. Instructions keep their share of a span that another model counts differently."""
+    sections, size = profile.sections, len(work.spans.tokens)
+    tokens = np.bincount(work.span_indexes(sections.spans.number[rows]), sections.tokens[rows], size)
+    removed = np.rint(tokens * work.spans.tokens / real.spans.tokens.clip(min=1)).astype(np.int64)
+    whole = work.span_indexes(definitions)
+    removed[whole] = work.spans.tokens[whole]
+    return np.asarray(removed)
 
 
 def _totals(replayed: Replay, bill: Bill, load: Load, summaries: np.ndarray) -> WhatIfTotals:

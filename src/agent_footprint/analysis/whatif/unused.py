@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+import numpy as np
+
 from ...clients import habits
 from ...clients.base.details import runs_script
 from ...clients.base.log import TOOL_DEFINITIONS
@@ -12,17 +14,39 @@ from ...model import Part
 from ...phrases import counted, qualified
 from ...session.spans import Span
 from ...session.tracker import Step
+from ..offers import Offers
+from ..sections import SectionTable
 
 _LISTED = 8
 
 
-def definitions_matching(steps: Sequence[Step], patterns: Sequence[str]) -> list[Span]:
+def left_out(steps: Sequence[Step], sections: SectionTable, patterns: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of the definitions' spans, and the rows of the instructions that leave with them."""
+    offers, definitions = Offers(sections), sections.table.definitions
+    servers = {server for _, server in offers.servers}
+    gone = {span.number for span in _definitions_matching(steps, servers, patterns)}
+    leaving = [
+        offer
+        for (_, server), offer in offers.servers.items()
+        if any(_matches(_names_of(server, None, None), pattern) for pattern in patterns)
+    ]
+    for offer in offers.features.values():
+        if all(definitions.spans[row].number in gone for row in offer.definitions if definitions.spans[row].part.tool):
+            leaving.append(offer)
+    gone |= {definitions.spans[row].number for offer in leaving for row in offer.definitions}
+    rows = [row for offer in leaving for row in offer.sections]
+    return np.array(sorted(gone), np.int64), np.array(rows, np.int64)
+
+
+def _definitions_matching(steps: Sequence[Step], servers: set[str], patterns: Sequence[str]) -> list[Span]:
     """Raises FootprintError for a pattern that matches a tool that was called, or no tool."""
     entered = (span for step in steps for span in (*step.context.entered_preamble, *step.context.entered_history))
     spans = [span for span in entered if span.part.category == "tool_definitions"]
     # A deferred definition that nothing loaded has no span. It is still a tool, and leaving it out saves nothing.
     lists = {id(step.context.tools): step.context.tools for step in steps}.values()
     offered = {_names(part) for part in (*(span.part for span in spans), *(part for tools in lists for part in tools))}
+    # A server whose tools are all deferred is known only from the instructions.
+    offered |= {_names_of(server, None, None) for server in servers - {span.part.server for span in spans}}
     called = _called(steps)
     chosen: set[tuple[str, ...]] = set()
     for pattern in patterns:

@@ -27,6 +27,16 @@ class OutputCap(NamedTuple):
     kept_tokens: int  # about what the model then gets of a longer output: some clients keep only a short preview
 
 
+class Length(NamedTuple):
+    """How long a text should be. A person can count its characters, and not its tokens."""
+
+    tokens: int
+    characters: int
+
+    def __str__(self) -> str:
+        return f"{self.characters:,} characters (about {self.tokens:,} tokens)"
+
+
 class Remedies:
     """The levers of an application that calls a model through an SDK, or of a client that we do not know.
 
@@ -36,6 +46,7 @@ class Remedies:
     name: str | None = None
     # The built-in tools that the user can do without. Any other one is core, also one that is newer than this list.
     features: tuple[Feature, ...] = ()
+    tools_for_servers: tuple[str, ...] = ()  # the built-in tools that it offers only while it has an MCP server
     memory_file = "the agent's instructions"
     side_prompts: tuple[str, ...] = ()  # how the prompts start that `fewer_side_requests` stops
 
@@ -74,18 +85,21 @@ class Remedies:
     def fewer_side_requests(self) -> str | None:
         return None
 
-    def shorter_memory(self, file: str, tokens: int) -> str | None:
-        return f"Shorten {file} to {tokens:,} tokens, and move the rest to files that it names and the model can read."
+    def shorter_memory(self, file: str, length: Length) -> str | None:
+        return f"Shorten {file} to {length}. Move the rest to files that the model can read when it needs them."
+
+    def can_hide_skill(self, skill: str) -> bool:
+        return True
 
     def without_skills(self, skills: Sequence[str]) -> str | None:
         """Take skills off the list that the model reads."""
         return None
 
-    def shorter_hook(self, event: str | None, tokens: int) -> str | None:
+    def shorter_hook(self, event: str, length: Length) -> str | None:
         return None
 
-    def shorter_server_instructions(self, server: str, tokens: int) -> str | None:
-        return f"Shorten the `instructions` that the server {server} declares to {tokens:,} tokens, or ask its author."
+    def shorter_server_instructions(self, server: str, length: Length) -> str | None:
+        return f"Shorten the `instructions` that {server} declares to {length}, or ask its author to."
 
 
 def add_json(file: str, settings: Mapping[str, Any]) -> str:
@@ -100,6 +114,6 @@ def lifetime_name(seconds: int) -> str:
     return "1h" if seconds >= 3600 else "5m"
 
 
-def hook_remedy(event: str | None, tokens: int, files: str) -> str:
+def hook_remedy(event: str, length: Length, files: str) -> str:
     hooks = f"{event} hooks" if event else "hooks"
-    return f"Have your {hooks} print at most {tokens:,} tokens. They are under `hooks` in {files}."
+    return f"Have your {hooks} print at most {length}. They are under `hooks` in {files}."

@@ -1,12 +1,12 @@
 """Claude Code's settings, as of version 2.1.358."""
 
-import re
 from collections.abc import Sequence
 
 from ...model import Part
 from ..base.remedies import (
     CHARACTERS_PER_TOKEN,
     Feature,
+    Length,
     OutputCap,
     Remedies,
     add_json,
@@ -48,11 +48,12 @@ class ClaudeRemedies(Remedies):
     )
 
     def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str:
-        return add_json(_SETTINGS, {"permissions": {"deny": list(tools)}})
+        remedy = add_json(_SETTINGS, {"permissions": {"deny": list(tools)}})
+        return f"{remedy} In the Agent SDK, give that list as the disallowed tools."
 
     def without_server(self, server: str, tools: Sequence[Part]) -> str:
-        if not re.fullmatch(r"[A-Za-z0-9_-]+", server):
-            return f"Type `/mcp`, choose {server}, and disable it."
+        if server.startswith(("plugin_", "claude_ai_")):  # no settings file has them under this name
+            return f"Type `/mcp`, choose {_as_shown(server)}, and disable it. That holds for the current project."
         # Only the first setting also removes the server's instructions, but it needs the name as it was configured.
         # The wire has `_` for every other character, and the second setting takes that spelling.
         settings: dict[str, object] = {"deniedMcpServers": [{"serverName": server}]}
@@ -92,9 +93,18 @@ class ClaudeRemedies(Remedies):
     def fewer_side_requests(self) -> str:
         return add_json(_SETTINGS, {"promptSuggestionEnabled": False, "awaySummaryEnabled": False})
 
+    def can_hide_skill(self, skill: str) -> bool:
+        return ":" not in skill  # a plugin's skills go only with the whole plugin
+
     def without_skills(self, skills: Sequence[str]) -> str | None:
         settings = {"skillOverrides": dict.fromkeys(skills, "user-invocable-only")}
         return f"{add_json(_SETTINGS, settings)} You can still start each by typing / and its name."
 
-    def shorter_hook(self, event: str | None, tokens: int) -> str:
-        return hook_remedy(event, tokens, "a .claude/settings.json or a plugin, and `/hooks` lists them")
+    def shorter_hook(self, event: str, length: Length) -> str:
+        return hook_remedy(event, length, "a .claude/settings.json or a plugin, and `/hooks` lists them")
+
+
+def _as_shown(server: str) -> str:
+    if server.startswith("plugin_"):
+        return server.replace("_", ":", 2)
+    return server.replace("claude_ai_", "claude.ai ", 1).replace("_", " ")

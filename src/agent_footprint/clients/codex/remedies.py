@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...model import Part
 from ..base.instructions import SUB_AGENTS
-from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, OutputCap, Remedies, hook_remedy
+from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, Length, OutputCap, Remedies, hook_remedy
 
 _CONFIG = "~/.codex/config.toml"
 _BYTES_PER_LIMIT_TOKEN = 4.8  # measured: a limit of 1,000 cuts at 4,800 bytes
@@ -27,6 +27,7 @@ class CodexRemedies(Remedies):
     name = "codex"
     memory_file = "AGENTS.md"
     features = tuple(_SWITCHES)
+    tools_for_servers = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
 
     def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str:
         return _set(*(_SWITCHES[feature] for feature in features))
@@ -61,15 +62,15 @@ class CodexRemedies(Remedies):
         return None
 
     def without_skills(self, skills: Sequence[str]) -> str:
-        entries = ", ".join(f"{{name = {json.dumps(skill, ensure_ascii=False)}, enabled = false}}" for skill in skills)
-        return _set(f"`config = [{entries}]` under `[skills]`")
+        names = ", ".join(f"`name = {json.dumps(skill, ensure_ascii=False)}`" for skill in skills)
+        return f"At the end of {_CONFIG}, add a `[[skills.config]]` with `enabled = false` for each of {names}."
 
-    def shorter_hook(self, event: str | None, tokens: int) -> str:
-        return hook_remedy(event, tokens, f"{_CONFIG} or a hooks.json")
+    def shorter_hook(self, event: str, length: Length) -> str:
+        return hook_remedy(event, length, f"{_CONFIG} or a hooks.json")
 
 
 def _set(*settings: str) -> str:
-    return f"In {_CONFIG}, set {', and '.join(settings)}."
+    return f"In {_CONFIG}, set {'; '.join(settings)}."
 
 
 def _spelling(server: str) -> str:

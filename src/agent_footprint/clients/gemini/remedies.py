@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 from ...model import Part
 from ..base.instructions import SUB_AGENTS
-from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, OutputCap, Remedies, add_json, hook_remedy, wire_names
+from ..base.remedies import (
+    CHARACTERS_PER_TOKEN,
+    Feature,
+    Length,
+    OutputCap,
+    Remedies,
+    add_json,
+    hook_remedy,
+    wire_names,
+)
 
 _SETTINGS = "~/.gemini/settings.json"
 
@@ -61,5 +70,5 @@ class GeminiRemedies(Remedies):
     def without_skills(self, skills: Sequence[str]) -> str:
         return add_json(_SETTINGS, {"skills": {"disabled": list(skills)}})
 
-    def shorter_hook(self, event: str | None, tokens: int) -> str:
-        return hook_remedy(event, tokens, "a .gemini/settings.json, and `/hooks` lists them")
+    def shorter_hook(self, event: str, length: Length) -> str:
+        return hook_remedy(event, length, "a .gemini/settings.json, and `/hooks` lists them")

@@ -1,0 +1,84 @@
+"""What the model made use of, as evidence for advice to remove what it did not."""
+
+import re
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from ...clients import habits
+from ...clients.base.details import runs_script
+from ...model import Part
+from ...phrases import counted
+from ..sections import SectionTable
+from ..span_table import SpanColumns
+
+ENOUGH_TURNS = 10
+FEW_TURNS = 5  # enough where much is at stake
+_MUCH = 0.1  # of all input tokens
+_SEVERAL_CONVERSATIONS = 3
+# A resource is read through a tool of the client, whose name does not say from which server.
+_READS_RESOURCE = re.compile(r"read_?mcp_?resource", re.IGNORECASE)
+_STARTS_SUB_AGENT = ("Agent", "Task", "spawn_agent", "invoke_agent", "task")
+
+
+class ToolUse:
+    """Over the whole input, also where a filter narrows the report: one use anywhere speaks against a removal."""
+
+    def __init__(self, sections: SectionTable) -> None:
+        table = sections.table
+        self.tools: set[tuple[str | None, str | None]] = set()  # server and tool
+        self.built_in: defaultdict[str | None, set[str | None]] = defaultdict(set)  # by client: tools and namespaces
+        self.skills = {name for kind, name in sections.keys if kind == "loaded_skill"}
+        self.unknown_in: set[str] = set()  # the conversations of which the source may lack a call
+        unlogged_agents = Counter[str]()
+        children = {(step.parent, step.conversation) for step in table.session.steps if step.kind == "turn"}
+        for step in table.session.steps:
+            if step.context.gap or any(span.answers.part is None for span in step.new_outputs):
+                self.unknown_in.add(step.conversation)
+            for call in step.new_calls:
+                if call.part:
+                    self._add(step.request.client, call.part)
+                    if step.call.logged and call.part.origin == "client" and call.part.tool in _STARTS_SUB_AGENT:
+                        unlogged_agents[step.conversation] += 1
+        # A sub-agent has a log of its own, which may not be among the inputs.
+        self.unknown_in.update(unlogged_agents - Counter(parent for parent, _ in children if parent))
+        # The model asked for a deferred tool that it has, even if it did not call it.
+        self.tools |= {(span.part.server, span.part.tool) for span in table.definitions.spans if span.part.deferred}
+        self.servers = {server for server, _ in self.tools}
+        self._is_turn = table.timeline.readable & np.array([step.kind == "turn" for step in table.steps], bool)
+        self._much = _MUCH * sum(step.estimate or 0 for step in table.steps)
+
+    def reads_resources(self, client: str | None) -> bool:
+        return any(_READS_RESOURCE.search(name or "") for name in self.built_in[client])
+
+    def known(self, spans: SpanColumns, rows: list[int]) -> np.ndarray:
+        """Those of `rows` whose conversations show every call."""
+        return np.array([row for row in rows if spans.conversations[row] not in self.unknown_in], np.int64)
+
+    def turns(self, spans: SpanColumns, rows: np.ndarray) -> int:
+        """How many ordinary requests held one of those spans."""
+        return spans.count_any(rows, self._is_turn) if len(rows) else 0
+
+    def is_enough(self, spans: SpanColumns, rows: np.ndarray, carried: int) -> bool:
+        """Whether those spans went unused for long enough to advise saving `carried` tokens."""
+        return self.turns(spans, rows) >= (FEW_TURNS if carried >= self._much else ENOUGH_TURNS)
+
+    def evidence(self, spans: SpanColumns, rows: np.ndarray) -> tuple[str, str]:
+        """Where those spans were, and a sentence of caution if that is little of a user's work."""
+        conversations = len({spans.conversations[row] for row in rows.tolist()})
+        where = f"in {counted(self.turns(spans, rows), 'request')} of {counted(conversations, 'conversation')}"
+        if conversations >= _SEVERAL_CONVERSATIONS:
+            return where, ""
+        return where, " Check that your other work can do without."
+
+    def _add(self, client: str | None, call: Part) -> None:
+        self.tools.add((call.server, call.tool))
+        if call.origin != "mcp":
+            self.built_in[client].update((call.server, call.tool))
+        if call.skills:
+            self.skills.update(call.skills)
+        if runs_script(call.tool, call.form):
+            for name in (call.detail or "").split(", "):
+                tool, server, _ = habits.UNKNOWN.split_name(name, None)
+                self.tools.add((server, tool))
+                self.built_in[client].update(name.split("__"))

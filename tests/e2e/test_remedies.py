@@ -1,0 +1,181 @@
+"""A real client is recorded, a finding's remedy is followed to the letter, and the client is recorded again."""
+
+import json
+import re
+import shutil
+import tomllib
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+import pytest
+import tomli_w
+from mitmproxy import io
+
+from agent_footprint import load
+from agent_footprint.clients.base.launcher import Task
+from agent_footprint.clients.launchers import LAUNCHERS
+from agent_footprint.harness.endpoint import Endpoint, StepwiseScript, WantedCall
+from agent_footprint.isolation.sandbox import Sandbox, script_command
+from agent_footprint.sources.files import find_logs
+from tests.support.clients import client, search_path
+from tests.support.live import Mitmdump, exchanges, wait_for
+from tests.support.recording import run_in
+from tests.support.synthetic import write
+
+SERVER = script_command(Path(__file__).parents[1] / "support" / "wordy_server.py")
+CALLS = 9
+SENTENCE = "Keep each change small, and run the tests that are near it before you go on to the next one. "
+SKILLS = [f"skill-{letter}" for letter in "abcdefghijkl"]
+FOLDERS = {"claude": ".claude", "codex": ".agents", "gemini": ".gemini", "opencode": ".opencode"}
+MEMORY = {"claude": "CLAUDE.md", "codex": "AGENTS.md", "gemini": "GEMINI.md", "opencode": "AGENTS.md"}
+# A setup is a client, how it offers tools, and its model.
+SETUPS = {
+    "claude": ("claude", "direct", None),
+    "claude, deferred tools": ("claude", "tool-search", None),
+    "codex": ("codex", "direct", None),
+    "gemini": ("gemini", "direct", "gemini-3.8-flash"),
+    "opencode": ("opencode", "direct", None),
+}
+
+
+class Desk:
+    """One user's home and project, with a memory file, skills, a hook, a server in use and one that is not."""
+
+    def __init__(self, setup, folder, stack):
+        self.name, self._mode, self._model = SETUPS[setup]
+        self._launcher = LAUNCHERS[self.name](client(self.name))
+        self._folder = folder
+        self.sandbox = stack.enter_context(Sandbox())
+        self._endpoint = stack.enter_context(Endpoint(lambda incoming: self._script(incoming)))
+        self._proxy = stack.enter_context(Mitmdump(folder, self._endpoint.url))
+        self.before = self.record()
+        self.logs = find_logs(self.sandbox.environment(self._env))[self.name]
+        self.logged_instructions = load(*self.logs).instructions
+
+    def record(self, remedy=None):
+        """Every run starts from the same files, under the same paths."""
+        for folder in (self.sandbox.home, self.sandbox.workspace):
+            shutil.rmtree(folder)
+            folder.mkdir()
+        self._furnish()
+        servers = {name: [*SERVER, str(self.sandbox.home / f"{name}.txt")] for name in ("shop", "idle")}
+        launch = self._launcher.launch(Task(self._proxy.url, "Look.", servers, self._mode, self._model), self.sandbox)
+        self._add_hook()
+        if remedy:
+            self._follow(remedy)
+        self._script = StepwiseScript(*(WantedCall("look-up", {"order": n}, "shop") for n in range(CALLS)), "Done.")
+        self._env, already = launch.env | {"PATH": search_path()}, len(self._endpoint.log)
+        argv = [word for word in launch.argv if word != "--ephemeral"]
+        result = run_in(self.sandbox, argv, [self._proxy.port], self._env)
+        assert result.returncode == 0, result.stderr
+        asked = sum(each.incoming is not None for each in self._endpoint.log[already:])
+        total = sum(each.incoming is not None for each in self._endpoint.log)
+        wait_for(lambda: len(exchanges(self._proxy.capture)) >= total)
+        with self._proxy.capture.open("rb") as file:
+            flows = list(io.FlowReader(file).stream())[-asked:]
+        return load(write(self._folder / f"run-{total}.flow", flows))
+
+    def _furnish(self):
+        home, workspace = self.sandbox.home, self.sandbox.workspace
+        (workspace / MEMORY[self.name]).write_text(SENTENCE * 330)
+        (home / "hook.txt").write_text(SENTENCE * 100)
+        (home / "shop.txt").write_text(SENTENCE * 42)
+        (home / "idle.txt").write_text(f"{SENTENCE * 10}\n\n## Usage\n{SENTENCE * 10}")
+        for skill in SKILLS:
+            file = workspace / FOLDERS[self.name] / "skills" / skill / "SKILL.md"
+            file.parent.mkdir(parents=True)
+            file.write_text(f"---\nname: {skill}\ndescription: {SENTENCE * 9}\n---\nDo it.\n")
+
+    def _add_hook(self):
+        if self.name == "claude":
+            hook = {"type": "command", "command": f"cat {self.sandbox.home / 'hook.txt'}"}
+            self._change("~/.claude/settings.json", {"hooks": {"SessionStart": [{"hooks": [hook]}]}})
+
+    def _follow(self, remedy):
+        """It reads only the remedy's own words."""
+        if added := re.match(r"Add `(.+)` to (\S+)\.", remedy):
+            self._change(added[2], json.loads(added[1]))
+        elif in_file := re.match(r"In (\S+), set ", remedy):
+            for setting, table in re.findall(r"`([^`]+)` (?:under `([^`]+)`|at the top)", remedy):
+                self._change(in_file[1], tomllib.loads(f"{table}\n{setting}"))
+        elif tables := re.match(r"At the end of (\S+), add a `(.+?)` with `(.+?)` for each of (.+)", remedy):
+            with self._path(tables[1]).open("a") as file:
+                file.writelines(f"\n{tables[2]}\n{tables[3]}\n{name}\n" for name in re.findall("`(.+?)`", tables[4]))
+        else:
+            self._shorten(remedy)
+
+    def _shorten(self, remedy):
+        if server := re.match(r"Shorten the `instructions` that (\w+) declares", remedy):
+            file = self.sandbox.home / f"{server[1]}.txt"
+        elif remedy.startswith("Have your SessionStart hooks print at most"):
+            file = self.sandbox.home / "hook.txt"
+        else:
+            file = self._path(re.match(r"Shorten (\S+) to ", remedy)[1])
+        characters = int(re.search(r"([\d,]+) characters", remedy)[1].replace(",", ""))
+        file.write_text(file.read_text()[:characters])
+
+    def _change(self, name, settings):
+        file = self._path(name)
+        loads, dumps = (tomllib.loads, tomli_w.dumps) if file.suffix == ".toml" else (json.loads, json.dumps)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(dumps(merged(loads(file.read_text()) if file.exists() else {}, settings)))
+
+    def _path(self, name):
+        path = self.sandbox.home / name.removeprefix("~/")
+        assert path.is_relative_to(self.sandbox.root)
+        return path
+
+
+def merged(old, new):
+    return old | {key: merged(old.get(key, {}), value) if type(value) is dict else value for key, value in new.items()}
+
+
+@pytest.fixture(scope="module")
+def desk_of(tmp_path_factory):
+    """Each client is recorded once as it was."""
+    with ExitStack() as stack:
+        yield cache(lambda setup: Desk(setup, tmp_path_factory.mktemp("desk"), stack))
+
+
+def input_tokens(run):
+    return int(run.requests.estimated_input_tokens.sum())
+
+
+REMOVALS = ["unused_built_in", "unused_server", "unused_tool"]
+KINDS = {
+    "claude": [*REMOVALS, "large_memory", "large_hook_output", "large_server_instructions", "large_skill_list"],
+    "claude, deferred tools": ["unused_built_in", "unused_server"],
+    "codex": [*REMOVALS, "large_memory", "large_server_instructions", "large_skill_list"],
+    "gemini": [*REMOVALS, "large_memory", "large_skill_list"],
+    "opencode": [*REMOVALS, "large_memory", "large_skill_list"],
+}
+
+
+@pytest.mark.parametrize(("setup", "kind"), [(setup, kind) for setup, kinds in KINDS.items() for kind in kinds])
+def test_a_remedy_saves_what_its_finding_predicts(desk_of, setup, kind):
+    desk = desk_of(setup)
+    (finding,) = desk.before.findings.query("kind == @kind").itertuples()
+    after = desk.record(finding.remedy)
+    assert len(after.requests) == len(desk.before.requests)
+    assert after.calls.serialized_bytes.tolist() == desk.before.calls.serialized_bytes.tolist()
+    assert input_tokens(desk.before) - input_tokens(after) == pytest.approx(finding.wasted_tokens, rel=0.02)
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_each_source_of_instructions_has_its_row(desk_of, setup):
+    desk = desk_of(setup)
+    run, memory = desk.before, str(desk.sandbox.workspace / MEMORY[desk.name])
+    texts = {(row.kind, row.name): run.text(row) for row in run.instructions.dropna(subset="name").itertuples()}
+    sentences = {key: text.count(SENTENCE.strip()) for key, text in texts.items() if SENTENCE.strip() in text}
+    expected = {("memory", memory): 330, ("mcp", "shop"): 42, ("mcp", "idle"): 20}
+    expected |= {("skills", skill): 9 for skill in SKILLS}
+    if desk.name == "claude":
+        expected["hook", "SessionStart"] = 100
+    assert sentences == expected
+    assert {"base", "environment"} <= set(run.instructions.kind)
+    assert run.instructions.carried_tokens.sum() == run.context.query("category == 'instructions'").tokens.sum()
+    if desk.name != "opencode":  # its log has no system prompt
+        in_log, on_wire = (table.query("kind == 'memory'") for table in (desk.logged_instructions, run.instructions))
+        assert in_log.name.tolist() == [memory]
+        assert in_log.carried_tokens.tolist() == pytest.approx(on_wire.carried_tokens.tolist(), rel=0.01)
