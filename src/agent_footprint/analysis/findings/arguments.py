@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...model import CATEGORY_INDEX, Part
+from ...model import Part
 from ...phrases import counted
-from ..span_table import integers
 from .calls import by_tool, is_probes_own, is_users, standing_instruction
 from .claims import Claims
 from .finding import Finding
@@ -19,29 +18,14 @@ _HABIT = "Leave the writing of a long file or script to a sub-agent."
 
 
 def large_arguments(claims: Claims) -> Iterator[Finding]:
-    table, spans = claims.table, claims.work.spans
-    large = np.flatnonzero((spans.category == CATEGORY_INDEX["tool_calls"]) & (spans.tokens > LARGE_TOKENS))
-    if not len(large):
-        return
-    numbers = {
-        (call.conversation, call.call_id, call.part.gist): number
-        for number, call in enumerate(table.issued_in)
-        if call.part and call.part.value_size > LARGE_TOKENS and _can_change(call.part) and not is_probes_own(call)
-    }
-    is_open = np.zeros(len(claims.work.steps.row), bool)
-    is_open[claims.places] = claims.open_steps
-    running = np.append(0, is_open.cumsum())
-    held = running[spans.end[large]] - running[spans.start[large]]
-    large, held = large[held > 0], held[held > 0]
-    found = [table.session.spans[number] for number in spans.number[large].tolist()]
-    # The last open step that held a span names its conversation.
-    last_open = np.searchsorted(running, running[spans.end[large]]) - 1
-    conversations = (claims.steps[row].conversation for row in claims.work.steps.row[last_open].tolist())
-    calls = integers(
-        numbers.get((conversation, span.part.call_id, span.part.gist), -1)
-        for span, conversation in zip(found, conversations, strict=True)
-    )
-    tokens = integers(span.measure.tokens - span.measure.sealed_tokens for span in found)
+    table, arguments = claims.table, claims.table.arguments
+    numbers = {call: number for number, call in enumerate(table.issued_in)}
+    held, calls, tokens = arguments.count(claims.open_steps), np.full(len(arguments.spans), -1), arguments.tokens.copy()
+    for row in np.flatnonzero((tokens > LARGE_TOKENS) & (held > 0)).tolist():
+        span = arguments.spans[row]
+        tokens[row] -= span.measure.sealed_tokens
+        if _can_change(span.part) and not is_probes_own(span.answers):
+            calls[row] = numbers.get(span.answers, -1)
     rows = np.flatnonzero((calls >= 0) & (tokens > LARGE_TOKENS))
     for group in by_tool(claims, rows, calls[rows], ((tokens - LARGE_TOKENS) * held)[rows]):
         requests = int(np.bincount(calls[group.rows], held[group.rows]).max())
@@ -56,7 +40,7 @@ def large_arguments(claims: Claims) -> Iterator[Finding]:
         if not is_users(group.worst.part):
             remedy = standing_instruction(group.client, _HABIT)
             message += " What a sub-agent would cost is not taken off the saving."
-        saving = claims.take_spans(spans.number[large[group.rows]], tokens[group.rows] - LARGE_TOKENS)
+        saving = claims.take_spans(arguments.number[group.rows], tokens[group.rows] - LARGE_TOKENS)
         yield group.finding("large_arguments", message, saving, remedy, "tradeoff")
 
 

@@ -19,7 +19,7 @@ from ..charges import Charge
 from .costs import usd_of
 from .workload import Load, SpanArrays, StepArrays, Workload
 
-_DEFINITIONS = CATEGORY_INDEX["tool_definitions"]
+_DEFINITIONS, _OUTPUTS = CATEGORY_INDEX["tool_definitions"], CATEGORY_INDEX["tool_outputs"]
 _NO_USAGE = Usage()
 
 
@@ -157,10 +157,12 @@ def _sent(step: Step, unseen: int) -> tuple[float, ...]:
         return False, -1, -1, 1, 0, 0
     context, reported = step.context, step.reply.context_tokens
     defined = sum(totals_up_to(top).by_category[_DEFINITIONS] for top in (context.preamble, context.history))
+    # A server that summarises the history first does not show it to the model, so no change to it counts.
+    is_summarised = step.tokens[_OUTPUTS] < totals_up_to(context.history).by_category[_OUTPUTS]
     return (
         step.kind == "turn" and not step.was_refused,
         _number(context.preamble),
-        _number(context.history),
+        -1 if is_summarised else _number(context.history),
         (reported - unseen) / max(sum(step.tokens), 1) if reported else 1,
         unseen,
         step.tokens[_DEFINITIONS] - defined,
