@@ -15,7 +15,7 @@ from agent_footprint import load
 from agent_footprint.formats import tags
 from agent_footprint.wire.decoding import zstd
 from tests.support.live import BODY, KEY, Mitmdump, fetch, leaks, send, wait_for
-from tests.support.upstream import FIRST, LAST, WHOLE, Upstream
+from tests.support.upstream import BURST, FIRST, LAST, WHOLE, Upstream
 
 NEIGHBOUR = """
 from mitmproxy import ctx
@@ -210,6 +210,11 @@ def test_a_reset_reaches_the_client_and_is_a_fault(case, upstream):
         response.read()
     assert case.saved().response_body == FIRST
     assert case.row()[["outcome", "proxy_integrity"]].tolist() == ["cut", False]
+
+
+def test_a_reply_that_ends_just_before_a_reset_arrives_whole(case):
+    assert case.send("burst").read() == BURST
+    assert case.saved().response_body == BURST
 
 
 def test_a_client_that_aborts_its_upload(case):

@@ -11,6 +11,7 @@ LAST = (
     b'data: {"type":"response.completed","response":{"id":"r","output":[],'
     b'"usage":{"input_tokens":12,"output_tokens":3,"total_tokens":15}}}\n\n'
 )
+BURST = FIRST * 400 + LAST  # more than the proxy reads at once
 WHOLE = b'{"id":"r","object":"response","output":[],"note":"hello"}'
 SSE = {"Content-Type": "text/event-stream"}
 
@@ -55,6 +56,14 @@ class _Handler(BaseHTTPRequestHandler):
     def act_reset(self):
         self._stream(SSE, FIRST)
         self.server.gate.acquire(timeout=120)
+        self._reset()
+
+    def act_burst(self):
+        self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # a reset discards what is unsent
+        self._stream(SSE, BURST, b"")
+        self._reset()
+
+    def _reset(self):
         self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         self.connection.close()
         self.close_connection = True

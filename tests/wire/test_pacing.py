@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -67,3 +68,25 @@ def test_what_arrived_before_a_reset_is_still_read():
     with pytest.raises(ConnectionResetError):
         asyncio.run(read_all())
     assert b"".join(pieces) == DATA
+
+
+@pytest.mark.parametrize(
+    ("error", "expected"), [(ConnectionResetError(), DATA), (None, DATA[:4096])], ids=["reset", "open"]
+)
+def test_a_cancel_between_pieces_keeps_the_rest_only_of_a_connection_that_was_reset(error, expected):
+    pieces = []
+
+    async def read_as_mitmproxy_does():
+        stream = asyncio.StreamReader()
+        stream.feed_data(DATA)
+        reader = PacedReader(stream, lambda: 0)
+        with suppress(OSError, asyncio.CancelledError):
+            while True:
+                pieces.append(await reader.read(MOST))
+                if error:
+                    stream.set_exception(error)
+                asyncio.current_task().cancel()
+
+    with suppress(asyncio.CancelledError):
+        asyncio.run(read_as_mitmproxy_does())
+    assert b"".join(pieces) == expected

@@ -30,12 +30,25 @@ class PacedReader:
         self._filled_at: float | None = None  # when the last read ended, if it may have left more behind
 
     async def read(self, size: int) -> bytes:
+        try:
+            return await self._next_piece(size)
+        except (OSError, asyncio.CancelledError):
+            # Once a connection is reset, asyncio hides what had arrived before, which may be the end of a reply.
+            # mitmproxy also cancels the reading of such a connection, and does so again after this last piece.
+            arrived = getattr(self._reader, "_buffer", None)
+            if not arrived or not self._reader.exception():
+                raise
+            rest = bytes(arrived)
+            arrived.clear()
+            return rest
+
+    async def _next_piece(self, size: int) -> bytes:
         if self._filled_at is not None:
             self._fit_piece(monotonic() - self._filled_at, size)
             await asyncio.sleep(0)
         if self._since_last_look >= _LOOK_EVERY_BYTES:
             await self._let_backlog_leave()
-        data = await self._next_piece()
+        data: bytes = await self._reader.read(self._piece)
         self._since_last_look += len(data)
         self._filled_at = monotonic() if len(data) == self._piece else None
         return data
@@ -54,15 +67,3 @@ class PacedReader:
             if self._backlog() < _BACKLOG_BYTES:
                 return
             await asyncio.sleep(_PAUSE_SECONDS)
-
-    async def _next_piece(self) -> bytes:
-        try:
-            return bytes(await self._reader.read(self._piece))
-        except OSError:
-            # Once a connection is reset, asyncio hides what had arrived before, which may be the end of a reply.
-            arrived = getattr(self._reader, "_buffer", None)
-            if not arrived:
-                raise
-            data = bytes(arrived[: self._piece])
-            del arrived[: self._piece]
-            return data
