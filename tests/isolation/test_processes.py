@@ -75,6 +75,17 @@ def test_an_interruption_sets_the_event_and_the_handlers_come_back():
     assert signal.getsignal(signal.SIGINT) is before
 
 
+@pytest.mark.parametrize(("handler", "interrupts"), [(signal.SIG_DFL, True), (signal.SIG_IGN, False)])
+def test_a_hang_up_interrupts_unless_it_was_ignored_as_under_nohup(handler, interrupts):
+    before = signal.signal(signal.SIGHUP, handler)
+    try:
+        with interruption() as interrupted:
+            signal.raise_signal(signal.SIGHUP)
+            assert interrupted.is_set() == interrupts
+    finally:
+        signal.signal(signal.SIGHUP, before)
+
+
 def test_a_signal_that_another_thread_takes_still_interrupts_a_pool():
     def work(interrupted):
         time.sleep(0.1)  # until the main thread waits

@@ -144,8 +144,11 @@ class Process:
 def interruption() -> Iterator[threading.Event]:
     """An event that Ctrl-C, SIGTERM and SIGHUP set instead of raising, so that no clean-up is cut short."""
     interrupted = threading.Event()
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if in_main_thread else ()
+    signals = []
+    if threading.current_thread() is threading.main_thread():
+        signals = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup, a hang-up is no reason to stop
+            signals.append(signal.SIGHUP)
     previous = {number: signal.signal(number, lambda *_: interrupted.set()) for number in signals}
     try:
         yield interrupted
