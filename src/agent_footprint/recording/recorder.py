@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..clients.base.upstream import Upstream
@@ -14,6 +14,7 @@ from ..errors import FootprintError
 from ..harness.proxy import Proxy
 from ..isolation.processes import interruption
 from ..live.routing import is_loopback
+from ..phrases import some_of
 from . import foreground, network
 
 
@@ -48,8 +49,8 @@ class Recorder:
         self._report_restoring(proxy)
         if hosts := proxy.counts["relayed"]:
             self._say(
-                f"Traffic to {_some(hosts)} was passed on unread, because the proxy could not verify the server or the "
-                "client refused the proxy's certificate. To record a model there, name its CA in SSL_CERT_FILE."
+                f"Traffic to {some_of(hosts)} was passed on unread, because the proxy could not verify the server or "
+                "the client refused the proxy's certificate. To record a model there, name its CA in SSL_CERT_FILE."
             )
         if died:
             self._say("\n".join(["The proxy ended early. The capture holds what had finished by then.", *proxy.log]))
@@ -124,17 +125,13 @@ class Recorder:
         if code and self._client.argv:
             causes.append(f"the client ended with code {code} before it asked a model (is it logged in?)")
         if hosts := proxy.counts["distrusted"]:
-            causes.append(f"the client did not trust the proxy's certificate for {_some(hosts)}")
+            causes.append(f"the client did not trust the proxy's certificate for {some_of(hosts)}")
         if hosts := proxy.counts["other"]:
-            causes.append(f"the requests that did arrive, for {_some(hosts)}, were in no known model API")
+            causes.append(f"the requests that did arrive, for {some_of(hosts)}, were in no known model API")
         if not self._client.argv:
             return [*causes, "no client was started with the variables above"]
         ignored = "the client ignores the base URL that it was given; without --upstream, record is an HTTPS proxy"
         return [*causes, ignored if self._reverse else self._client.proxy_hint, "the client was given nothing to do"]
-
-
-def _some(hosts: Iterable[str]) -> str:
-    return ", ".join(list(hosts)[:3])
 
 
 def _prepare(capture: Path, force: bool) -> None:
