@@ -129,8 +129,8 @@ class Trial:
             self.attempt.cancel_sent = self.attempt.output_before_cancel = False
             cancelling = asyncio.create_task(self._cancel(agent, session_id))
         try:
-            blocks = [TextContentBlock(type="text", text=self.prompt.text)]
-            response = await self._call("session/prompt", agent.prompt(session_id, [*blocks]))
+            block = TextContentBlock(type="text", text=self.prompt.text)
+            response = await self._call("session/prompt", agent.prompt(session_id, [block]))
         except _Failure as failure:
             if self.cancelled_at and failure.status in ("timeout", "failed"):
                 raise _Failure("cancel_not_confirmed", f"after the cancel, {failure.cause}") from None

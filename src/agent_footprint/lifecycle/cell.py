@@ -15,7 +15,7 @@ from ..harness.proxy import Proxy
 from ..isolation.sandbox import Sandbox
 from ..live.routing import is_loopback
 from ..recording import network
-from ..wire.credentials import MADE_UP_KEY, is_secret_header, scrub
+from ..wire.credentials import MADE_UP_KEY, SHORTEST_SEARCHED, is_secret_header, scrub
 from . import verdict
 from .agents import Agent
 from .attempt import AgentLaunch, Interrupted, Trial
@@ -27,7 +27,6 @@ from .stages import StagePlan, plan_for, scripted_model
 _MODELS = ("grok-4.6",)  # Grok takes the model that the endpoint lists, and the others do not ask
 _LOG_BYTES = 1 << 20
 _CAUSE_LENGTH = 500
-_SHORTEST_SECRET = 8
 
 
 class Cell:
@@ -133,4 +132,4 @@ class Cell:
 
     def _scrubbed(self, text: str) -> str:
         secrets = (value for name, value in self._variables.items() if is_secret_header(name, value))
-        return scrub(text, [value for value in secrets if len(value) >= _SHORTEST_SECRET and value != MADE_UP_KEY])
+        return scrub(text, [value for value in secrets if len(value) >= SHORTEST_SEARCHED and value != MADE_UP_KEY])

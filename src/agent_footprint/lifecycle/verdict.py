@@ -6,7 +6,7 @@ from .evidence import Evidence
 
 
 def explain(trial: Trial, evidence: Evidence) -> None:
-    """Add to a failed attempt what only the wire knows."""
+    """Add to an attempt what only the wire knows: whether a real model answered, and why the attempt failed."""
     attempt = trial.attempt
     attempt.inference = evidence.inference(trial)
     if attempt.cause is None or trial.prompted_at is None:

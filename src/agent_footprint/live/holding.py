@@ -22,6 +22,7 @@ def should_release(open_flow: OpenFlow, held: HeldBody, config: ProxyConfig | No
         return False
     if size == _declared_size(open_flow):
         return False  # it is whole, and leaves anyway
+    # A new glance each time that the body has doubled, so that many small pieces cost little.
     if open_flow.likelihood is Likelihood.MAYBE and 2 * open_flow.glanced_at <= size < 4 * GLANCE_BYTES:
         open_flow.glance(bytes(held), whole=False)
     return size > _limit(open_flow.likelihood, config) and _may_leave_early(open_flow, config)

@@ -1,11 +1,10 @@
 """The named schemas under `$defs` in a tool's parameters: which are in use, and what each adds."""
 
 from collections.abc import Callable, Collection
-from hashlib import blake2b
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from ..wire.sizes import compact, json_size
+from ..wire.sizes import compact, digest, json_size
 from ..wire.values import Json, as_object
 from .schemas import leaves
 
@@ -37,8 +36,8 @@ def named_schemas(schema: Any, tokens_of: Callable[[Json], int]) -> tuple[NamedS
     found = []
     for place, entry in entries.items():
         rate = (pruned - bare) / used_size if place in used else (whole - pruned) / unused_size
-        digest = blake2b(compact(entry).encode(errors="surrogatepass"), digest_size=8).digest()
-        found.append(NamedSchema(place[1], digest, sizes[place], max(round(sizes[place] * rate), 0), place in used))
+        tokens = max(round(sizes[place] * rate), 0)
+        found.append(NamedSchema(place[1], digest(compact(entry)), sizes[place], tokens, place in used))
     return tuple(found)
 
 

@@ -83,7 +83,9 @@ def estimate(preamble: Totals, history: Totals, options: Options, family: "Famil
 
 def _tool_prompt_tokens(preamble: Totals, history: Totals, options: Options, family: "Family") -> int:
     if family.style != "typescript":
-        return (family.forced_tool_prompt if options.forces_call else None) or family.tool_prompt
+        if options.forces_call and family.forced_tool_prompt:
+            return family.forced_tool_prompt
+        return family.tool_prompt
     tokens = family.late_tool_prompt if history.definitions else 0
     if preamble.definitions:
         tokens += family.tool_prompt

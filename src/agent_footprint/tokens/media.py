@@ -15,10 +15,9 @@ TYPICAL_SECONDS = 10.0
 _MAX_SECONDS = 86_400  # a header says "unknown" with its largest value
 _MAX_JPEG_SEGMENTS = 512
 _MAX_INFLATED_BYTES = 8 << 20
-_MP3_KILOBITS = {
-    True: (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0),
-    False: (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0),
-}
+# An MP3 frame's kilobits per second, by the index in its header.
+_MPEG_1_KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
+_MPEG_2_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
 _PDF_PAGE = re.compile(rb"/Type\s{0,8}/Page\b")
 _PDF_OBJECT_STREAM = re.compile(rb"/ObjStm.{0,256}?stream\r?\n", re.DOTALL)
 
@@ -120,6 +119,8 @@ def _seconds(data: _Base64) -> float:
     # An ID3 tag gives its length in four bytes of seven bits.
     start = 10 + sum(byte << 7 * (3 - place) for place, byte in enumerate(head[6:10])) if head[:3] == b"ID3" else 0
     sync, layout, rate = struct.unpack("BBB", data.read(start, 3))
-    if sync != 0xFF or layout & 0xE6 != 0xE2:
+    if sync != 0xFF or layout & 0xE6 != 0xE2:  # no frame of layer III
         return 0
-    return float((data.size - start) / (125 * _MP3_KILOBITS[bool(layout & 8)][rate >> 4]))
+    kilobits = _MPEG_1_KILOBITS if layout & 8 else _MPEG_2_KILOBITS
+    bytes_per_second = kilobits[rate >> 4] * 1000 // 8
+    return float((data.size - start) / bytes_per_second)

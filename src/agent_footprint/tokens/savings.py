@@ -74,7 +74,7 @@ def _savings(text: str, tokens: Callable[[str], int]) -> Iterator[tuple[str, int
 
 
 def _split(text: str) -> _Pieces:
-    """The text as prose and the JSON values that start a line in it."""
+    """The text as prose and the JSON values that start a line in it. They alternate, with prose at both ends."""
     try:
         check_values(text)
     except TooManyValues:
@@ -105,13 +105,15 @@ def _embedded(text: str) -> Any:
 
 
 def _once(pieces: _Pieces) -> _Pieces:
+    """Without the JSON values, and the text blocks of MCP results, that repeat another."""
     kept: _Pieces = []
     seen: set[str] = set()
+    has_several_values = len(pieces) > 3
     for piece in pieces:
         if isinstance(piece, _Json):
             if "structured" in piece.spelling:
                 piece = piece.changed(_one_representation)
-            if len(pieces) > 3 and len(piece.spelling) >= _MIN_SAVING_CHARS:
+            if has_several_values and len(piece.spelling) >= _MIN_SAVING_CHARS:
                 if (spelling := compact(piece.value)) in seen:
                     continue
                 seen.add(spelling)

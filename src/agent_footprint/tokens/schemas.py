@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..wire.sizes import compact
-from ..wire.values import as_list, as_object
+from ..wire.values import as_list, as_object, dig
 
 _MAX_DEPTH = 32
 _PRIMITIVES = {"string": "string", "number": "number", "integer": "number", "boolean": "boolean", "null": "null"}
@@ -69,8 +69,10 @@ class _TypeScript:
             return "any"
         if isinstance(reference := schema.get("$ref"), str):
             return self._referenced(reference, depth)
-        if isinstance(values := schema.get("enum", [schema["const"]] if "const" in schema else None), list):
+        if isinstance(values := schema.get("enum"), list):
             return " | ".join(map(spaced_json, values))
+        if "const" in schema:
+            return spaced_json(schema["const"])
         if isinstance(choices := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"), list):
             return " | ".join(self._type(choice, depth + 1) for choice in choices)
         kinds = schema.get("type")
@@ -87,9 +89,7 @@ class _TypeScript:
     def _referenced(self, reference: str, depth: int) -> str:
         if reference in self._open or not self._references_left:
             return "any"
-        target: Any = self._root
-        for step in reference.split("/")[1:]:
-            target = as_object(target).get(step)
+        target = dig(self._root, *reference.split("/")[1:])
         self._references_left -= 1
         self._open.add(reference)
         rendered = self._type(target, depth + 1)

@@ -6,6 +6,7 @@ are weighted. Claude's weights come from `scripts/fit-tokens.py --tokenizers`, a
 come. Gemini's are empirical: the script has no reference for them.
 """
 
+import string
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,15 +14,24 @@ from .counting import count
 
 _NAME_LENGTH = 40  # the names of tools and of their arguments come again and again
 
+# The bytes of each class, by the character that stands for it in the weights. All others are ".".
+_MEMBERS = {
+    "a": string.ascii_lowercase.encode(),
+    "A": string.ascii_uppercase.encode(),
+    "0": string.digits.encode(),
+    " ": b" ",
+    "n": b"\n\r\t",
+    "W": bytes(range(0xE0, 0x100)),  # starts a character of three or four bytes
+    "w": bytes(range(0xC0, 0xE0)),  # starts one of two
+    "~": bytes(range(0x80, 0xC0)),  # continues one
+}
+
 
 def _byte_class(byte: int) -> str:
-    if byte >= 0x80:
-        # The first byte of a character of three or four bytes, of two bytes, or a later byte.
-        return "W" if byte >= 0xE0 else "w" if byte >= 0xC0 else "~"
-    character = chr(byte)
-    if character.isalnum():
-        return "a" if character.islower() else "A" if character.isupper() else "0"
-    return " " if character == " " else "n" if character in "\n\r\t" else "."
+    for name, members in _MEMBERS.items():
+        if byte in members:
+            return name
+    return "."
 
 
 _CLASSES = "".join(map(_byte_class, range(256))).encode()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from ...wire.sizes import compact
 from ...wire.values import Json
 from .model import IncomingRequest, OfferedTool, ScriptedCall
 
@@ -63,7 +64,7 @@ def code_runner(incoming: IncomingRequest) -> OfferedTool | None:
 
 
 def _script(runner: OfferedTool, wanted: WantedCall) -> str:
-    arguments = json.dumps(wanted.arguments, ensure_ascii=False, separators=(",", ":"))
+    arguments = compact(wanted.arguments)
     declared = _best_name(_SCRIPT_DECLARATION.findall(runner.description), wanted)
     if declared or wanted.server:
         return f"text(await tools.{declared or _identifier(_mcp_name(wanted))}({arguments}))"

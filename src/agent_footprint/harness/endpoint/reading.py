@@ -10,7 +10,7 @@ from ...wire.decoding import decode
 from ...wire.exchange import Exchange
 from ...wire.limits import Unreadable
 from ...wire.values import Json, as_object
-from .model import IncomingRequest, OfferedTool, ReceivedOutput, ServedExchange
+from .model import IncomingRequest, OfferedTool, ReceivedOutput, ServedExchange, Transport
 
 BYTES_PER_TOKEN = 4
 _DEFAULT_MODEL = "scripted-model"
@@ -48,7 +48,7 @@ def read(served: ServedExchange, *, websocket: bool) -> IncomingRequest | None:
     tools = [_tool(part) for part in parts if part.category == "tool_definitions"]
     return IncomingRequest(
         dialect=request.dialect,
-        transport="websocket" if websocket else "sse" if _wants_events(request, served.path) else "http",
+        transport="websocket" if websocket else _http_transport(request, served.path),
         path=served.path,
         headers=served.headers,
         body=_parsed(data),
@@ -75,9 +75,10 @@ def _parsed(data: bytes) -> Json:
         raise BadRequest(f"the body is not JSON: {error}") from None
 
 
-def _wants_events(request: Request, path: str) -> bool:
-    # Without `alt=sse`, Gemini streams one JSON array.
-    return "alt=sse" in path if dialects.route(path).endswith(":streamGenerateContent") else request.streamed
+def _http_transport(request: Request, path: str) -> Transport:
+    if dialects.route(path).endswith(":streamGenerateContent"):
+        return "sse" if "alt=sse" in path else "http"  # without it, Gemini streams one JSON array
+    return "sse" if request.streamed else "http"
 
 
 def _texts(parts: list[Part], category: Category) -> tuple[str, ...]:

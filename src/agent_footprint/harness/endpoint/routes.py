@@ -18,7 +18,7 @@ from .director import Director
 from .model import ServedExchange
 from .reading import BadRequest, decoded, plausible_tokens, read
 
-MAX_BODY_BYTES = 256 << 20
+_MAX_RECEIVED_BYTES = 256 << 20  # above the reader's limit, whose refusal is in the dialect's own format
 
 _COUNT_ROUTES = {"/responses/input_tokens": "responses", "/count_tokens": "anthropic", ":countTokens": "gemini"}
 _MODELS_ROUTE = re.compile(r"/models(?:/([^:]+))?/?$")
@@ -44,7 +44,7 @@ class Routes:
         self._on_end = on_end
 
     def application(self) -> web.Application:
-        app = web.Application(client_max_size=MAX_BODY_BYTES)
+        app = web.Application(client_max_size=_MAX_RECEIVED_BYTES)
         app.router.add_route("*", "/{path:.*}", self._handle)
         app.on_response_prepare.append(_mark)
         return app
@@ -84,7 +84,7 @@ class Routes:
         return await over_http(request, served, incoming, served.answer, facts)
 
     async def _serve_websocket(self, request: web.Request) -> web.WebSocketResponse:
-        socket = web.WebSocketResponse(max_msg_size=MAX_BODY_BYTES)
+        socket = web.WebSocketResponse(max_msg_size=_MAX_RECEIVED_BYTES)
         await socket.prepare(request)
         # Answers go out from a task of their own, so that a close is seen in the middle of one.
         inbox: asyncio.Queue[bytes] = asyncio.Queue()

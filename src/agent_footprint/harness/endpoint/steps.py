@@ -30,9 +30,10 @@ class StepwiseScript:
         if position >= len(self._steps):
             return fitting_answer(incoming)
         step = self._steps[position]
-        if (incoming.conversation, position) not in self._searched and searches(incoming, step.calls):
-            self._searched.add((incoming.conversation, position))
-            return Answer(calls=searches(incoming, step.calls))
+        place = incoming.conversation, position
+        if place not in self._searched and (search_calls := searches(incoming, step.calls)):
+            self._searched.add(place)
+            return Answer(calls=search_calls)
         self._played[incoming.conversation] += 1
         return replace(step.answer, calls=[*step.answer.calls, *(resolve(incoming, call) for call in step.calls)])
 

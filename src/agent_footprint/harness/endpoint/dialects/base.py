@@ -57,6 +57,7 @@ class ReplyWriter(Protocol):
 
 
 def compact(value: Any) -> str:
+    """In ASCII, unlike `wire.sizes.compact`, so that even half a surrogate pair can be sent."""
     return json.dumps(value, separators=(",", ":"))
 
 
