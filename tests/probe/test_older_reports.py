@@ -8,13 +8,13 @@ from agent_footprint.formats.probe_report import load_report
 STORED = Path(__file__).parent / "data" / "report-1.json"
 
 
-def losses_of(tmp_path, definition=None, projection=None):
+def losses_of(tmp_path, definition=None, projection=None, **fields):
     data = json.loads(STORED.read_text())
     row = data["rows"][0]
     assert "losses" not in row
     row["definitions"] = [row["definitions"][0] | {"dropped": []} | definition] if definition else []
     row["projections"] = [row["projections"][0] | projection] if projection else []
-    (tmp_path / "report.json").write_text(json.dumps(data | {"rows": [row]}))
+    (tmp_path / "report.json").write_text(json.dumps(data | {"rows": [row | fields]}))
     (loaded,) = load_report(tmp_path).rows
     assert loaded.instructions is None
     return [(loss.rule, loss.lost_bytes, loss.unavoidable) for loss in loaded.losses]
@@ -27,6 +27,13 @@ def test_a_hidden_tool(tmp_path):
 def test_what_every_server_loses_is_unavoidable(tmp_path):
     losses = losses_of(tmp_path, {"dropped": ["title", "inputSchema.default"]}, {"error_flag_reached_model": False})
     assert losses == [(rule, None, True) for rule in ("stripped_keywords", "dropped_fields", "dropped_error_flag")]
+
+
+def test_what_the_older_probe_got_wrong_is_no_loss(tmp_path):
+    assert losses_of(tmp_path, {"projected_name": None}, mode="tool-search", passed=False) == []
+    link = {"dropped": ["resource_link"], "lost_bytes": 15, "truncated": False, "error_flag_reached_model": None}
+    assert losses_of(tmp_path, projection=link, client="claude") == []
+    assert losses_of(tmp_path, projection=link, client="opencode") == [("dropped_content", 15, False)]
 
 
 def test_a_cut_result(tmp_path):

@@ -141,3 +141,25 @@ def test_images():
         (0, ["image"], 200, 0),
         (0, [], 0, 200),
     ]
+
+
+LINK = {"type": "resource_link", "uri": "lib://b/7", "name": "Emma"}
+SAID = "The book is yours until Friday."
+
+
+@pytest.mark.parametrize(
+    ("sent", "arrived", "losses"),
+    [
+        ({"content": [text(SAID), LINK]}, f"{SAID}\n[Resource link: Emma] lib://b/7", []),
+        ({"content": [text(SAID), LINK]}, SAID, [("dropped_content", False)]),
+        ({"content": [text("See lib://b/7 for it."), LINK]}, "See lib://b/7 for it.", []),
+        (result(SAID, {"ok": True, "said": SAID}), compact({"ok": True, "said": SAID}), []),
+        ({"content": [text(SAID), IMAGE | {"type": "audio"}]}, SAID, [("dropped_content", True)]),
+        ({"content": [], "structuredContent": VALUE}, "{}", [("dropped_content", False)]),
+        (result(compact(VALUE), VALUE), "MCP error -32602: it does not fit", [("rejected_result", False)]),
+        (result(SAID), "…7 tokens truncated…", [("cut_result", False)]),
+        (result("No.", isError=True), "Error: No.", [("dropped_error_flag", True)]),
+    ],
+)
+def test_the_rule_of_a_result_s_loss(sent, arrived, losses):
+    assert [(loss.rule, loss.unavoidable) for loss in projected(sent, arrived).losses()] == losses

@@ -48,3 +48,28 @@ def test_a_tap_that_was_killed_is_a_fault(tmp_path):
 @pytest.mark.parametrize("noise", ["Listening\n", "42\n", '{"level":"info"}\n', "[]\n", "[" * 100_000])
 def test_noise(noise):
     assert messages(noise) is None
+
+
+def test_a_listing_that_fails_once_and_one_that_is_left_waiting_are_no_fault(tmp_path):
+    read = transcript(
+        tmp_path,
+        ("client", '"id":1,"method":"tools/list"'),
+        ("server", '"id":1,"error":{"code":-32603}'),
+        ("client", '"id":2,"method":"tools/list"'),
+        ("server", '"id":2,"result":{"tools":[{"name":"a"}]}'),
+        ("server", '"method":"notifications/tools/list_changed"'),
+        ("client", '"id":3,"method":"tools/list"'),
+    )
+    assert (read.refusal, read.unanswered, read.has_unlisted_change) == (None, None, True)
+
+
+@pytest.mark.parametrize(("first_result", "calls"), [('{"resultType":"input_required"}', 1), ('{"content":[]}', 2)])
+def test_a_call_that_is_tried_again_with_an_answer_is_one_call(tmp_path, first_result, calls):
+    read = transcript(
+        tmp_path,
+        ("client", '"id":1,"method":"tools/call","params":{"name":"a"}'),
+        ("server", f'"id":1,"result":{first_result}'),
+        ("client", '"id":2,"method":"tools/call","params":{"name":"a","inputResponses":{}}'),
+        ("server", '"id":2,"result":{"content":[1]}'),
+    )
+    assert (len(read.calls), read.calls[-1].result) == (calls, {"content": [1]})

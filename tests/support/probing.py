@@ -1,5 +1,6 @@
 """Running `footprint probe` in the test's own process, where its parts can be given faults."""
 
+import json
 import shlex
 import shutil
 import sys
@@ -29,6 +30,19 @@ def server_command(folder, *arguments):
     """A copy of the faulty server in `folder`, outside any checkout."""
     shutil.copy(Path(__file__).with_name("mcp_server.py"), folder)
     return shlex.join([sys.executable, str(folder / "mcp_server.py"), *arguments])
+
+
+def config_of(folder, servers):
+    """A config file. Each server is a file of this folder, with its arguments."""
+    entries = {}
+    for name, command in servers.items():
+        file, *arguments = command.split()
+        entries[name] = {
+            "command": sys.executable,
+            "args": [shutil.copy(Path(__file__).with_name(file), folder), *arguments],
+        }
+    (folder / "mcp.json").write_text(json.dumps({"mcpServers": entries}))
+    return folder / "mcp.json"
 
 
 def run_probe(folder, *arguments, clients=("codex",), passes=None):

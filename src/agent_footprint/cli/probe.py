@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from ..errors import FootprintError, require_extra
 from .common import say
@@ -62,7 +63,7 @@ _INTERRUPTED = 130  # as a shell reports Ctrl-C
     type=click.FloatRange(0, min_open=True),
     default=60,
     metavar="SECONDS",
-    help="For each run.  [default: 60]",
+    help="For each run.  [default: 60, and longer on a busy machine]",
 )
 @click.option("--strict", is_flag=True, help="Also exit 1 if anything that a server declared or returned is lost.")
 @click.option("--price-model", metavar="NAME", help="Estimate cost at this model's price.  [default: the run's model]")
@@ -101,7 +102,8 @@ def command(
     from ..render.console import new_console
     from ..render.probe import print_probe
 
-    plan = ProbePlan(launchers, servers=servers, scenario=scenario, **options)
+    is_default = click.get_current_context().get_parameter_source("timeout") is ParameterSource.DEFAULT
+    plan = ProbePlan(launchers, servers=servers, scenario=scenario, stretches_timeout=is_default, **options)
     report = probe(plan, _show_progress)
     print_probe(report, new_console(), strict=strict)
     say(f"Wrote {plan.out / REPORT_NAME} and the captures beside it.")

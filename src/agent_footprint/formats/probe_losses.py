@@ -28,7 +28,7 @@ LossRule = Literal[
 RULE_WORDS: dict[LossRule, str] = {
     "dropped_server": "the whole server is dropped",
     "unlisted_tool": "never listed",
-    "collided_tool": "renamed into a collision",
+    "collided_tool": "lost in a collision of names",
     "hidden_tool": "never shown to the model",
     "rejected_result": "the result is rejected",
     "cut_result": "the result is cut",

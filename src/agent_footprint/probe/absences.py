@@ -5,7 +5,7 @@ from typing import Any
 
 from ..formats.probe_losses import Loss
 from ..wire.sizes import json_size
-from ..wire.values import Json
+from ..wire.values import Json, as_text
 from .inventory import Inventory
 from .names import DeclaredTool, could_be_named
 from .prose import letters
@@ -39,6 +39,18 @@ def unlisted(transcript: Transcript, tools: Mapping[str, Json] | None) -> Iterat
         yield loss
     for name, tool in (tools or {}).items():
         yield loss.model_copy(update={"tool": name, "lost_bytes": json_size(tool)})
+
+
+def declared_twice(transcript: Transcript) -> Iterator[Loss]:
+    """A call names only one of them, whichever the client shows."""
+    last = transcript.tools
+    for tool in transcript.listed("tools"):
+        name = as_text(tool.get("name"))
+        if last.get(name, tool) != tool:
+            detail = "the server declares another tool of this name"
+            yield Loss(
+                rule="collided_tool", server=transcript.server, tool=name, lost_bytes=json_size(tool), detail=detail
+            )
 
 
 def pages_read(transcript: Transcript) -> str:

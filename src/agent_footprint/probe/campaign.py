@@ -40,6 +40,7 @@ from .transcript import all_calls
 DEFAULT_PRICE_MODEL = "gpt-5.5"
 INTERRUPTED = "the probe was interrupted"
 _MAX_PARALLEL_RUNS = 4
+_MOST_STRETCH = 5
 _SEMANTICS = {
     "bytes": "direct-observation-of-serialized-utf8",
     "marker_hits": "occurrences-in-selected-function-output",
@@ -64,6 +65,7 @@ class ProbePlan:
     modes: Sequence[Mode] = ()
     repetitions: int | None = None
     timeout: float = 60
+    stretches_timeout: bool = False  # on a busy machine
     price_model: str | None = None
 
 
@@ -161,7 +163,8 @@ class _Campaign:
             stem += f"-without-{len(left_out)}"
         servers, plan = [server for server in self._servers if server.name not in left_out], self._plan
         capture = plan.out / f"{stem}.flow"
-        return Job(launcher, mode, plan.model, scenario, repetition, servers, capture, plan.timeout, dict(left_out))
+        timeout = stretched(plan.timeout) if plan.stretches_timeout else plan.timeout
+        return Job(launcher, mode, plan.model, scenario, repetition, servers, capture, timeout, dict(left_out))
 
     def _run(self, job: Job) -> tuple[Row | None, list[Problem]]:
         if self._interrupted.is_set():
@@ -240,6 +243,12 @@ class _Campaign:
             metric_semantics=_SEMANTICS,
             rows=rows,
         )
+
+
+def stretched(seconds: float) -> float:
+    """As many times longer as there are waiting processes for each core, since a client's start is all computation."""
+    load = os.getloadavg()[0] / (os.cpu_count() or 1)
+    return round(seconds * min(max(load, 1), _MOST_STRETCH))
 
 
 def _all_contained(rows: Sequence[Row]) -> bool | None:

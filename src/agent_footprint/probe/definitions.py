@@ -3,21 +3,19 @@
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import unquote
 
 from ..formats.probe_report import Definition
 from ..harness.endpoint import OfferedTool
 from ..model import Part
-from ..tokens.defs import unused_bytes
+from ..tokens.defs import unused_bytes, without_unused
 from ..wire.sizes import compact, json_size, text_size
-from ..wire.values import Json, as_object, as_text, dig
+from ..wire.values import Json, as_object, as_text
 from .names import DeclaredTool, full_name
 from .observed import Observed, ObservedDefinition
 from .prose import kept_start, letters
 
 _CARRIED_FIELDS = ("name", "description", "inputSchema")
-_SCHEMAS_BY_NAME = ("properties", "patternProperties")
-_SHARED_SCHEMAS = ("$defs", "definitions")
+_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
 _SUBSCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not", "if", "then", "else")
 # Code mode writes a schema as a TypeScript type, which says these things in its own syntax.
 _IN_TYPESCRIPT = {"type", "required", "enum", "const", "$ref", *_SCHEMAS_BY_NAME, *_SUBSCHEMAS} - {
@@ -89,7 +87,7 @@ def _dropped_fields(tool: Json, shown: OfferedTool, part: Part | None) -> list[s
 def _dropped_keywords(schema: Any, shown: OfferedTool) -> list[str]:
     kept = _IN_TYPESCRIPT if shown.schema is None else {word for node in _nodes(shown.schema) for word in node}
     declared = {word for node in _nodes(schema) for word, value in node.items() if value not in ([], {})}
-    return [f"inputSchema.{word}" for word in sorted(declared - kept - {"description", *_SHARED_SCHEMAS})]
+    return [f"inputSchema.{word}" for word in sorted(declared - kept - {"description"})]
 
 
 def _lost_parameters(schema: Any, shown: OfferedTool) -> list[str]:
@@ -110,7 +108,7 @@ def _parameters(schema: Any) -> set[str]:
 
 def _nodes(schema: Any) -> Iterator[Json]:
     """Each schema that `schema` uses. What nothing refers to is no loss, and a property named `default` no keyword."""
-    pending, followed = [schema], {"#"}
+    pending = [without_unused(schema)]
     while pending:
         node = pending.pop()
         if isinstance(node, list):
@@ -119,14 +117,7 @@ def _nodes(schema: Any) -> Iterator[Json]:
             yield node
             pending += [node.get(word) for word in _SUBSCHEMAS]
             pending += [inner for word in _SCHEMAS_BY_NAME for inner in as_object(node.get(word)).values()]
-            reference = as_text(node.get("$ref"))
-            if reference.startswith("#/") and reference not in followed:
-                followed.add(reference)
-                steps = (unquote(step).replace("~1", "/").replace("~0", "~") for step in reference.split("/")[1:])
-                pending.append(dig(schema, *steps))
 
 
 def _descriptions(schema: Any) -> list[str]:
-    """Each once, also where a reference leads to a schema that is in use anyway."""
-    nodes = {id(node): node for node in _nodes(schema)}
-    return [text for node in nodes.values() if (text := as_text(node.get("description")))]
+    return [text for node in _nodes(schema) if (text := as_text(node.get("description")))]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ..formats.probe_losses import Loss
 from ..formats.probe_report import Row
-from .absences import absences, unlisted
+from .absences import absences, declared_twice, unlisted
 from .execution import RunArtifacts
 
 
@@ -21,6 +21,7 @@ def of_servers(row: Row, evidence: RunArtifacts, left_out: Mapping[str, str]) ->
     absent = list(absences(inventory))
     yield from absent
     for transcript in evidence.transcripts:
+        yield from declared_twice(transcript)
         if transcript.server in evidence.unlisted:
             yield from unlisted(transcript, evidence.unlisted[transcript.server])
     for key in evidence.script.never_listed:

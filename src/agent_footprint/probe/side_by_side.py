@@ -56,11 +56,9 @@ def _of_run(row: Row, folder: Path, keys: set[tuple[str, str]]) -> Iterator[tupl
     if not (tools and row.capture):
         return
     capture = folder / row.capture
-    log = capture.with_suffix(".mcp.jsonl")
-    for path in (capture, log):
-        if not path.is_file():
-            raise FootprintError(f"{path}: missing; the report holds only sizes, and the texts are in this file")
-    observed, transcripts = observe(capture), read_kept_log(log)
+    if not capture.is_file():
+        raise FootprintError(f"{capture}: missing; the report holds only sizes, and the texts are in this file")
+    observed, transcripts = observe(capture), read_kept_log(capture.with_suffix(".mcp.jsonl"))
     for tool in tools:
         # The log of an older probe does not say which connection is which server's.
         own = [one for one in transcripts if one.server in (tool.server, "") and tool.tool in one.tools]

@@ -24,7 +24,7 @@ def _show_one_text(passages: Sequence["Passage"], console: Console) -> None:
     """They share what was sent. A text that several clients got is printed once."""
     first = passages[0]
     print_heading(console, "the server sent", "green", f"{first.sent_bytes:,} B")
-    print_text(console, "[not in the log, as the client never asked for it]" if first.sent is None else first.sent)
+    print_text(console, "[not in this run's .mcp.jsonl]" if first.sent is None else first.sent)
     printed: dict[str, str] = {}
     for passage in passages:
         size = "nothing" if passage.arrived_tokens is None else f"~{counted(passage.arrived_tokens, 'token')}"

@@ -45,6 +45,11 @@ def unused_bytes(schema: Any) -> int:
     return sum(entry.size for entry in named_schemas(schema, lambda _: 0) if not entry.is_used)
 
 
+def without_unused(schema: Any) -> Any:
+    entries = _entries(schema)
+    return _with_only(schema, _used(schema, entries)) if entries else schema
+
+
 def _entries(schema: Any) -> dict[_Place, Any]:
     sections = ((section, as_object(as_object(schema).get(section))) for section in _SECTIONS)
     return {(section, name): entry for section, entries in sections for name, entry in entries.items()}
