@@ -71,7 +71,9 @@ class Evidence:
         wire.side_requests = len(side)
         wire.side_bytes = sum(step.request.size or 0 for step in side)
         wire.side_estimated_tokens = total(*(step.estimate for step in side)) if side else 0
-        wire.side_cost_usd = total(*(charge.usd for charge in side.values()))
+        # One request without a price leaves the sum unknown.
+        if not any(charge.unpriced for charge in side.values()):
+            wire.side_cost_usd = total(*(charge.usd for charge in side.values()))
 
     def _note_resume(self, wire: WireEvidence, before: Step | None, after: Step) -> None:
         usage = after.reply.usage or Usage()

@@ -17,7 +17,7 @@ from ..wire.redaction import Redactor
 Fields = tuple[tuple[bytes, bytes], ...]
 
 _REMEMBERED_SECRETS = 1024
-_LONGEST_ERROR_BODY = 1 << 18
+_LONGEST_ERROR_BODY = 4 << 20
 
 
 class LogFilter(logging.Filter):
@@ -122,12 +122,17 @@ class GuardedFlow(http.HTTPFlow):
     def _remove_keys_from_error_body(self, state: Any) -> None:
         """A refusal or a redirect may repeat the key that it was sent. No other body is ever changed."""
         response = state["response"]
+        keys = self.redactor.keys
+        if not keys:
+            return
         encoding = flows.header_map(response["headers"]).get("content-encoding")
         try:
             body = decode_start(response["content"] or b"", encoding, _LONGEST_ERROR_BODY).decode("latin-1")
         except Unreadable:
             return
-        cleaned = credentials.redact(body, self.redactor.keys)
+        cleaned = credentials.redact(body, keys)
+        if len(body) == _LONGEST_ERROR_BODY:  # what was not searched is not stored, nor the start of a key at its edge
+            cleaned = cleaned[: -max(map(len, keys))]
         if cleaned != body:
             outdated = (b"content-encoding", b"content-length")
             response["headers"] = tuple(field for field in response["headers"] if field[0].lower() not in outdated)
