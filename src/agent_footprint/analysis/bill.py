@@ -1,7 +1,8 @@
 """Totals and cost in groups: the `conversations` table, and what `--by` prints."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date
+from math import isnan
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from ..session.tracker import Step
 from .charges import Charge
 from .tables.schema import COST_PARTS, TABLES, column, from_columns
 
+_EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 _SUMMED = ["reported_input_tokens", "cached_input_tokens", "output_tokens", "cost_usd", *COST_PARTS]
 
 
@@ -38,10 +40,8 @@ def totals_by(lines: pd.DataFrame, key: str) -> pd.DataFrame:
     """Days in order, and any other groups with the costliest first. A conversation includes those that it started."""
     if key == "day":
         # Each moment is converted by itself, so that a change to summer time is followed.
-        days = [
-            None if pd.isna(at) else datetime.fromtimestamp(at.timestamp()).date().isoformat()
-            for at in lines["started_at"]
-        ]
+        seconds = (lines["started_at"] - _EPOCH).dt.total_seconds().tolist()
+        days = [None if isnan(at) else date.fromtimestamp(at).isoformat() for at in seconds]
         return _sums(lines.assign(day=column(days, "string")), "day").sort_index().reset_index()
     if key != "conversation":
         return _costliest_first(_sums(lines, key).reset_index())

@@ -11,7 +11,7 @@ from ..formats.budget_file import Scope
 from ..model import UNSEEN
 from ..phrases import qualified
 from ..wire.values import total
-from .summary import by_category, known_sum, rows
+from .summary import known_sum, rows
 
 if TYPE_CHECKING:
     from ..formats.probe_report import Row
@@ -73,7 +73,7 @@ def _of_requests(profile: "Profile") -> Iterator[Figure]:
         breaks = int((group["cache_break"].dropna() != "compaction").sum())
         values = {"requests": len(group), "cache_breaks": breaks} | {m: known_sum(group[m]) for m in _CONVERSATION_SUMS}
         yield from (Figure("conversation", metric, value, str(conversation)) for metric, value in values.items())
-    categories = by_category(profile)
+    categories = profile.categories
     for row in rows(categories[categories["category"] != UNSEEN]):  # which has neither bytes nor an estimate
         yield from (Figure("category", metric, row[metric], name=row["category"]) for metric in ("bytes", "tokens"))
 

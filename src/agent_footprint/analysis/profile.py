@@ -27,7 +27,7 @@ from .sections import SectionTable
 from .span_sums import SpanPrices
 from .span_table import SpanTable
 from .tables.calls import calls_table
-from .tables.context import context_table
+from .tables.context import category_totals, context_table
 from .tables.instructions import instructions_table
 from .tables.outputs import outputs_table
 from .tables.requests import requests_table
@@ -88,6 +88,11 @@ class Profile:
     @cached_property
     def instructions(self) -> pd.DataFrame:
         return instructions_table(self.sections, self._span_prices)
+
+    @cached_property
+    def categories(self) -> pd.DataFrame:
+        """The sums of `context` by category."""
+        return category_totals(self.steps, self._attribution)
 
     @cached_property
     def conversations(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -68,7 +69,7 @@ class Query:
         with Index() as index, seldom_collecting():
             loader = Loader(self.inputs.captures, index)
             with progress(loader.unread_bytes) as advance:
-                extracts = loader.load(executor, advance)
+                extracts = loader.load(executor, advance, meanwhile=_import_analysis)
             from .profile import Profile
 
             return Profile(Session(extracts), prices, self.inputs.probes, self.selection)
@@ -101,15 +102,21 @@ class Query:
                 index.put("report", name, stamp, packed(kept), kept.depends_on)
         return kept
 
+    @seldom_collecting()  # around the whole call, so that the profile is gone before the collector next looks
     def _summarised(self, groupings: Sequence[str], progress: ShowProgress) -> _Summarised:
         profile = self.profile(progress=progress)
         from .summary import grouped, summarise
 
         times = [step.call.started_at for step in profile.session.steps if step.call.started_at is not None]
         depends_on = list(dict.fromkeys(path for extract in profile.extracts for path in extract.depends_on))
-        with seldom_collecting():
-            groups = {key: grouped(profile, key) for key in groupings}
-            return _Summarised(summarise(profile), groups, self.selection, sorted(times), depends_on)
+        groups = {key: grouped(profile, key) for key in groupings}
+        return _Summarised(summarise(profile), groups, self.selection, sorted(times), depends_on)
+
+
+def _import_analysis() -> None:
+    """This takes a second or two, which are best spent while workers read."""
+    for name in (".profile", "genai_prices.data"):
+        import_module(name, __package__)
 
 
 def query_of(

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..model import CATEGORIES, UNSEEN
 from ..wire.values import Json
 from .bill import started_by_others, totals_by
 from .checks import faults
@@ -83,7 +82,7 @@ def summarise(profile: "Profile", by: str | None = None) -> Json:
         "wasted_tokens": profile.lossless_saving.tokens,
         "wasted_usd": profile.lossless_saving.usd,
         "findings": rows(findings),
-        "categories": rows(by_category(profile)),
+        "categories": rows(profile.categories),
         "instructions": rows(profile.instructions),
         "tools": rows(profile.tools),
         "inside_tools": rows(_inside_tools(profile.calls)),
@@ -117,11 +116,6 @@ def _omitted(profile: "Profile") -> dict[str, list[str]]:
         if things:
             omitted[client or ""] = list(dict.fromkeys([*omitted.get(client or "", ()), *things]))
     return omitted
-
-
-def by_category(profile: "Profile") -> pd.DataFrame:
-    sums = profile.context.groupby("category")[["bytes", "tokens", "attributed_tokens"]].sum(min_count=1)
-    return sums.reindex([name for name in (*CATEGORIES, UNSEEN) if name in sums.index]).reset_index()
 
 
 def _totals(requests: pd.DataFrame) -> Json:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .spans import Context, Span, equal_start, length_up_to, totals_up_to
+from .spans import Context, Span, equal_start, totals_up_to
 
 
 class Change(NamedTuple):
@@ -12,28 +12,27 @@ class Change(NamedTuple):
     added: list[Span]  # of the later one
 
 
+_NO_CHANGE = Change([], [])
+
+
 class Difference:
     """The change in the preamble, and the one in the history."""
+
+    __slots__ = ("earlier", "history", "intact", "later", "preamble", "preamble_broke")
 
     def __init__(self, earlier: Context, later: Context) -> None:
         self.earlier = earlier
         self.later = later
         self.preamble = _change(earlier.preamble, later.preamble)
         self.history = _change(earlier.history, later.history)
-
-    @property
-    def preamble_broke(self) -> bool:
-        """Whether the preamble changed in front of something that the earlier request held."""
-        return bool(self.preamble.dropped or (self.preamble.added and self.earlier.history))
+        # The preamble changed in front of something that the earlier request held.
+        self.preamble_broke = bool(self.preamble.dropped or (self.preamble.added and earlier.history))
+        # The later context only adds to the end of the earlier one.
+        self.intact = not (self.preamble_broke or self.history.dropped)
 
     @property
     def first_change(self) -> Change:
         return self.preamble if self.preamble_broke else self.history
-
-    @property
-    def intact(self) -> bool:
-        """Whether the later context only adds to the end of the earlier one."""
-        return not (self.preamble_broke or self.history.dropped)
 
     @property
     def earlier_tokens(self) -> int:
@@ -43,6 +42,8 @@ class Difference:
     @property
     def kept_tokens(self) -> int:
         """Of the earlier context, up to the first change."""
+        if self.intact:
+            return self.earlier_tokens
         if self.preamble_broke:
             return self.earlier_tokens - _tokens(self.preamble.dropped) - totals_up_to(self.earlier.history).tokens
         return self.earlier_tokens - _tokens(self.history.dropped)
@@ -50,15 +51,19 @@ class Difference:
     @property
     def resent_tokens(self) -> int:
         """Of the earlier context past the first change, what the later one holds too."""
+        if self.intact:
+            return 0
         added = {span.part.key for span in self.preamble.added + self.history.added}
         gone = [span for span in self.preamble.dropped + self.history.dropped if span.part.key not in added]
         return self.earlier_tokens - self.kept_tokens - _tokens(gone)
 
 
 def _change(earlier: Span | None, later: Span | None) -> Change:
+    if earlier is later:
+        return _NO_CHANGE
     dropped, added = [], []
     while earlier is not later:
-        if earlier is not None and length_up_to(earlier) >= length_up_to(later):
+        if earlier is not None and (later is None or earlier.position >= later.position):
             dropped.append(earlier)
             earlier = earlier.below
         elif later is not None:

@@ -13,7 +13,7 @@ from ..model import ModelCall
 from ..sources.base import START, Position, Skipped
 from ..sources.files import open_source
 from ..tokens.families import family_of
-from ..tokens.meter import Measures, measure
+from ..tokens.meter import Measures, add_measures, measure
 
 Progress = Callable[[int], None]  # told the number of bytes read since its last call
 
@@ -46,7 +46,7 @@ class Extract:
         self.calls[:0] = earlier.calls
         self.other_traffic[:0] = earlier.other_traffic
         self.unread_apis += earlier.unread_apis
-        self.measures |= earlier.measures
+        add_measures(self.measures, earlier.measures)
         self.positions |= earlier.positions
 
 
@@ -65,10 +65,11 @@ class Extractor:
             index = len(extract.calls) if place is None else self._index_of.setdefault(place, len(extract.calls))
             extract.calls[index : index + 1] = [call]
             family = family_of(call.request.platform, call.request.model)
+            measures = extract.measures.setdefault(family.name, {})
             for part, content, position in sightings:
                 extract.positions.setdefault(part.content_id, position)
-                if (family.name, part.content_id) not in extract.measures:
-                    extract.measures[family.name, part.content_id] = measure(part, content, family)
+                if part.content_id not in measures:
+                    measures[part.content_id] = measure(part, content, family)
             if advance:
                 advance(source.position.offset - offset)
                 offset = source.position.offset

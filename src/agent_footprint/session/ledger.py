@@ -6,7 +6,6 @@ replay a call under another id, and it is then known by its tool and its argumen
 """
 
 from bisect import bisect_left
-from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import attrgetter
@@ -15,7 +14,6 @@ from ..model import Part
 from .spans import Pile, Span, equal_start
 from .tool_call import ToolCall
 
-_key = attrgetter("key")
 _position = attrgetter("position")
 
 
@@ -33,12 +31,12 @@ class _Queues:
     """Calls in order, by id, or by name where they have none."""
 
     def __init__(self, calls: Iterable[tuple[ToolCall, str | None]] = ()) -> None:
-        self._queues: defaultdict[tuple[str | None, str | None], deque[ToolCall]] = defaultdict(deque)
+        self._queues: dict[tuple[str | None, str | None], list[ToolCall]] = {}
         for call, call_id in calls:
             self.add(call, call_id)
 
     def add(self, call: ToolCall, call_id: str | None) -> None:
-        self._queues[(call_id, None) if call_id else (None, call.name)].append(call)
+        self._queues.setdefault((call_id, None) if call_id else (None, call.name), []).append(call)
 
     def take_alike(self, part: Part, in_use: set[str]) -> ToolCall | None:
         """A call with the part's tool and arguments, whose own id is not among those `in_use`."""
@@ -62,8 +60,10 @@ class _Queues:
     def take(self, part: Part) -> ToolCall | None:
         for key in ((part.call_id, None), (None, part.name)):
             if queue := self._queues.get(key):
+                if len(queue) == 1:
+                    return self._queues.pop(key)[0]
                 call = next((call for call in queue if _same_call(call, part)), queue[0])
-                if part.category == "tool_calls" and call.name != part.name and len(queue) > 1:
+                if part.category == "tool_calls" and call.name != part.name:
                     continue
                 self._remove(key, call)
                 return call
@@ -115,9 +115,9 @@ class Ledger:
         Returns the calls and the outputs that are seen for the first time.
         """
         start = unchanged if self._is_own else 0
-        keys = list(map(_key, history.parts[start:]))
+        keys = [part.key for part in history.parts[start:]]
         shared = start + equal_start(self._keys[start:], keys)
-        expected = _Queues([*self._rewind(shared), *((call, call.call_id) for call in self._pending)])
+        expected = _Queues(self._rewind(shared) + [(call, call.call_id) for call in self._pending])
         self._keys[start:], self._is_own = keys, True
         new_calls: list[ToolCall] = []
         new_outputs: list[Span] = []

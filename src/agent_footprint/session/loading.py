@@ -2,8 +2,8 @@
 
 import multiprocessing
 import os
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
 from pathlib import Path
 from typing import cast
@@ -43,11 +43,17 @@ class Loader:
     def unread_bytes(self) -> int:
         return sum(self._unread.values())
 
-    def load(self, executor: Executor | None = None, advance: Progress | None = None) -> list[Extract]:
+    def load(
+        self,
+        executor: Executor | None = None,
+        advance: Progress | None = None,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> list[Extract]:
+        """`meanwhile` is called if this process would otherwise only wait for its own workers."""
         if executor:
             self._extract_on(executor, advance)
         else:
-            self._extract_here(advance)
+            self._extract_here(advance, meanwhile)
         if self._log_stamps:
             self._index.tidy()
         extracts = [self._extracts[path] for path in self._paths]
@@ -63,21 +69,23 @@ class Loader:
             return path.stat().st_size
         return path.stat().st_size * (_TYPICAL_LOG_COMPRESSION if path in self._log_stamps else _TYPICAL_COMPRESSION)
 
-    def _extract_here(self, advance: Progress | None) -> None:
+    def _extract_here(self, advance: Progress | None, meanwhile: Callable[[], None]) -> None:
         work = sum(size * _LOG_WORK if path in self._log_stamps else size for path, size in self._unread.items())
         may_start_workers = not multiprocessing.current_process().daemon
         if may_start_workers and _cores() > 1 and work >= _PARALLEL_FROM_BYTES:
             with suppress(BrokenExecutor):  # a worker was killed, most likely for its memory
-                self._extract_with_workers(advance)
+                self._extract_with_workers(advance, meanwhile)
         for path in self._unread:
             if path not in self._extracts:
                 self._add(path, Extractor(path).update(advance))
 
-    def _extract_with_workers(self, advance: Progress | None) -> None:
+    def _extract_with_workers(self, advance: Progress | None, meanwhile: Callable[[], None]) -> None:
         path, *others = self._unread
         if others:
             with _pool(min(len(self._unread), _cores(), _MAX_WORKERS)) as pool:
-                results = list(self._results_from(pool, advance))
+                futures = self._submit_to(pool)
+                meanwhile()
+                results = list(self._results(futures, advance))
             # The workers have ended by now, so their memory and that of the extracts do not add up.
             for path, data in results:
                 self._add(path, unpacked(data), data)
@@ -85,14 +93,16 @@ class Loader:
             self._add(path, _extract_in_two(path, middle, advance))
 
     def _extract_on(self, executor: Executor, advance: Progress | None) -> None:
-        for path, data in self._results_from(executor, advance):
+        for path, data in self._results(self._submit_to(executor), advance):
             self._add(path, unpacked(data), data)
 
-    def _results_from(self, executor: Executor, advance: Progress | None) -> Iterator[tuple[Path, bytes]]:
+    def _submit_to(self, executor: Executor) -> dict[Path, Future[bytes]]:
         # Largest first keeps every worker busy to the end. A worker's folder need not be ours.
         largest_first = sorted(self._unread, key=self._unread.__getitem__, reverse=True)
-        futures = [executor.submit(_packed_extract, path.absolute(), str(path)) for path in largest_first]
-        for path, future in zip(largest_first, futures, strict=True):
+        return {path: executor.submit(_packed_extract, path.absolute(), str(path)) for path in largest_first}
+
+    def _results(self, futures: dict[Path, Future[bytes]], advance: Progress | None) -> Iterator[tuple[Path, bytes]]:
+        for path, future in futures.items():
             yield path, future.result()
             if advance:
                 advance(self._unread[path])

@@ -1,6 +1,6 @@
 """Drops the copies of model calls that logs hold: those of forks and resumes, and of what a capture has too."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -39,7 +39,7 @@ def _originals(logs: Sequence[Extract]) -> list[ModelCall]:
     for extract in logs:
         ends = {call.request.thread: call.started_at or 0.0 for call in extract.calls}
         # Within one conversation the reader has told the calls apart, even those with one identity.
-        seen = Counter[tuple[str | None, str]]()
+        seen: defaultdict[tuple[str | None, str], int] = defaultdict(int)
         for call in extract.calls:
             assert call.logged is not None
             thread, identity = call.request.thread, call.logged.identity

@@ -4,8 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Far above the default of 2,000, and still low enough that cycles are freed during a long reading.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+# About as many as 100,000 requests keep. Reading leaves only a few small cycles, which can wait that long.
+_OBJECTS_BETWEEN_COLLECTIONS = 5_000_000
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..model import ModelCall, Part
 from ..tokens.estimate import estimate
 from ..tokens.families import Family, family_of
-from ..tokens.meter import Measure, Measures, measure
+from ..tokens.meter import Measure, Measures, add_measures, measure
 from .extracts import Extract, Extractor
 from .ordering import in_order
 from .spans import Span, totals_up_to
@@ -28,7 +28,7 @@ class Session:
         """Take in what the extracts have gained. No file is read again."""
         self.extracts[:] = extracts
         for extract in self.extracts:
-            self._measures |= extract.measures
+            add_measures(self._measures, extract.measures)
         calls = in_order(self.extracts)
         if calls[: len(self._calls)] != self._calls:  # one that ended late had started before those that we have
             self._start_over()
@@ -37,10 +37,11 @@ class Session:
 
     def measures(self, parts: Sequence[Part], family: Family) -> list[Measure]:
         """For any model family. Text is fetched only for parts that were not yet measured for this one."""
-        if unmeasured := [part for part in parts if (family.name, part.content_id) not in self._measures]:
+        known = self._measures.setdefault(family.name, {})
+        if unmeasured := [part for part in parts if part.content_id not in known]:
             for part, content in zip(unmeasured, self.texts.contents(unmeasured), strict=True):
-                self._measures[family.name, part.content_id] = measure(part, content, family)
-        return [Measure() if part.is_hidden else self._measures[family.name, part.content_id] for part in parts]
+                known[part.content_id] = measure(part, content, family)
+        return [Measure() if part.is_hidden else known[part.content_id] for part in parts]
 
     def _start_over(self) -> None:
         self.steps: list[Step] = []

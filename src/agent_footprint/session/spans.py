@@ -107,7 +107,8 @@ class Pile:
             parts = missing[::-1] + parts
         start = length_up_to(base)
         same = 0 if anew else equal_start(self.parts[start:], parts)
-        self._cut_to(start + same, ordinal)
+        if start + same < len(self.spans):
+            self._cut_to(start + same, ordinal)
         return [self._push(part, ordinal) for part in parts[same:]]
 
     def _holds(self, span: Span) -> bool:
@@ -131,6 +132,8 @@ class Pile:
 
 def equal_start[T](one: list[T], other: list[T]) -> int:
     """How many leading items are equal."""
+    if not one:
+        return 0
     shortest = min(len(one), len(other))
     if one[:shortest] == other[:shortest]:  # quick where they are the same objects, as is usual
         return shortest

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..model import ByCategory, Kind, ModelCall, Part, Reply, Request
 from .conversations import Conversation, Conversations
@@ -12,6 +12,7 @@ from .tool_call import ToolCall
 
 # A live tracker keeps only the replies that a client is likely to continue from.
 _LIVE_REPLIES = 8
+_NO_CONTEXT = Context()
 _OVERFLOW = re.compile(r"too (?:long|large)|context[ _](?:window|length|limit)|too many tokens", re.IGNORECASE)
 
 
@@ -34,13 +35,12 @@ class Step:
     tokens: ByCategory | None = None  # the estimate; None without a context
     baseline: "Step | None" = None  # the earlier step whose context a prompt cache should still hold
 
-    @property
-    def request(self) -> Request:
-        return self.call.request
+    # The call's own. They are read so often that properties would slow every table.
+    request: Request = field(init=False, repr=False)
+    reply: Reply = field(init=False, repr=False)
 
-    @property
-    def reply(self) -> Reply:
-        return self.call.reply
+    def __post_init__(self) -> None:
+        self.request, self.reply = self.call.request, self.call.reply
 
     @property
     def estimate(self) -> int | None:
@@ -83,7 +83,7 @@ class Tracker:
         conversation, kind = self._conversations.find(call, history, self._replied_in.get(request.continues or ""))
         conversation.requests += 1
         parent = conversation.parent.name if conversation.parent else request.parent_thread
-        step = Step(call, conversation.name, parent, conversation.requests, kind, Context())
+        step = Step(call, conversation.name, parent, conversation.requests, kind, _NO_CONTEXT)
         step.uses_server_state = bool(request.continues or request.stored or resolved)
 
         continues = request.continues

@@ -31,8 +31,13 @@ class Measure(NamedTuple):
     sections: tuple[SectionSize, ...] = ()  # the instructions among `tokens`, whatever the part's category
 
 
-# By the family's name and the content's id.
-Measures = dict[tuple[str, bytes], Measure]
+# By the family's name, and then by the content's id.
+Measures = dict[str, dict[bytes, Measure]]
+
+
+def add_measures(measures: Measures, more: Measures) -> None:
+    for family, by_content in more.items():
+        measures.setdefault(family, {}).update(by_content)
 
 
 def measure(part: Part, content: Content, family: Family) -> Measure:

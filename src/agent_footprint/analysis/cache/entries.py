@@ -26,6 +26,17 @@ class CacheEntry(NamedTuple):
 class Reuse:
     """An entry beside a later request: all that the rules say about what the request can use of it."""
 
+    __slots__ = (
+        "changed_settings",
+        "difference",
+        "dropped_reasoning",
+        "entry",
+        "idle_seconds",
+        "rules",
+        "same_model",
+        "step",
+    )
+
     def __init__(self, entry: CacheEntry, step: Step) -> None:
         self.entry = entry
         self.step = step

@@ -1,6 +1,7 @@
 """The `context` table: one row for each request and category."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,19 @@ _NAMES = (*CATEGORIES, UNSEEN)
 
 
 def context_table(steps: Sequence[Step], attribution: Attribution) -> pd.DataFrame:
+    step, category, figures = _rows(steps, attribution)
+    return from_columns("context", step_columns(steps, step) | {"category": spread(_NAMES, category)} | figures)
+
+
+def category_totals(steps: Sequence[Step], attribution: Attribution) -> pd.DataFrame:
+    """The table's sums by category, without its columns of text, which are most of its memory."""
+    _, category, figures = _rows(steps, attribution)
+    sums = pd.DataFrame(figures, copy=False).groupby(category).sum(min_count=1)
+    return sums.set_axis(pd.Index(spread(_NAMES, sums.index.to_numpy()), name="category")).reset_index()
+
+
+def _rows(steps: Sequence[Step], attribution: Attribution) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+    """Each row's step and category, and the columns of figures."""
     has_row = np.ones((len(steps), len(_NAMES)), bool)
     has_row[[index for index, each in enumerate(steps) if each.request.problem]] = False
     has_row[:, _OTHER] = True  # of a body that could not be read, only the size is known
@@ -27,13 +41,12 @@ def context_table(steps: Sequence[Step], attribution: Attribution) -> pd.DataFra
         return unknown_where(np.array([row is None for row in rows], bool)[step], values[has_row])
 
     attributed = np.column_stack([attribution.seen, attribution.unseen])
-    columns = {
-        "category": spread(_NAMES, category),
+    figures = {
         "bytes": column([_bytes(each) for each in steps]),
         "tokens": column([each.tokens for each in steps]),
         "attributed_tokens": unknown_where(~attribution.is_known[step], attributed[has_row]),
     }
-    return from_columns("context", step_columns(steps, step) | columns)
+    return step, category, figures
 
 
 def _bytes(step: Step) -> ByCategory | None:

@@ -14,6 +14,8 @@ from ..charges import Charge
 from ..windows import context_windows
 from .schema import from_rows
 
+_NO_USAGE = Usage()
+
 
 def requests_table(
     steps: Sequence[Step],
@@ -33,7 +35,7 @@ def requests_table(
 
 def _sent(step: Step) -> dict[str, Any]:
     call, request = step.call, step.request
-    new_bytes = sum(span.part.value_size for span in step.new_outputs)
+    new_bytes = sum([span.part.value_size for span in step.new_outputs])
     return {
         "capture": call.capture,
         "conversation": step.conversation,
@@ -75,7 +77,7 @@ def _on_the_wire(call: ModelCall) -> dict[str, Any]:
 
 def _billed(step: Step, charge: Charge, window: int | None) -> dict[str, Any]:
     reply = step.reply
-    usage, estimate = reply.usage or Usage(), step.estimate
+    usage, estimate = reply.usage or _NO_USAGE, step.estimate
     return {
         "estimated_input_tokens": estimate,
         "reported_input_tokens": usage.input_tokens,
@@ -86,7 +88,7 @@ def _billed(step: Step, charge: Charge, window: int | None) -> dict[str, Any]:
         "cost_usd": charge.usd,
         "stated_cost_usd": reply.stated_cost_usd,
         "unpriced": charge.unpriced,
-        "billed_input_tokens": total(*(each.input_tokens for each in reply.passes or (usage,))),
+        "billed_input_tokens": total(*[each.input_tokens for each in reply.passes or (usage,)]),
         "reported_context_tokens": reply.context_tokens,
         "context_window": window,
         "estimated_window_share": _share(estimate, window),
