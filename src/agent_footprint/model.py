@@ -266,9 +266,9 @@ class Logged(NamedTuple):
     is_copy: bool  # there are signs that another log has the original
 
 
-@dataclass(slots=True, frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class ModelCall:
-    """One request to a model and its reply. Whatever its source cannot tell is None."""
+    """One request to a model and its reply. Whatever its source cannot tell is None, and nothing changes it."""
 
     request: Request
     reply: Reply

@@ -102,7 +102,7 @@ class Query:
                 index.put("report", name, stamp, packed(kept), kept.depends_on)
         return kept
 
-    @seldom_collecting()  # around the whole call, so that the profile is gone before the collector next looks
+    @seldom_collecting()
     def _summarised(self, groupings: Sequence[str], progress: ShowProgress) -> _Summarised:
         profile = self.profile(progress=progress)
         from .summary import grouped, summarise

@@ -128,5 +128,5 @@ def _added_by_provider(step: Step) -> int:
     """A step's instructions beyond those of its parts: its response schema, less a history that was summarised."""
     if step.tokens is None:
         return 0
-    piles = (step.context.preamble, step.context.history)
-    return step.tokens[_INSTRUCTIONS] - sum(totals_up_to(pile).by_category[_INSTRUCTIONS] for pile in piles)
+    preamble, history = totals_up_to(step.context.preamble), totals_up_to(step.context.history)
+    return step.tokens[_INSTRUCTIONS] - preamble.by_category[_INSTRUCTIONS] - history.by_category[_INSTRUCTIONS]

@@ -4,6 +4,7 @@ A request sends only the end of its context, and its cache holds only the start.
 span, for that span and all below it, and one pass hands the amounts down. The cost is linear in steps and spans.
 """
 
+from array import array
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,15 +22,15 @@ class SpanSums:
 
     def __init__(self, session: Session) -> None:
         self._below = [-1 if span.below is None else span.below.number for span in session.spans]
-        self._notes: list[tuple[int, int, float]] = []  # step, span and amount
+        self._notes = array("d")  # step, span and amount, again and again
 
     def add_up_to(self, step: int, top: Span | None, amount: float) -> None:
         if top is not None:
-            self._notes.append((step, top.number, amount))
+            self._notes.extend((step, top.number, amount))
 
     def totals(self, step_weights: np.ndarray) -> np.ndarray:
         """For each span of the session, the sum of the amounts, each times its step's weight."""
-        steps, spans, amounts = np.array(self._notes, float).reshape(-1, 3).T
+        steps, spans, amounts = np.array(self._notes).reshape(-1, 3).T
         weighted = amounts * step_weights[steps.astype(np.int64)]
         sums = [*np.bincount(spans.astype(np.int64), weighted, len(self._below)).tolist(), 0.0]
         for number in reversed(range(len(self._below))):
@@ -40,10 +41,12 @@ class SpanSums:
 def times_sent(session: Session, steps: Sequence[Step]) -> np.ndarray:
     """For each span of a history, the requests that sent it. The others left it to the server."""
     sums = SpanSums(session)
-    for index, step, _, history in _with_piles(session, steps):
+    for index, step in enumerate(steps):
         sums.add_up_to(index, step.context.history, 1)
-        if inherited := min(step.context.inherited, len(history)):
-            sums.add_up_to(index, history[inherited - 1], -1)
+    if any(step.context.inherited for step in steps):
+        for index, step, _, history in _with_piles(session, steps):
+            if inherited := min(step.context.inherited, len(history)):
+                sums.add_up_to(index, history[inherited - 1], -1)
     return sums.totals(np.ones(len(steps))).round().astype(np.int64)
 
 

@@ -4,7 +4,6 @@ Steps are laid on one timeline, conversation after conversation, so that a span 
 over the requests that held a span is then the difference of two running sums.
 """
 
-import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -39,9 +38,11 @@ class Timeline:
 
     def range_of(self, span: Span, conversation: str) -> tuple[int, int]:
         """Empty where none of these steps held it."""
-        return self._place(conversation, span.first), self._place(conversation, span.end or math.inf)
+        start, ordinals = self._starts[conversation], self._ordinals[conversation]
+        end = len(ordinals) if span.end is None else bisect_left(ordinals, span.end)
+        return start + bisect_left(ordinals, span.first), start + end
 
-    def _place(self, conversation: str, ordinal: float) -> int:
+    def _place(self, conversation: str, ordinal: int) -> int:
         """Of the first step from that ordinal on."""
         return self._starts[conversation] + bisect_left(self._ordinals[conversation], ordinal)
 

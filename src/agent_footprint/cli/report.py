@@ -36,6 +36,7 @@ def command(
     """
     from ..analysis.query import query_of
     from ..render.console import new_console
+    from ..session.memory import kept_until_exit
 
     if include_text and not html:
         raise click.UsageError("--include-text goes with --html")
@@ -50,7 +51,8 @@ def command(
     if len(captures) == 1 and not html and _print_matrix(captures[0], as_json):
         return
     query = query_of(captures or None, prices, selection, say)
-    summary = _with_html(query, by, html, include_text) if html else query.summary(by, show_progress)
+    with kept_until_exit():
+        summary = _with_html(query, by, html, include_text) if html else query.summary(by, show_progress)
     warn(summary["warnings"])
     if html:
         say(f"wrote {html}")

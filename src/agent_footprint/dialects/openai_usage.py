@@ -53,8 +53,11 @@ def read_usage(usage: Json) -> Usage:
 
 def _figure(*spellings: Any) -> int | None:
     """The first count above zero, because a server may leave a zero under the names that it does not use."""
-    counts = [as_count(value) for value in spellings if value is not None]
-    return next((count for count in counts if count), 0 if 0 in counts else None)
+    figure = None
+    for value in spellings:
+        if value is not None and (count := as_count(value)) is not None:
+            figure = figure or count
+    return figure
 
 
 def _reconciled(usage: Usage, stated_total: int | None) -> Usage:

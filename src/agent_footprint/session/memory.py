@@ -17,3 +17,11 @@ def seldom_collecting() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
+
+
+@contextmanager
+def kept_until_exit() -> Iterator[None]:
+    """For a command that ends soon after this block. Freeing a large session object by object takes seconds."""
+    with seldom_collecting():
+        yield
+        gc.freeze()

@@ -99,6 +99,8 @@ class Pile:
 
     def change_to(self, base: Span | None, parts: list[Part], ordinal: int, *, anew: bool = False) -> list[Span]:
         """Hold the parts up to `base`, and then `parts`. Returns the spans that enter; with `anew`, that is all."""
+        if not (parts or self.spans or base):
+            return []
         missing = []
         while base is not None and (anew or not self._holds(base)):
             missing.append(base.part)
@@ -109,7 +111,8 @@ class Pile:
         same = 0 if anew else equal_start(self.parts[start:], parts)
         if start + same < len(self.spans):
             self._cut_to(start + same, ordinal)
-        return [self._push(part, ordinal) for part in parts[same:]]
+        self._push(parts[same:], ordinal)
+        return self.spans[start + same :]
 
     def _holds(self, span: Span) -> bool:
         return span.position < len(self.spans) and self.spans[span.position] is span
@@ -121,13 +124,14 @@ class Pile:
                 self.loaded -= Counter(span.part.loads)
         del self.spans[length:], self.parts[length:]
 
-    def _push(self, part: Part, ordinal: int) -> Span:
-        span = Span(part, self.top, len(self.spans), ordinal)
-        self.spans.append(span)
-        self.parts.append(part)
-        if part.loads:
-            self.loaded.update(part.loads)
-        return span
+    def _push(self, parts: list[Part], ordinal: int) -> None:
+        top = self.top
+        for position, part in enumerate(parts, len(self.spans)):
+            top = Span(part, top, position, ordinal)
+            self.spans.append(top)
+            if part.loads:
+                self.loaded.update(part.loads)
+        self.parts += parts
 
 
 def equal_start[T](one: list[T], other: list[T]) -> int:

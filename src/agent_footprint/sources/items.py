@@ -52,19 +52,22 @@ class Items:
 
     def convert(self, value: Any, field_name: str, speaker: Speaker, *, size: int, identity: bytes | None) -> Item:
         """`field_name` is empty for an item of the history. With an `identity`, the result is remembered."""
-        found, tools_size = _parts(value, field_name, speaker.dialect)
-        parts = self.finish(build.fit(found, size), speaker)
+        parts = self.parts_of(value, field_name, speaker, size)
         sizes = list(NOTHING)
         for part in parts:
             sizes[CATEGORY_INDEX[part.category]] += part.size
         if not parts:
             sizes[CATEGORY_INDEX["other"]] = size
-        item = Item(tuple(parts), tuple(sizes), tools_size)
+        item = Item(tuple(parts), tuple(sizes), _tools_size(value, field_name, speaker.dialect, parts))
         if identity:
             self._remembered[identity, field_name, speaker] = item
             if len(self._remembered) > _REMEMBERED_ITEMS:
                 self._remembered.popitem(last=False)
         return item
+
+    def parts_of(self, value: Any, field_name: str, speaker: Speaker, size: int) -> list[Part]:
+        """The same without the sums of bytes, which only a request on the wire has."""
+        return self.finish(build.fit(_parts(value, field_name, speaker.dialect), size), speaker)
 
     def finish(self, found: Sequence[Part], speaker: Speaker) -> list[Part]:
         """Each part and then what it nests, with what the client's habits tell, and with an id for its content."""
@@ -75,7 +78,7 @@ class Items:
             found = [build.with_detail(part, speaker.media_detail) for part in found]
         finished = []
         for part in found:
-            nested = tuple([self._finished(inner, (), speaker) for inner in part.nested])
+            nested = part.nested and tuple(self._finished(inner, (), speaker) for inner in part.nested)
             finished.append(self._finished(part, nested, speaker))
             finished += nested
         return finished
@@ -97,22 +100,23 @@ def _content_id(part: Part, content: Content) -> bytes:
     return digest(part.key.hex(), rest, nonce, *[inner.key.hex() for inner in part.nested])
 
 
-def _parts(value: Any, field_name: str, dialect: Dialect) -> tuple[list[Part], int]:
-    """The parts of a value, and the size of the tool definitions in it."""
+def _parts(value: Any, field_name: str, dialect: Dialect) -> list[Part]:
     if value is None:
-        return [], 0
+        return []
     if field_name in dialect.tool_fields:
         tools = as_objects(value if isinstance(value, list) else [value])
         check_parts(len(tools))
-        return [part for tool in tools for part in dialect.definitions(tool)], json_size(value)
+        return [part for tool in tools for part in dialect.definitions(tool)]
     if field_name:
-        return dialect.instructions(value) if value else [], 0
+        return dialect.instructions(value) if value else []
     if isinstance(value, str):
-        return build.message("user", [build.text_part("user", value)]), 0
-    if not isinstance(value, dict):
-        return [build.other_part(value)], 0
-    found = dialect.item(value)
-    defined = [part for outer in found for part in (outer, *outer.nested) if part.category == "tool_definitions"]
-    if not defined:
-        return found, 0
-    return found, json_size(value["tools"]) if "tools" in value else sum(part.value_size for part in defined)
+        return build.message("user", [build.text_part("user", value)])
+    return dialect.item(value) if isinstance(value, dict) else [build.other_part(value)]
+
+
+def _tools_size(value: Any, field_name: str, dialect: Dialect, parts: list[Part]) -> int:
+    """Of the tool definitions in a value."""
+    if field_name:
+        return json_size(value) if field_name in dialect.tool_fields and value is not None else 0
+    sizes = [part.value_size for part in parts if part.category == "tool_definitions"]
+    return json_size(value["tools"]) if sizes and isinstance(value, dict) and "tools" in value else sum(sizes)

@@ -128,8 +128,7 @@ class CallBuilder:
     def _convert(self, item: LogItem, field_name: str) -> _Converted:
         self._contents.clear()
         try:
-            size = _size(item.value)
-            parts = self._items.convert(item.value, field_name, self._speaker, size=size, identity=None).parts
+            parts = tuple(self._items.parts_of(item.value, field_name, self._speaker, _size(item.value)))
         except (Unreadable, RecursionError):
             self._reader.files.warn("a message is too large or too deeply nested to be read")
             return _Converted((), [], set())

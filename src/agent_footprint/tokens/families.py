@@ -59,7 +59,7 @@ class Family:
     name: str = field(default="", compare=False)  # the same in every process, as the key of what was measured
 
     def sealed_tokens(self, size: int) -> int:
-        return max(0, round((size - self.sealed_envelope) * self.sealed_rate / 1000))
+        return round((size - self.sealed_envelope) * self.sealed_rate / 1000) if size > self.sealed_envelope else 0
 
     def reads_earlier_reasoning(self, options: Options) -> bool:
         return options.keeps_reasoning or (self.keeps_reasoning and not options.drops_reasoning)

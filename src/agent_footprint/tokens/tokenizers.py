@@ -8,7 +8,7 @@ come. Gemini's are empirical: the script has no reference for them.
 
 import string
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from .counting import count
 
@@ -41,7 +41,7 @@ def byte_classes(text: str) -> bytes:
     return text.encode(errors="replace").translate(_CLASSES)
 
 
-@dataclass(slots=True, frozen=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Tokenizer:
     """The weights that turn a text's o200k_base count into another vendor's."""
 
@@ -51,14 +51,18 @@ class Tokenizer:
     def count(self, text: str) -> int:
         return _count_name(self, text) if len(text) <= _NAME_LENGTH else self._count(text)
 
+    @cached_property
+    def _ascii_weights(self) -> dict[bytes, float]:
+        """Each weight costs a pass over the text, and about half of them are for other characters."""
+        return {run: weight for run, weight in self.weights.items() if b"w" not in run.lower()}
+
     def _count(self, text: str) -> int:
         tokens = count(text)
         if not tokens or not self.weights:
             return tokens
         classes = byte_classes(text)
-        # Most text lacks some classes, and looking for one byte is far quicker than counting a pair.
-        runs = [run for run in self.weights if run[0] in classes and run[-1] in classes]
-        estimate = self.per_token * tokens + sum([self.weights[run] * classes.count(run) for run in runs])
+        weights = self._ascii_weights if text.isascii() else self.weights
+        estimate = self.per_token * tokens + sum([weight * classes.count(run) for run, weight in weights.items()])
         # The bounds hold text unlike any that the weights were fitted on, such as a long rule of dashes.
         return round(min(max(estimate, 0.75 * tokens), 3 * tokens))
 

@@ -62,7 +62,7 @@ def as_count(value: Any) -> int | None:
 
 def as_time(value: Any) -> float | None:
     """Seconds since 1970, up to the year 2200."""
-    return float(value) if isinstance(value, int | float) and 0 <= value < 7.2e9 else None
+    return float(value) if is_number(value) and 0 <= value < 7.2e9 else None
 
 
 def parsed(text: str | bytes, default: Any = None) -> Any:

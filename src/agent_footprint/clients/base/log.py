@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from ...model import Kind, Outcome
-from ...wire.values import Json, as_time
+from ...wire.values import Json, as_time, is_number
 
 # What a log may lack of a request.
 SYSTEM_PROMPT = "system prompt"
@@ -186,6 +186,6 @@ def stem(path: Path) -> str:
     return path.name.partition(".")[0]
 
 
-def stated_cost(value: object) -> float | None:
+def stated_cost(value: Any) -> float | None:
     """Clients write zero where they know no price."""
-    return float(value) if isinstance(value, int | float) and 0 < value < 1e9 else None
+    return float(value) if is_number(value) and 0 < value < 1e9 else None
