@@ -106,7 +106,7 @@ def _measured(session: Session, steps: Sequence[Step], families: Sequence[Family
             else:
                 wanted.append((span, family))
     counted = recounted(session.extracts, ((span.part, family) for span, family in wanted))
-    return measures | {span.number: counted[family.name, span.part.content_id] for span, family in wanted}
+    return measures | {span.number: counted[family.name][span.part.content_id] for span, family in wanted}
 
 
 def _estimates(

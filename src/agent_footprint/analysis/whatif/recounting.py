@@ -11,7 +11,7 @@ from ...session.extracts import Extract
 from ...session.memory import seldom_collecting
 from ...session.texts import TextStore
 from ...tokens.families import Family
-from ...tokens.meter import Measure, Measures, part_tokens
+from ...tokens.meter import Measure, Measures, add_measures, part_tokens
 
 # Below this, starting the workers takes longer than they save.
 PARALLEL_FROM_PARTS = 5000
@@ -53,9 +53,13 @@ def _recount(task: tuple[list[Extract], _Wanted]) -> Measures:
         contents = TextStore(extracts).contents([part for part, _ in wanted])
         for (part, family), content in zip(wanted, contents, strict=True):
             sealed = family.sealed_tokens(content.opaque_bytes) if part.category == "tool_calls" else 0
-            measures[family.name, part.content_id] = Measure(part_tokens(part, content, family), sealed)
+            measure = Measure(part_tokens(part, content, family), sealed)
+            measures.setdefault(family.name, {})[part.content_id] = measure
     return measures
 
 
 def _joined(results: Iterable[Measures]) -> Measures:
-    return {key: measure for result in results for key, measure in result.items()}
+    measures: Measures = {}
+    for result in results:
+        add_measures(measures, result)
+    return measures
