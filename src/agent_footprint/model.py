@@ -179,6 +179,7 @@ class Request:
     # State on the server.
     continues: str | None = None  # the id of the reply after which the history goes on
     stored: str | None = None  # the name of a stored conversation or prefix that comes before the history
+    names_its_cache: bool = False  # `stored` is an explicit cache, which serves just what was put in it
     inherits_preamble: bool = False  # tools and instructions that it leaves out stay as they were
     is_kept: bool = False  # the server keeps the context, so that a later request can continue it
     polls: str | None = None  # it asks no model anything, and only fetches the reply with this id
@@ -234,6 +235,7 @@ class Reply:
     cancelled: bool = False  # and says that the client asked for the end
     is_pending: bool = False  # the server has taken the request, and works on it in the background
     error: str | None = None  # the provider's own error
+    refuses_to_continue: bool = False  # that error is that the server will not go on from the earlier reply
     usage: Usage | None = None
     passes: tuple[Usage, ...] = ()  # what was billed, where that is not `usage` alone
     context_tokens: int | None = None  # the request's reported size; None where usage sums several passes

@@ -12,6 +12,7 @@ from ..wire.values import Json, as_name, as_object, dig
 from . import billing, caching
 
 _MODEL_IN_PATH = re.compile(r"/models?/([^/]+?)(?::(?:stream)?rawPredict|/invoke[\w-]*)$", re.IGNORECASE)
+_OVERFLOW = re.compile(r"too (?:long|large)|context[ _](?:window|length|limit)|too many tokens", re.IGNORECASE)
 _NO_FIGURES = Usage()
 
 
@@ -72,6 +73,10 @@ class Dialect(ABC):
 
     @abstractmethod
     def reply(self, events: Events) -> Reply: ...
+
+    def refuses_to_continue(self, error: str, status: int | None) -> bool:
+        """For a request that continues an earlier reply: whether this error says that the server lacks that one."""
+        return not _OVERFLOW.search(error) and ("not found" in error or status in (400, 404))
 
     @abstractmethod
     def usage(self, usage: Json) -> Usage:

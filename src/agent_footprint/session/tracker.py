@@ -1,6 +1,5 @@
 """The one place that decides a model call's conversation, ordinal, context and first sightings, live and offline."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,7 +12,6 @@ from .tool_call import ToolCall
 # A live tracker keeps only the replies that a client is likely to continue from.
 _LIVE_REPLIES = 8
 _NO_CONTEXT = Context()
-_OVERFLOW = re.compile(r"too (?:long|large)|context[ _](?:window|length|limit)|too many tokens", re.IGNORECASE)
 
 
 @dataclass(slots=True, eq=False)
@@ -92,7 +90,7 @@ class Tracker:
         view = self._server.view(request, reply, history, continues)
         if request.extends:
             view = _with_kept_history(view, request, conversation)
-        step.has_context = not (request.problem or _was_not_continued(call))
+        step.has_context = not (request.problem or reply.refuses_to_continue)
         if not step.has_context:
             view = view._replace(gap=reply.id)  # for a request that continues this one
         else:
@@ -130,13 +128,6 @@ class Tracker:
         if self._replied_in.get(reply_id) is owner:
             del self._replied_in[reply_id]
             self._server.forget_reply(reply_id)
-
-
-def _was_not_continued(call: ModelCall) -> bool:
-    """Whether the server refused to go on from an earlier reply. No model read such a request, nor its history."""
-    if not (call.request.continues and call.reply.error) or _OVERFLOW.search(call.reply.error):
-        return False
-    return "not found" in call.reply.error or (call.http is not None and call.http.status in (400, 404))
 
 
 def _with_kept_history(view: View, request: Request, conversation: Conversation) -> View:

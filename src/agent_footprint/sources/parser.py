@@ -107,6 +107,9 @@ class Parser:
             self._on_sockets.append((reply.id, request))
         if (exchange.status or 0) >= 300:  # whatever the body is, even a gateway's HTML
             reply.error, reply.problem = reply.error or f"HTTP {exchange.status}", None
+        if request.continues and reply.error:
+            dialect = dialects.by_name(request.dialect)
+            reply.refuses_to_continue = dialect.refuses_to_continue(reply.error, exchange.status)
         return reply
 
     def _reply(self, exchange: Exchange, request: Request) -> Reply:

@@ -71,7 +71,8 @@ def _next_use(step: Step, caches: _Caches) -> CacheUse:
         use.reuse = Reuse(entry, step)
     if step.baseline:
         _compare(use, step, step.baseline, cache)
-    if cache_rules(step.call.model) and not _names_its_cache(step):
+    # The rules are those of an implicit cache.
+    if cache_rules(step.call.model) and not step.request.names_its_cache:
         use.expected_tokens = use.reuse.expected_tokens() if use.reuse else _expected_from_others(step, caches)
 
     # A request for a summary is a detour, and the next turn does not build on it.
@@ -82,11 +83,6 @@ def _next_use(step: Step, caches: _Caches) -> CacheUse:
     if step.kind == "turn" and not step.was_refused:
         cache.compacted = False
     return use
-
-
-def _names_its_cache(step: Step) -> bool:
-    """Gemini's explicit cache serves just what was put in it, and the rules are those of the implicit one."""
-    return step.request.dialect == "gemini" and bool(step.request.stored)
 
 
 def _start_of(step: Step) -> tuple[str | None, bytes] | None:
@@ -118,7 +114,7 @@ def _compare(use: CacheUse, step: Step, baseline: Step, cache: _ConversationCach
     use.extends = difference.intact and same_model
     use.prefix_tokens = difference.kept_tokens if same_model else 0
     use.prefix_share = use.prefix_tokens / before if before else 1.0
-    if step.was_refused or _names_its_cache(step):
+    if step.was_refused or step.request.names_its_cache:
         return
 
     usage = step.reply.usage

@@ -47,6 +47,7 @@ class Gemini(Dialect):
         request.streamed = path.endswith(":streamGenerateContent")
         settings = camel(settings)
         request.stored = as_name(settings.get("cachedContent"))
+        request.names_its_cache = bool(request.stored)
         config = camel(settings.get("generationConfig"))
         named = {
             "tool_choice": settings.get("toolConfig"),
