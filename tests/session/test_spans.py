@@ -64,7 +64,8 @@ def test_sums_over_spans_equal_sums_over_every_request(requests, cached):
             for span in spans:
                 read = min(max(left, 0), span.measure.tokens)
                 left -= span.measure.tokens
-                if (span.call and span.call.tool == row.tool) or (span.part.tool == row.tool and not span.part.call_id):
+                owner = span.call.tool if span.part.category == "tool_outputs" else span.part.tool
+                if owner == row.tool and span.part.category != "tool_calls":
                     paid = read * charge.rates.cache_read + (span.measure.tokens - read) * charge.uncached_rate
                     usd += paid * seen / step.estimate
         assert row.cost_usd == pytest.approx(usd)
