@@ -166,14 +166,16 @@ def test_a_context_that_ends_soon_after_it_grew_is_not_worth_a_summary(tmp_path)
 
 
 def test_a_miss_that_the_user_cannot_mend_is_no_finding(tmp_path):
-    run = billed(tmp_path, CLAUDE.but(misses=(2,), late_tools=()))
+    run = billed(tmp_path, CLAUDE.but(misses=(2,)))
     assert column(run.requests, "cache_break")[2] == "provider"
     assert run.findings.empty
 
 
-@pytest.mark.parametrize(("late", "expected"), [("mcp__late__a", True), ("Monitor", False)])
+@pytest.mark.parametrize(
+    ("late", "expected"), [(("mcp__late__a", "ListMcpResourcesTool"), True), (("Monitor",), False)]
+)
 def test_only_a_servers_tools_are_the_users_to_keep_stable(tmp_path, late, expected):
-    run = billed(tmp_path, CLAUDE.but(tools=("Bash",), late_tools=(late,)))
+    run = billed(tmp_path, CLAUDE.but(tools=("Bash",), late_tools=late))
     assert ("cache_break" in kinds(run)) is expected
 
 

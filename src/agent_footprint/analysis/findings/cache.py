@@ -155,14 +155,14 @@ def _remedy(step: Step, use: CacheUse) -> str | None:
 
 
 def _concerns_a_server(use: CacheUse) -> bool:
-    """Whether the client's own tools stayed as they were."""
+    """Whether a server's tools changed. The client may add some of its own along with them."""
     if use.reuse is None:
         return False
     before, after = (
-        [span.part.key for span in spans if span.part.category == "tool_definitions" and span.part.origin != "mcp"]
+        [span.part.key for span in spans if span.part.category == "tool_definitions" and span.part.origin == "mcp"]
         for spans in use.reuse.difference.first_change
     )
-    return before == after
+    return before != after
 
 
 def _when(claims: Claims, indexes: list[int]) -> str:
@@ -185,9 +185,7 @@ def _pauses(claims: Claims, indexes: list[int]) -> str:
     pauses = f"a pause of {longest}" if len(indexes) == 1 else f"pauses of {shortest} to {longest}"
     if len(indexes) > 1 and shortest == longest:
         pauses = f"pauses of {longest}"
-    message = (
-        f"The prompt cache, which lasts {lifetime // 60} minutes, expired {_when(claims, indexes)}, after {pauses}."
-    )
+    message = f"The prompt cache, which usually lasts {lifetime // 60} minutes, expired {_when(claims, indexes)}, after {pauses}."
     hour = claims.hour_saves.get(indexes[0])
     if lifetime < ONE_HOUR and idle.min() <= ONE_HOUR and hour and hour.usd is not None and hour.usd < 0:
         return f"{message} Buying it for an hour does not pay: that would have cost {dollars(-hour.usd)} more in all."
