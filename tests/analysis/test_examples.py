@@ -11,8 +11,11 @@ from nbclient import NotebookClient
 FOLDER = Path(__file__).parents[2] / "analysis"
 EXPECTED = {
     "cache_breaks.py": "broke the cached prefix",
+    "compare_changes.py": "outputs masked",
     "context_growth.py": "tool_outputs",
+    "costliest_conversations.py": "codex",
     "heaviest_calls.py": "get_log",
+    "instruction_sources.py": "skills",
     "server_costs.py": "calendar",
 }
 
@@ -29,6 +32,6 @@ def test_the_notebook_runs_from_top_to_bottom(monkeypatch, tmp_path):
     notebook = nbformat.read(FOLDER / "explore.ipynb", as_version=4)
     NotebookClient(notebook, resources={"metadata": {"path": FOLDER}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
-    assert sum("image/png" in output.get("data", ()) for output in outputs) == 2
+    assert sum("image/png" in output.get("data", ()) for output in outputs) == 4
     assert any("What to change" in output.get("data", {}).get("text/html", "") for output in outputs)
-    assert "truncated_output, get_log" in outputs[-1].text
+    assert "unused_server, calendar (lossless)" in outputs[-1].text

@@ -1,0 +1,132 @@
+"""Advice to remove a tool, a server or a skill is safe, and rests on evidence."""
+
+import json
+
+import pytest
+
+from agent_footprint import load
+from tests.support import session_logs
+from tests.support.synthetic import answer, ask, call, column, flow, prose, run_of, session, tool, user, write
+
+CLAUDE, CODEX, OPENCODE = ({"user-agent": name} for name in ("claude-cli/2", "codex", "opencode/1"))
+
+
+def offering(offered, called=("Read",), turns=10, headers=CLAUDE, prompt="go"):
+    tools = [tool(name, prose(120)) for name in offered]
+    results = [(name, "ok") for name in called]
+    return session(results, tools=tools, idle_turns=turns - len(called) - 1, headers=headers, prompt=prompt)
+
+
+def removals(run):
+    return run.findings[run.findings.kind.str.match("unused|large_skill_list")]
+
+
+@pytest.mark.parametrize(
+    ("headers", "names"),
+    [
+        (CLAUDE, ["Bash", "Edit", "Write", "Glob", "Grep", "Agent", "Skill", "ToolSearch", "NewerThanOurList"]),
+        (CODEX, ["exec_command", "write_stdin", "apply_patch", "shell"]),
+        (OPENCODE, ["bash", "edit", "write", "glob", "grep"]),
+        ({}, ["bash", "attempt_completion"]),
+        ({}, ["execute_command", "write_to_file"]),
+    ],
+)
+def test_a_core_tool_is_never_advised_away(tmp_path, headers, names):
+    assert removals(run_of(tmp_path, *offering(names, turns=30, headers=headers))).empty
+
+
+def test_optional_built_in_tools_are_named_with_their_setting_and_priced_like_whatif(tmp_path):
+    run = run_of(tmp_path, *offering(["Bash", "Workflow", "Monitor"], turns=5))
+    (finding,) = removals(run).itertuples()
+    assert (finding.kind, finding.basis) == ("unused_built_in", "lossless")
+    assert "in 5 requests of 1 conversation: Workflow" in finding.message
+    assert "Check that your other work" in finding.message
+    assert '`{"permissions": {"deny": ["Monitor", "Workflow"]}}` to ~/.claude/settings.json' in finding.remedy
+    assert finding.wasted_tokens == run.whatif(without=["Workflow", "Monitor"]).saved_tokens
+
+
+@pytest.mark.parametrize("called", ["CronList", "Agent"])
+def test_tools_that_work_with_one_in_use_stay(tmp_path, called):
+    idle = {"CronList": "CronCreate", "Agent": "SendMessage"}[called]
+    assert removals(run_of(tmp_path, *offering([idle, called], [called]))).empty
+    assert column(removals(run_of(tmp_path, *offering([idle]))), "subject") == [idle]
+
+
+@pytest.mark.parametrize("name", ["Workflow", "mcp__idle__a"])
+@pytest.mark.parametrize(
+    ("turns", "words", "is_found"), [(4, 1, False), (5, 1, True), (9, 2000, False), (10, 2000, True)]
+)
+def test_the_less_is_at_stake_the_more_requests_it_takes(tmp_path, name, turns, words, is_found):
+    run = run_of(tmp_path, *offering([name], turns=turns, prompt=prose(words)))
+    assert len(removals(run)) == is_found
+
+
+def test_a_call_in_a_conversation_that_is_filtered_out_still_counts(tmp_path):
+    idle = offering(["mcp__shop__buy"], headers=CODEX | {"thread-id": "idle"})
+    busy = offering(["mcp__shop__buy"], ["mcp__shop__buy"], headers=CODEX | {"thread-id": "busy"}, prompt="buy")
+    assert len(removals(run_of(tmp_path, *idle))) == 1
+    assert removals(load(write(tmp_path / "both.flow", idle + busy), conversation="idle")).empty
+
+
+def test_a_server_whose_resources_may_have_been_read_stays(tmp_path):
+    run = run_of(tmp_path, *offering(["mcp__wiki__a"], ["read_mcp_resource"], headers=CODEX))
+    assert "unused_server" not in set(run.findings.kind)
+
+
+def claude_log(path, *calls):
+    records = session_logs.ClaudeRecords()
+    records.user("go")
+    names = [f"mcp__mail__tool_number_{n}" for n in range(40)]
+    records.add("attachment", attachment={"type": "deferred_tools_delta", "addedLines": names})
+    for n, name in enumerate([*calls, *["Bash"] * 10]):
+        records.reply(f"reply-{n}", session_logs.tool_use(f"call-{n}") | {"name": name}, 1000 + 100 * n)
+        records.result(f"call-{n}", "ok")
+    return load(session_logs.write(path, records))
+
+
+def test_a_log_gives_advice_only_on_what_it_shows(tmp_path):
+    run = claude_log(tmp_path / "log.jsonl")
+    (finding,) = removals(run).itertuples()
+    assert (finding.kind, finding.subject) == ("unused_server", "mail")
+    names = run.instructions.set_index("name").carried_tokens["deferred tools of mail"]
+    assert run.whatif(without="mail").saved_tokens == finding.wasted_tokens > 0.9 * names
+
+
+@pytest.mark.parametrize("name", ["mcp__mail__tool_number_1", "Agent"])
+def test_a_server_stays_if_it_was_called_or_a_sub_agents_log_is_missing(tmp_path, name):
+    assert removals(claude_log(tmp_path / "log.jsonl", name)).empty
+
+
+def skill_findings(tmp_path, listing, headers, first_call):
+    flows = [flow(ask(user("go"), instructions=listing), answer(first_call), headers=headers)]
+    flows += [
+        flow(ask(user("go"), *[user("more")] * n, instructions=listing), answer(), headers=headers)
+        for n in range(1, 11)
+    ]
+    return removals(run_of(tmp_path, *flows))
+
+
+def test_a_skill_whose_file_was_read_stays(tmp_path):
+    entries = "".join(f"- {name}: {prose(600)} (file: /skills/{name}/SKILL.md)\n" for name in ("pdf", "maps"))
+    read = call("c", "exec_command", json.dumps({"cmd": "cat /skills/pdf/SKILL.md"}))
+    (finding,) = skill_findings(
+        tmp_path, f"<skills_instructions>\n{entries}</skills_instructions>", CODEX, read
+    ).itertuples()
+    assert finding.basis == "tradeoff"
+    assert finding.remedy.endswith('for each of `name = "maps"`.')
+
+
+@pytest.mark.parametrize(("more", "hidden"), [("", ["maps"]), ("- cut-to-its-name\n", [])])
+def test_only_skills_that_claude_can_hide_and_only_where_that_frees_room(tmp_path, more, hidden):
+    entries = "".join(f"- {name}: {prose(400)}\n" for name in ("pdf", "maps", "plugin:skill"))
+    listing = f"The following skills are available for use with the Skill tool:\n\n{more}{entries}"
+    found = skill_findings(tmp_path, listing, CLAUDE, call("c", "Skill", '{"skill":"pdf"}'))
+    assert [name for remedy in found.remedy for name in json.loads(remedy.split("`")[1])["skillOverrides"]] == hidden
+
+
+@pytest.mark.parametrize(("words", "turns", "is_found"), [(2000, 5, True), (2000, 4, False), (750, 5, False)])
+def test_a_large_memory_file_is_a_tradeoff(tmp_path, words, turns, is_found):
+    prompt = f"# AGENTS.md instructions for /srv/app\n\n{prose(words)}"
+    run = run_of(tmp_path, *offering([], turns=turns, headers=CODEX, prompt=prompt))
+    expected = [["large_memory", "tradeoff", "/srv/app/AGENTS.md", (run.instructions.tokens[0] - 2000) * turns]]
+    assert run.findings[["kind", "basis", "subject", "wasted_tokens"]].values.tolist() == (expected if is_found else [])
