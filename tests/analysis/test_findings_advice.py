@@ -152,6 +152,7 @@ def test_a_long_context_says_where_compacting_or_clearing_would_have_paid(tmp_pa
     long, stale = only(run, "long_context"), only(run, "stale_context")
     assert (long.basis, stale.basis) == ("tradeoff", "tradeoff")
     assert "(at request 2)" in long.message
+    assert '"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "133000"' in long.remedy
     assert counted_rows(run, long, "request_ordinal") == list(range(2, 22))
     assert long.saving.usd == pytest.approx(run.whatif(compact_at=100_000).saved_usd)
 

@@ -185,7 +185,8 @@ def _pauses(claims: Claims, indexes: list[int]) -> str:
     pauses = f"a pause of {longest}" if len(indexes) == 1 else f"pauses of {shortest} to {longest}"
     if len(indexes) > 1 and shortest == longest:
         pauses = f"pauses of {longest}"
-    message = f"The prompt cache, which usually lasts {lifetime // 60} minutes, expired {_when(claims, indexes)}, after {pauses}."
+    when = _when(claims, indexes)
+    message = f"The prompt cache, which usually lasts {lifetime // 60} minutes, expired {when}, after {pauses}."
     hour = claims.hour_saves.get(indexes[0])
     if lifetime < ONE_HOUR and idle.min() <= ONE_HOUR and hour and hour.usd is not None and hour.usd < 0:
         return f"{message} Buying it for an hour does not pay: that would have cost {dollars(-hour.usd)} more in all."

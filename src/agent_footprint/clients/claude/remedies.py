@@ -17,6 +17,7 @@ from ..base.remedies import (
 
 _SETTINGS = "~/.claude/settings.json"
 _SMALLEST_WINDOW = 100_000
+_COMPACTION_BUFFER = 33_000  # it compacts this far below its window, as `/context` shows
 # An output over its limit goes to a file. The model gets the first 2 KB of a command's, and a notice for a server's.
 _PREVIEW_CHARACTERS = 2300
 _NOTICE_TOKENS = 400
@@ -78,9 +79,10 @@ class ClaudeRemedies(Remedies):
         return None
 
     def compact_at(self, tokens: int, window: int | None = None) -> str | None:
-        if tokens < _SMALLEST_WINDOW:
+        if tokens + _COMPACTION_BUFFER < _SMALLEST_WINDOW:
             return f"Type `/compact` when the context reaches {tokens:,} tokens."
-        return add_json(_SETTINGS, {"env": {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": str(tokens)}})
+        setting = add_json(_SETTINGS, {"env": {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": str(tokens + _COMPACTION_BUFFER)}})
+        return f"{setting} Claude Code compacts {_COMPACTION_BUFFER:,} tokens below that."
 
     def clear_context(self) -> str:
         return "Type `/clear` before each new task."
