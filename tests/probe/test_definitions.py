@@ -61,6 +61,10 @@ def test_a_schema_that_is_used_and_dropped_loses_parameters_descriptions_and_key
     ]
 
 
+def test_a_constant_that_becomes_a_choice_of_one_is_kept():
+    assert losses({"const": "book"}, OfferedTool("find", schema={"enum": ["book"]})) == []
+
+
 def test_parameters_are_found_in_a_typescript_declaration():
     schema = {"type": "object", "properties": {name: {} for name in ("by[author]", "$top", "year", "ear")}}
     shown = OfferedTool("find", description='find(args: { $top?: number; "by[author]"?: string; year: number; })')

@@ -2,7 +2,9 @@
 
 import json
 import sys
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -90,6 +92,20 @@ def test_a_tool_that_a_call_adds_is_looked_up_at_its_turn_even_if_the_request_is
     desk.list(["sign_in", "my_loans"])
     assert desk.ask("sign_in").name == LOOK_AGAIN.name
     assert desk.ask("sign_in", "my_loans").name == "mcp__lib__my_loans"
+
+
+def test_a_change_that_is_told_after_the_result_is_waited_for(monkeypatch):
+    desk = Desk(["sign_in"], ["sign_in", "my_loans"])
+    desk.ask("sign_in")
+    desk.serve("sign_in")
+
+    def change_meanwhile(seconds):
+        desk.transcript.tools_changed_at = len(desk.transcript.rpcs)
+        desk.list(["sign_in", "my_loans"])
+
+    monkeypatch.setattr(script_module, "_RELIST_SECONDS", 60)
+    monkeypatch.setattr(script_module, "time", SimpleNamespace(monotonic=time.monotonic, sleep=change_meanwhile))
+    assert desk.ask("sign_in").name == LOOK_AGAIN.name
 
 
 def test_a_tool_that_is_withdrawn_before_the_first_request_is_no_loss():

@@ -86,6 +86,8 @@ def _dropped_fields(tool: Json, shown: OfferedTool, part: Part | None) -> list[s
 
 def _dropped_keywords(schema: Any, shown: OfferedTool) -> list[str]:
     kept = _IN_TYPESCRIPT if shown.schema is None else {word for node in _nodes(shown.schema) for word in node}
+    if "enum" in kept:
+        kept = kept | {"const"}  # Codex writes a constant as a choice of one
     declared = {word for node in _nodes(schema) for word, value in node.items() if value not in ([], {})}
     return [f"inputSchema.{word}" for word in sorted(declared - kept - {"description"})]
 

@@ -1,11 +1,15 @@
-"""All that one run lost on the way to the model, apart from what its results lost."""
+"""All that one run lost on the way to the model."""
 
 from collections.abc import Iterator, Mapping
 
+from ..clients import habits
 from ..formats.probe_losses import Loss
-from ..formats.probe_report import Row
+from ..formats.probe_report import Projection, Row
+from ..wire.values import as_object, dig
 from .absences import absences, declared_twice, unlisted
-from .execution import RunArtifacts
+from .execution import Job, RunArtifacts, hide_secrets
+from .problems import one_line
+from .transcript import RpcCall
 
 
 def of_servers(row: Row, evidence: RunArtifacts, left_out: Mapping[str, str]) -> Iterator[Loss]:
@@ -33,3 +37,28 @@ def of_servers(row: Row, evidence: RunArtifacts, left_out: Mapping[str, str]) ->
             yield Loss(
                 rule="cut_instructions", server=text.server, lost_bytes=text.declared_bytes - text.projected_bytes
             )
+
+
+def of_call(rpc: RpcCall, projection: Projection, reason: str | None) -> Iterator[Loss]:
+    yield from projection.losses(reason)
+    if rpc.lacks_capability:
+        yield Loss(
+            rule="missing_capability",
+            server=projection.server,
+            tool=projection.tool,
+            call_ordinal=projection.call_ordinal,
+            detail=", ".join(as_object(dig(rpc.error, "data", "requiredCapabilities"))) or None,
+            unavoidable=True,
+        )
+
+
+def reason_for(projection: Projection, output: str, job: Job) -> str | None:
+    """The client's own words on a result that it rejected or cut."""
+    if projection.rejected:
+        words = job.launcher.rejection(output)
+    elif projection.truncated:
+        markers = (pattern.search(output) for _, pattern in habits.by_name(job.launcher.name).cut_markers)
+        words = next((marker[0] for marker in markers if marker), "")
+    else:
+        return None
+    return one_line(hide_secrets(words, job.servers)) or None

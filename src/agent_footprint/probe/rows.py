@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..clients import habits
-from ..formats.probe_losses import RULE_WORDS, Loss
-from ..formats.probe_report import OutputSizes, Projection, RequestSizes, Row, ServerTarget
+from ..formats.probe_losses import RULE_WORDS
+from ..formats.probe_report import OutputSizes, RequestSizes, Row, ServerTarget
 from ..session.spans import Span, spans_up_to
 from ..session.tracker import Step
 from ..wire.sizes import compact, json_size
-from ..wire.values import as_object, dig
 from . import additions, checks, definitions, losses
-from .execution import Job, RunArtifacts, hide_secrets
+from .execution import Job, RunArtifacts
 from .matching import escaped, escapings
 from .names import DeclaredTool
 from .observed import Observed, audit_of
-from .problems import Problem, one_line
+from .problems import Problem
 from .projection import equal_representations, project, representation_count
 from .script import served
 from .transcript import RpcCall
@@ -96,34 +94,9 @@ def _add_calls(row: Row, job: Job, evidence: RunArtifacts, observed: Observed) -
             row.target_output = output
         structured_first = job.launcher.keeps_structured(rpc.result.get("isError") is True)
         row.projections.append(projection := project(rpc, arrival, observed.count, structured_first=structured_first))
-        reason = _reason(job, projection, arrival.text)
-        row.losses += projection.losses(reason)
-        if rpc.lacks_capability:
-            row.losses.append(_missing_capability(rpc, projection))
+        reason = losses.reason_for(projection, arrival.text, job)
+        row.losses += losses.of_call(rpc, projection, reason)
         yield from checks.unmet(issued.call, rpc, projection, arrival.text, output.marker_hits, reason)
-
-
-def _reason(job: Job, projection: Projection, output: str) -> str | None:
-    """The client's own words on a result that it rejected or cut."""
-    if projection.rejected:
-        words = job.launcher.rejection(output)
-    elif projection.truncated:
-        markers = (pattern.search(output) for _, pattern in habits.by_name(job.launcher.name).cut_markers)
-        words = next((marker[0] for marker in markers if marker), "")
-    else:
-        return None
-    return one_line(hide_secrets(words, job.servers)) or None
-
-
-def _missing_capability(rpc: RpcCall, projection: Projection) -> Loss:
-    return Loss(
-        rule="missing_capability",
-        server=projection.server,
-        tool=projection.tool,
-        call_ordinal=projection.call_ordinal,
-        detail=", ".join(as_object(dig(rpc.error, "data", "requiredCapabilities"))) or None,
-        unavoidable=True,
-    )
 
 
 def _server_target(rpc: RpcCall) -> ServerTarget:

@@ -107,10 +107,20 @@ class ProbeScript:
         while True:
             transcripts = self._transcripts()
             changes = {one.tools_changed_at for one in transcripts if one.has_unlisted_change}
-            if changes <= self._awaited_changes or time.monotonic() > deadline:
+            is_settled = changes <= self._awaited_changes and not self._expects_new_tool(transcripts)
+            if is_settled or time.monotonic() > deadline:
                 self._awaited_changes |= changes
                 return transcripts
             time.sleep(_POLL_SECONDS)
+
+    def _expects_new_tool(self, transcripts: Sequence[Transcript]) -> bool:
+        """A server may tell of a new tool only after it has answered the call that adds it."""
+        if not (self.issued and self.pending):
+            return False
+        call = self.pending[0]
+        servers = _servers_for(call, transcripts)
+        is_listed = any(call.tool.removeprefix(f"{one.server}/") in one.tools for one in servers)
+        return not is_listed and any(one.may_change_tools and not one.has_unlisted_change for one in servers)
 
     def _check_names(self, transcripts: Sequence[Transcript]) -> None:
         """Before the first call, since calls can have effects. Only a call can make a server add a tool."""
