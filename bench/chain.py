@@ -25,11 +25,11 @@ def rows(quick: bool) -> list[Row]:
 
 
 def _write(path: Path, turns: int) -> Path:
-    path.write_text(json.dumps({"log": {"entries": list(map(_entry, range(turns)))}}))
+    path.write_text(json.dumps({"log": {"entries": list(map(har_entry, range(turns)))}}))
     return path
 
 
-def _entry(turn: int) -> dict:
+def har_entry(turn: int) -> dict:
     tool = {
         "type": "function",
         "name": "look_up",

@@ -43,6 +43,13 @@ def write_logs(home: Path, sessions: int) -> int:
     return reported
 
 
+def claude_turns() -> Iterator[list[Json]]:
+    """The records of one endless session, a request at a time."""
+    records = _Writer(random.Random(1), stdlib_source(), 0).claude()
+    yield next(records) + next(records)  # the prompt is no request by itself
+    yield from records
+
+
 class _Writer:
     """One session. Each client's method gives the records of one request at a time."""
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Gets a Chromium for the HTML report's tests: the system's, Debian's, or else Playwright's. $1 is the venv's bin folder.
+# Gets a Chromium for the page's tests: the system's, Debian's, or else Playwright's. $1 is the venv's bin folder.
 set -eu
 
 for name in chromium chromium-browser google-chrome; do

@@ -33,3 +33,12 @@ def own_home(tmp_path_factory, monkeypatch):
 def pytest_make_parametrize_id(val, argname):
     """Bytes stay out of a test's id. They may hold a time stamp, as gzip does, and workers must agree on the ids."""
     return argname if isinstance(val, bytes) else None
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one module only, since Playwright keeps an event loop running in this thread."""
+    from tests.support.browser import chromium
+
+    with chromium() as running:
+        yield running

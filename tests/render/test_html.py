@@ -1,164 +1,184 @@
-"""The HTML report in a real Chromium, with the network off."""
+"""The shareable file: what it holds, and how it behaves in a real Chromium."""
 
-import os
-import shutil
+import json
+import re
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from agent_footprint import load
+from agent_footprint.render.html import shared_file
+from tests.analysis.test_shared_captures import SHARED
+from tests.support.browser import ROOT, SESSION, assert_accessible, cells, link, open_tab, opened, tile
 from tests.support.invoke import footprint
-from tests.support.session_logs import claude_session
+from tests.support.session_logs import ClaudeRecords, claude_session, text, tool_use
 from tests.support.synthetic import answer, ask, flow, prose, said, session, tool, user, write
 
-SESSION = Path(__file__).parents[2] / "captures" / "codex-session.flow.zst"
-MARKUP = "</script><img src=x onerror=alert(1)><b>=1+1</b>{b|x} $data \x1b[2J"
-SHOWN = MARKUP.replace("\x1b", "\\x1b")
+OUTSIDE = SHARED / "captures"
+needs_outside = pytest.mark.skipif(not OUTSIDE.is_dir(), reason="the outside captures are absent")
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        system = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-        program = next(system, playwright.chromium.executable_path)
-        if not Path(program).exists() and not os.environ.get("CI"):
-            pytest.skip("no Chromium: run scripts/install-browser.sh")
-        yield playwright.chromium.launch(executable_path=program)
+def saved(folder, *arguments):
+    path = folder / "report.html"
+    assert footprint("report", *arguments, "--html", path).exit_code == 0
+    return path
+
+
+def answers(path, kind):
+    """Each answer of that kind in the file, with its question's values."""
+    data = re.search(r'id="answers">(.*?)</script>', path.read_text())[1]
+    return [(values, answered) for asked, values, answered in json.loads(data) if asked == kind]
 
 
 @pytest.fixture
 def report(browser, tmp_path):
     @contextmanager
-    def opened(capture, *options, scheme="light"):
-        path, troubles = tmp_path / "report.html", []
-        assert footprint("report", capture, "--html", path, *options).exit_code == 0
-        with browser.new_context(offline=True, color_scheme=scheme) as context:
-            page = context.new_page()
-            page.on("console", lambda message: message.type in ("error", "warning") and troubles.append(message.text))
-            page.on("pageerror", troubles.append)
-            page.on("dialog", troubles.append)
-            page.on("request", lambda request: request.url != path.as_uri() and troubles.append(request.url))
-            page.goto(path.as_uri())
+    def open_report(*arguments):
+        with opened(browser, saved(tmp_path, *arguments).as_uri()) as page:
             yield page
-        assert troubles == []
 
-    return opened
-
-
-def column(page, heading):
-    position = page.locator("#table th").all_inner_texts().index(heading) + 1
-    return page.locator(f"#table tbody td:nth-child({position})").all_inner_texts()
+    return open_report
 
 
-def numbers(page, heading):
-    return [int(cell.replace(",", "")) for cell in column(page, heading)]
+def marked_inputs(folder):
+    """A log and a capture with a marker wherever a user's own words can be, and findings that could quote them."""
+    memory = f"Contents of /srv/MARK-project/MARK-memory/CLAUDE.md (project instructions):\n\nMARK-rules {prose(6000)}"
+    log = ClaudeRecords(session="MARK-session", cwd="/srv/MARK-parent/MARK-project", gitBranch="MARK-branch")
+    log.user([text(f"<system-reminder>\n# claudeMd\n{memory}\n</system-reminder>"), text("MARK-prompt")])
+    for number in range(8):
+        call = tool_use(f"MARK-callid{number}", f"MARK-program MARK-argument {prose(3000)}")
+        log.reply(f"MARK-replyid{number}", call, 30_000 + 20_000 * number)
+        log.result(f"MARK-callid{number}", f"MARK-output {prose(3000)}")
+    log.reply("MARK-replyid", text("MARK-reply"), 200_000)
+    with log.save(folder).open("a") as file:
+        file.write('{"type": "MARK-record"}\nMARK-damage\n')
+
+    headers, history = {"session-id": "MARK-thread/MARK-piece"}, [user(f"MARK-prompt {prose(3000)}")]
+    flows = []
+    for number in range(3):
+        request = ask(*history, instructions=f"MARK-instructions {'x' * number}", tools=[tool("find", "MARK-about")])
+        flows.append(flow(request, answer(said("MARK-reply"), id=f"MARK-replyid{number}"), headers=headers))
+        history += [said("MARK-reply"), user("on")]
+    refused = {"error": {"message": "MARK-error not found"}}
+    flows += [flow(ask(*history), refused, status=500, headers=headers) for _ in range(3)]
+    flows.append(flow(ask(user("on"), previous_response_id="MARK-previous"), refused, status=404, headers=headers))
+    write(folder / "MARK-file.flow", flows)
 
 
-def click_in(page, chart, across, down):
-    box = page.locator(chart).bounding_box()
-    page.locator(chart).click(position={"x": box["width"] * across, "y": box["height"] * down})
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [((), set()), (("--include-text",), {"output", "program", "file", "session", "project"})],
+    ids=["by default", "when asked"],
+)
+def test_no_text_path_project_or_id_is_in_the_file_unless_asked(tmp_path, options, expected):
+    folder = tmp_path / "MARK-folder"
+    folder.mkdir()
+    marked_inputs(folder)
+    path = saved(tmp_path, folder, *options)
+    assert {"cache_break", "retry_storm"} <= {each["finding"]["kind"] for _, each in answers(path, "finding")}
+    assert ["memory" in dict.fromkeys(row[0] for row in each["rows"]) for _, each in answers(path, "table")].count(True)
+    # Claude Code names a log after its session, so the id comes with the files' names.
+    assert set(re.findall(r"MARK-([a-z]+)", path.read_text())) == expected
 
 
-def test_tables_hold_the_run_and_sort_and_filter(report):
-    calls = load(SESSION).calls
-    with report(SESSION) as page:
-        page.get_by_role("tab", name="Calls").click()
-        assert numbers(page, "~Carried tokens") == sorted(calls["carried_tokens"], reverse=True)
-        for descending in (True, False):
-            page.get_by_role("button", name="Bytes").click()
-            assert numbers(page, "Bytes") == sorted(calls["serialized_bytes"], reverse=descending)
-        page.get_by_label("Filter rows").fill("GET_LOG")
-        assert column(page, "Tool") == ["get_log"] * 2
+@needs_outside
+def test_real_captures_keep_their_ids_out_and_have_the_terminal_s_counts_and_maps_that_add_up(tmp_path):
+    path, summary = saved(tmp_path, OUTSIDE), json.loads(footprint("report", OUTSIDE, "--json").stdout)
+    assert not re.search(r"[0-9a-f]{8}-[0-9a-f]{4}-|ses_\w{8}", path.read_text())
+    [(_, catalog)] = answers(path, "catalog")
+    listed = [each for root in catalog["conversations"] for each in (root, *root["started"])]
+    roles = [each["role"] for each in listed]
+    assert roles.count("main") + roles.count("sub-agent") == catalog["conversation_count"] == summary["conversations"]
+    assert (len({each["name"] for each in listed}), len(set(roles))) == (len(listed), 3)
+    for _, root in answers(path, "map"):
+        assert_adds_up(root)
 
 
-def test_a_finding_leads_to_its_call(report):
-    finding = load(SESSION).findings.iloc[0]
-    with report(SESSION) as page:
-        page.locator(".finding").first.get_by_role("button", name=f"Call {finding.call_ordinal}").click()
-        assert (numbers(page, "Call"), column(page, "Tool")) == ([finding.call_ordinal], [finding.subject])
+def assert_adds_up(node):
+    if node["children"]:
+        assert sum(child["tokens"] for child in node["children"]) == node["tokens"], node["name"]
+    for child in node["children"]:
+        assert_adds_up(child)
 
 
-def test_the_map_zooms_from_a_category_down_to_a_call_and_back(report):
-    with report(SESSION) as page:
-        for name in ("Tool outputs", "tracker", "search_issues"):
-            click_in(page, "#map", 0.1, 0.3)
-            expect(page.locator("#trail strong")).to_have_text(name)
-        click_in(page, "#map", 0.1, 0.3)
-        assert (column(page, "Tool"), numbers(page, "Call")) == (["search_issues"], [1])
-        page.get_by_role("button", name="All tokens").click()
-        expect(page.locator("#trail strong")).to_have_text("All tokens")
+def test_an_image_in_an_output_counts_once_in_the_map(tmp_path):
+    image = [
+        {"type": "input_text", "text": "A picture."},
+        {"type": "input_image", "image_url": "https://x.example/a.png"},
+    ]
+    capture = write(tmp_path / "run.flow", session([("look", image)], tools=[tool("look")], idle_turns=1))
+    root = answers(saved(tmp_path, capture), "map")[0][1]
+    assert_adds_up(root)
+    by_category = load(capture).context.groupby("category")["tokens"].sum()
+    assert {child["name"]: child["tokens"] for child in root["children"]} == by_category[by_category > 0].to_dict()
+    assert by_category["media"] > 0
+    assert next(child for child in root["children"] if child["name"] == "tool_outputs")["children"]
 
 
-def test_the_chart_marks_a_compaction_and_leads_to_a_request(report):
-    with report(SESSION) as page:
-        expect(page.locator("#legend")).to_contain_text("1 compaction")
-        click_in(page, "#growth", 0.98, 0.5)
-        assert numbers(page, "Request") == [len(load(SESSION).requests)]
-        page.get_by_role("button", name="Tool outputs").click()
-        expect(page.get_by_role("button", name="Tool outputs")).to_have_attribute("aria-pressed", "false")
+@pytest.mark.parametrize("name", ["codex-session.flow.zst", "codex-code-mode.flow"])
+def test_each_finding_holds_as_many_rows_as_it_says(tmp_path, name):
+    checked = 0
+    for _, found in answers(saved(tmp_path, ROOT / "captures" / name), "finding"):
+        if count := re.search(r"\((\d+) (call|tool)s?\)", found["finding"]["message"]):
+            assert (found["table"]["name"], len(found["table"]["rows"])) == (f"{count[2]}s", int(count[1]))
+            checked += 1
+    assert checked
 
 
-def test_the_chart_marks_a_cache_break(report, tmp_path):
-    tools, history = [tool("a"), tool("b")], [user("go"), said("ok"), user("on")]
-    flows = [flow(ask(history[0], tools=tools), answer(history[1])), flow(ask(*history, tools=tools[::-1]), answer())]
+def test_choosing_a_conversation_narrows_the_figures_the_map_the_findings_and_the_tables(report, tmp_path):
+    quiet = session([("find", "little")], prompt="first")
+    loud = session([("dump", prose(6000)), ("dump", prose(6000, 1))], prompt="second", idle_turns=6)
+    with report(write(tmp_path / "run.flow", quiet + loud)) as page:
+        expect(page.locator(".findings")).to_contain_text(["dump"])
+        link(page, "conversation-1").click()
+        expect(tile(page, "Session")).to_have_text("2")
+        expect(page.locator(".findings li")).to_have_count(0)
+        link(page.locator(".map-rows"), "tool outputs").click()
+        expect(page.locator(".map-rows .clipped")).to_have_text(["find"])
+        for tab in ("Calls", "Tools"):
+            open_tab(page, tab)
+            expect(cells(page, "Tool")).to_have_text(["find"])
+        link(page, "conversation-2").click()
+        expect(cells(page, "Tool")).to_have_text(["dump"])
+
+
+def test_a_request_leads_to_its_call_whose_output_is_whole_readable_and_wrapped(report, tmp_path):
+    words = f'say "yes"\n\t{"x" * 9000}\n</script><img src=x onerror=alert(1)>[cut by the client]'
+    capture = write(tmp_path / "run.flow", session([("read", [{"type": "input_text", "text": words}])]))
+    with report(capture, "--include-text") as page:
+        page.locator(".jumps a").first.click()
+        assert_accessible(page)
+        link(page.locator(".edits"), "tool_outputs read").click()
+        expect(page.locator(".left-out")).to_have_count(1)  # the arguments
+        assert page.locator(".text").text_content() == words
+        assert_accessible(page)
+
+
+def test_past_the_costliest_conversations_the_file_says_what_it_lacks(report, tmp_path, monkeypatch):
+    monkeypatch.setattr(shared_file, "MOST_CONVERSATIONS", 1)
+    flows = session([("find", "one")], prompt="first") + session([("find", "two")], prompt="second")
     with report(write(tmp_path / "run.flow", flows)) as page:
-        expect(page.locator("#legend")).to_contain_text("1 cache break")
+        expect(tile(page, "Session")).to_have_text("4")
+        page.locator(".list-rows .entry").last.click()
+        expect(page.locator(".notice")).to_contain_text("It holds the costliest conversations")
 
 
-def test_the_theme_follows_the_system_and_the_button(report):
-    with report(SESSION, scheme="dark") as page:
-        background = "getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]"
-        dark = int(page.evaluate(background))
-        page.get_by_role("button", name="Light theme").click()
-        assert dark < 60 < 200 < int(page.evaluate(background))
-
-
-def test_markup_stays_text(report, tmp_path):
-    name = f"mcp__{MARKUP}__{MARKUP}"
-    flows = session([(name, MARKUP + prose(3000))], tools=[tool(name)], idle_turns=5, model=MARKUP)
-    with report(write(tmp_path / "run.flow", flows), "--include-text") as page:
-        assert column(page, "Tool") == column(page, "Server") == [SHOWN]
-        expect(page.locator(".finding code")).to_have_text(SHOWN)
-        for chart in ("#growth", "#map"):
-            box = page.locator(chart).bounding_box()
-            page.locator(chart).hover(position={"x": box["width"] * 0.25, "y": box["height"] * 0.5})
-            expect(page.locator(f"{chart} .tip")).to_contain_text(SHOWN)
-        page.get_by_role("tab", name="Calls").click()
-        page.get_by_role("button", name="Output", exact=True).click()
-        expect(page.locator("#table pre")).to_contain_text(SHOWN)
-        assert page.locator("main :is(img, b, script)").count() == 0
-
-
-@pytest.mark.parametrize("asked", [False, True])
-def test_text_is_in_the_file_only_when_asked_for(tmp_path, asked):
-    flows = session([("find", "secret-output")], prompt="secret-prompt", headers={"session-id": "secret-id"})
-    capture, path = write(tmp_path / "secret-name.flow", flows), tmp_path / "report.html"
-    footprint("report", capture, "--html", path, *["--include-text"] * asked)
-    found = [word for word in ("output", "name", "prompt", "id") if f"secret-{word}" in path.read_text()]
-    assert found == ["output", "name"] * asked
-
-
-def test_two_thousand_requests_are_paged(report, tmp_path):
-    flows = [each for n in range(20) for each in session([("find", f"{n} {m}") for m in range(99)], prompt=f"task {n}")]
-    with report(write(tmp_path / "run.flow", flows)) as page:
-        page.get_by_label("Conversation", exact=True).select_option(label="All requests, in time order")
-        page.get_by_role("tab", name="Requests").click()
-        page.get_by_role("button", name="Next").click()
-        expect(page.locator("#pager")).to_contain_text("26–50 of 2,000")
-        assert numbers(page, "Request") == list(range(26, 51))
+def test_the_sample_works_from_a_file(report):
+    with report(SESSION) as page:
+        expect(page.locator(".chart-key")).to_contain_text("1 compaction")
+        assert_accessible(page)
 
 
 def test_a_capture_with_no_model_request(report, tmp_path):
     with report(write(tmp_path / "run.flow", [flow({}, {}, path="/health")])) as page:
-        expect(page.locator("#notices")).to_contain_text("no model request")
+        expect(page.locator("main")).to_contain_text("no model request")
 
 
 def test_a_log_shows_reported_figures_list_prices_and_unknown_offers(report, tmp_path):
     with report(claude_session().save(tmp_path)) as page:
-        expect(page.locator(".figure", has_text="Largest context")).to_contain_text("200reported, <1% of the window")
-        expect(page.locator("#figures")).to_contain_text("at list prices, which are notional on a subscription")
-        page.get_by_role("tab", name="Tools").click()
-        assert column(page, "Tool") == ["Bash"]
-        assert "Requests offered" not in page.locator("#table th").all_inner_texts()  # an unknown column is left out
+        expect(page.locator(".tiles")).to_contain_text("200 tokens reported")
+        expect(page.locator(".tiles")).to_contain_text("at list prices, which are notional on a subscription")
+        open_tab(page, "Tools")
+        expect(cells(page, "Tool")).to_have_text(["Bash"])
+        assert "Requests offered" not in page.locator(".table th").all_text_contents()  # an unknown column is left out

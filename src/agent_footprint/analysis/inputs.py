@@ -23,6 +23,7 @@ class Inputs:
 
     captures: list[Path] = field(default_factory=list)
     probes: list["Report"] = field(default_factory=list)
+    probe_folders: list[Path] = field(default_factory=list)  # one for each probe
 
 
 def sort_inputs(paths: Iterable[PathLike]) -> Inputs:
@@ -40,7 +41,7 @@ def sort_inputs(paths: Iterable[PathLike]) -> Inputs:
         named += [capture for capture in captures if capture.is_file() and capture.stat().st_size]
     if not (named or probes):
         raise FootprintError("no capture was given")
-    return Inputs(find_files(named), list(probes.values()))
+    return Inputs(find_files(named), list(probes.values()), [file.parent for file in probes])
 
 
 def report_data(path: Path) -> Any:

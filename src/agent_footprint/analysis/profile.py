@@ -18,7 +18,7 @@ from ..session.tracker import Step
 from ..wire.values import total
 from .attribution import Attribution, attribute
 from .bill import bill_lines, conversations_table
-from .cache.use import CacheUse, cache_uses
+from .cache.use import CacheUse, CacheUses
 from .charges import Charge, charge
 from .findings import find
 from .findings.claims import Claims
@@ -45,14 +45,21 @@ class Profile:
     """The analysis of a session as it stands now. Each table is built when it is first used."""
 
     def __init__(
-        self, session: Session, prices: Prices, probes: Sequence["Report"] = (), selection: Selection = EVERYTHING
+        self,
+        session: Session,
+        prices: Prices,
+        probes: Sequence["Report"] = (),
+        selection: Selection = EVERYTHING,
+        uses: CacheUses | None = None,
     ) -> None:
+        """`uses` are those of an earlier profile of the same session."""
         self.session = session
         self.selection = selection
         self.steps = selection.choose(session.steps)
         self.extracts = session.extracts
         self.prices = prices
         self.probes = probes
+        self._uses = uses or CacheUses()
         self._wider: Profile | None = None  # keeps what is worked out over all the steps, chosen or not
 
     def narrowed(self, conversation: str) -> "Profile":
@@ -170,7 +177,7 @@ class Profile:
 
     @cached_property
     def _cache_uses(self) -> dict[Step, CacheUse]:
-        return cache_uses(self.session.steps)  # earlier steps filled the cache, chosen or not
+        return self._uses.of(self.session.steps)  # earlier steps filled the cache, chosen or not
 
     @cached_property
     def _attribution_of_all(self) -> Attribution:

@@ -14,6 +14,7 @@ from ..session.memory import seldom_collecting
 from ..session.selection import EVERYTHING, Selection
 from ..session.session import Session
 from ..sources.files import find_files, is_log
+from .cache.use import CacheUses
 from .own_logs import recent_logs
 from .profile import Profile
 from .query import ShowProgress, no_progress
@@ -51,6 +52,7 @@ class Watch:
         self._stamps: dict[Path, _Stamp] = {}
         self._heads: dict[Path, bytes] = {}
         self._session = Session([])
+        self._uses = CacheUses()
 
     def poll(self, progress: ShowProgress = no_progress) -> Profile | None:
         """The profile as it is now, or None if no file has changed. The one from the last poll is then outdated."""
@@ -63,7 +65,7 @@ class Watch:
             indexed = {} if self._stamps else _from_index(files, advance)
             for file in changed:
                 is_first = file not in self._extracts
-                self._extracts[file] = indexed.get(file) or self._extractor(file, stamps[file]).update(advance)
+                self._extracts[file] = indexed.get(file) or self._read(file, stamps[file], advance)
                 if is_first:  # only now is it known which other files belong to it
                     stamps[file] = stamps[file]._replace(others=self._stamp_of(file).others)
             self._stamps = stamps
@@ -72,12 +74,16 @@ class Watch:
 
     def profile(self) -> Profile:
         """As of the last poll."""
-        return Profile(self._session, self._prices, self._probes, self._selection)
+        return Profile(self._session, self._prices, self._probes, self._selection, self._uses)
 
     def _stamp_of(self, file: Path) -> _Stamp:
         stat = file.stat()
         others = self._extracts[file].depends_on if file in self._extracts else []
         return _Stamp(stat.st_ino, stat.st_size, stat.st_mtime_ns, stamp_of(others) if others else b"")
+
+    def _read(self, file: Path, stamp: _Stamp, advance: Progress | None) -> Extract:
+        extractor = self._extractor(file, stamp)
+        return extractor.update(advance, keep=self._session.texts.keeper(extractor.extract.path))
 
     def _extractor(self, file: Path, stamp: _Stamp) -> Extractor:
         """The one that has read the file so far, or a new one if the file was written anew."""

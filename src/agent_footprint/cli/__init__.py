@@ -14,6 +14,7 @@ _COMMANDS = (
     "probe",
     "record",
     "report",
+    "view",
     "show",
     "table",
     "whatif",

@@ -1,3 +1,6 @@
+import sys
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import click
@@ -5,6 +8,7 @@ import click
 from ..errors import FootprintError
 from ..escaping import printable
 from .common import read
+from .view import announce, no_open_option, wait_for_ctrl_c
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -31,6 +35,8 @@ from .common import read
     help="Also save this header's value, or with ?NAME a query parameter's. May be repeated.",
 )
 @click.option("--force", is_flag=True, help="Replace the capture if it exists.")
+@click.option("--view", is_flag=True, help="Watch the recording in a browser, as `footprint view` would show it.")
+@no_open_option
 @click.argument("client", nargs=-1, type=click.UNPROCESSED, metavar="[-- CLIENT ARGS...]")
 def command(
     capture: Path,
@@ -39,6 +45,8 @@ def command(
     auth: str | None,
     kept_headers: tuple[str, ...],
     force: bool,
+    view: bool,
+    no_open: bool,
     client: tuple[str, ...],
 ) -> None:
     """Record a client's model requests, then print the summary.
@@ -53,11 +61,28 @@ def command(
     from ..clients.base.upstream import Upstream
     from ..recording.recorder import Recorder
 
+    if no_open and not view:
+        raise click.UsageError("--no-open goes with --view")
     recorder = Recorder(capture, None if upstream is None else Upstream.parse(upstream), client, _say)
-    code = recorder.run(port=port, auth=auth, force=force, kept_headers=kept_headers)
-    if recorder.requests and recorder.capture.is_file():
-        _summarise(recorder.capture)
+    with ExitStack() as running:
+        on_start = partial(_start_viewer, capture, not no_open, running) if view else None
+        code = recorder.run(port=port, auth=auth, force=force, kept_headers=kept_headers, on_start=on_start)
+        if recorder.requests and recorder.capture.is_file():
+            _summarise(recorder.capture)
+            # A person may still be reading. A script has nobody to press Ctrl-C.
+            if view and client and sys.stdin.isatty() and sys.stdout.isatty():
+                wait_for_ctrl_c()
     raise SystemExit(code)
+
+
+def _start_viewer(capture: Path, opens: bool, running: ExitStack) -> None:
+    from ..analysis.inputs import Inputs
+    from ..analysis.query import Query
+    from ..viewer.analyst import Analyst
+    from ..viewer.server import Viewer
+
+    viewer = running.enter_context(Viewer(Analyst(Query(Inputs([capture])), [capture])))
+    announce(viewer.url, opens=opens)
 
 
 def _say(message: str) -> None:

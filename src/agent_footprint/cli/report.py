@@ -64,11 +64,11 @@ def command(
 
 def _with_html(query: "Query", by: str | None, html: Path, include_text: bool) -> "Json":
     from ..analysis.summary import summarise
-    from ..render.html import write_html
+    from ..render.html.shared_file import write_html
 
     profile = query.profile(progress=show_progress)
     refuse_to_overwrite(html, profile)
-    write_html(profile, html, include_text=include_text)
+    write_html(profile, html, query.inputs.probe_folders, include_text=include_text)
     return summarise(profile, by)
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..formats.probe_report import Projection, Survivor
 from ..wire.results import repeatable
@@ -16,7 +16,7 @@ from .prose import letters
 from .transcript import RpcCall
 
 _ERROR_FLAG = re.compile(r'"is_?[eE]rror\\*"\s*:\s*true')
-_BINARY = ("image", "audio", "blob")
+BINARY = ("image", "audio", "blob")
 _NOT_JSON = object()
 _SURVIVORS: dict[tuple[bool, bool], Survivor] = {
     (True, True): "both",
@@ -26,18 +26,17 @@ _SURVIVORS: dict[tuple[bool, bool], Survivor] = {
 }
 
 
+class _Located(NamedTuple):
+    blocks: list[Piece]
+    twin: list[Piece]  # `structuredContent`, if there is one
+    groups: list[list[Piece]]  # of the pieces that could be lost, by what they say
+    rest: str  # what arrived and is in no piece
+
+
 def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, structured_first: bool) -> Projection:
     """`structured_first` settles which copy arrived where the two are the same bytes."""
     result, structured = rpc.result, rpc.result.get("structuredContent")
-    blocks = list(_pieces(rpc))
-    twin = []
-    if structured is not None:
-        twin.append(Piece("structured", compact(structured), _spellings(structured, arrival.text)))
-    rest = locate(twin + blocks if structured_first else blocks + twin, arrival.text)
-    groups = _groups(blocks, twin)
-    if twin and not twin[0].spans and any(block.whole and twin[0].text in block.text for block in blocks):
-        groups = _groups(blocks, [])  # the text that arrived quotes it in full
-    groups = [group for group in groups if not _is_quoted_elsewhere(group, arrival.text)]
+    blocks, twin, groups, rest = _find(rpc, arrival, structured_first)
     images_sent = sum(block.get("type") == "image" for block in as_objects(result.get("content")))
     arrived_as_media = _drop_arrived_media(groups, arrival)
     missing = [(group[0].kind, _missing(group)) for group in groups]
@@ -69,12 +68,34 @@ def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, stru
         error_flag_reached_model=flagged if is_error else None,
         images_sent=images_sent,
         images_arrived=sum(part.form == "image" for part in arrival.media),
-        base64_text_bytes=sum(piece.head + piece.tail for piece in blocks if piece.kind in _BINARY),
+        base64_text_bytes=sum(piece.head + piece.tail for piece in blocks if piece.kind in BINARY),
         dropped=dropped,
         lost_bytes=sum(text_size(text) for _, text in missing),
-        lost_tokens=sum(count(text) for kind, text in missing if kind not in _BINARY),
+        lost_tokens=sum(count(text) for kind, text in missing if kind not in BINARY),
         rejected=is_replaced and not (is_error or truncated),
     )
+
+
+def lost_of_pieces(rpc: RpcCall, arrival: Arrival, *, structured_first: bool) -> list[tuple[Piece, str]]:
+    """Each piece of a result, with the text that `lost_bytes` counts for it and its twins."""
+    blocks, twin, groups, _ = _find(rpc, arrival, structured_first)
+    _drop_arrived_media(groups, arrival)
+    lost = {piece: _missing(group) for group in groups for piece in group}
+    return [(piece, lost.get(piece, "")) for piece in blocks + twin]
+
+
+def _find(rpc: RpcCall, arrival: Arrival, structured_first: bool) -> _Located:
+    structured = rpc.result.get("structuredContent")
+    blocks = list(_pieces(rpc))
+    twin = []
+    if structured is not None:
+        twin.append(Piece("structured", compact(structured), _spellings(structured, arrival.text)))
+    rest = locate(twin + blocks if structured_first else blocks + twin, arrival.text)
+    groups = _groups(blocks, twin)
+    if twin and not twin[0].spans and any(block.whole and twin[0].text in block.text for block in blocks):
+        groups = _groups(blocks, [])  # the text that arrived quotes it in full
+    groups = [group for group in groups if not _is_quoted_elsewhere(group, arrival.text)]
+    return _Located(blocks, twin, groups, rest)
 
 
 def equal_representations(result: Json) -> bool:

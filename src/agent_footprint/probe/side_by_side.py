@@ -13,6 +13,7 @@ from ..phrases import counted, qualified
 from ..session.readable import readable
 from ..wire.values import Json, as_objects, as_text
 from .loading import listed_tools
+from .lost_text import Stretch, marked_definition, marked_result
 from .names import full_name
 from .observed import Observed, observe
 from .transcript import Transcript, read_kept_log
@@ -28,6 +29,7 @@ class Passage:
     arrived: str | None
     arrived_tokens: int | None
     losses: list[Loss]
+    marked: list[Stretch]  # what was sent, with what was lost of it
 
 
 def passages(report: Report, folder: Path, name: str, client: str | None) -> dict[str, list[Passage]]:
@@ -42,12 +44,23 @@ def passages(report: Report, folder: Path, name: str, client: str | None) -> dic
     tools = [tool for row in report.rows for tool in row.definitions]
     keys = {(tool.server, tool.tool) for tool in tools if name in (tool.tool, qualified(tool.server, tool.tool))}
     keys = keys or {(tool.server, tool.tool) for tool in tools if name == tool.projected_name}
+    found = _by_title(rows, folder, keys)
+    if keys and not found:
+        raise FootprintError(f"no run of {client or 'this probe'} has a capture with the tool {name!r}")
+    return found
+
+
+def all_passages(report: Report, folder: Path) -> dict[str, list[Passage]]:
+    """Of every tool, with one reading of each run."""
+    keys = {(tool.server, tool.tool) for row in report.rows for tool in row.definitions}
+    return _by_title(report.distinct_rows(), folder, keys)
+
+
+def _by_title(rows: list[Row], folder: Path, keys: set[tuple[str, str]]) -> dict[str, list[Passage]]:
     found: dict[str, list[Passage]] = {}
     for row in rows:
         for title, passage in _of_run(row, folder, keys):
             found.setdefault(title, []).append(passage)
-    if keys and not found:
-        raise FootprintError(f"no run of {client or 'this probe'} has a capture with the tool {name!r}")
     return found
 
 
@@ -74,7 +87,9 @@ def _definition(row: Row, tool: Definition, transcripts: list[Transcript], obser
         if loss.server == tool.server and loss.call_ordinal is None
         if loss.tool == tool.tool or loss.rule == "dropped_server"
     ]
-    return Passage(row.variant, sent, tool.declared_bytes, _shown(tool, observed), tool.projected_tokens, losses)
+    shown = _shown(tool, observed)
+    marked = marked_definition(transcripts[-1].tools[tool.tool], tool, shown) if transcripts else []
+    return Passage(row.variant, sent, tool.declared_bytes, shown, tool.projected_tokens, losses, marked)
 
 
 def _shown(tool: Definition, observed: Observed) -> str | None:
@@ -100,7 +115,8 @@ def _results(
         arrived = "\n".join(readable(part, part.content) for part in parts if part.content)
         losses = [loss for loss in row.losses if loss.call_ordinal == projection.call_ordinal]
         sent = _indented(rpc.error) if rpc.error else _result_text(rpc.result)
-        passage = Passage(row.variant, sent, projection.frame_bytes, arrived, projection.request_tokens, losses)
+        marked = marked_result(rpc, arrival, projection) if arrival else [Stretch(sent)]
+        passage = Passage(row.variant, sent, projection.frame_bytes, arrived, projection.request_tokens, losses, marked)
         yield f"{qualified(tool.server, tool.tool)} · result {number}", passage
 
 

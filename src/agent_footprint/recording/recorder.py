@@ -35,14 +35,27 @@ class Recorder:
         self._say = say
         self.requests = 0  # the model requests that were saved
 
-    def run(self, *, port: int, auth: str | None, force: bool, kept_headers: Sequence[str] = ()) -> int:
-        """Records until the client ends, or without one until Ctrl-C. Returns the client's exit code."""
+    def run(
+        self,
+        *,
+        port: int,
+        auth: str | None,
+        force: bool,
+        kept_headers: Sequence[str] = (),
+        on_start: Callable[[], None] | None = None,
+    ) -> int:
+        """Records until the client ends, or without one until Ctrl-C. Returns the client's exit code.
+
+        `on_start` is called once the capture has been emptied, and before the client starts.
+        """
         with tempfile.TemporaryDirectory(prefix="footprint-record-") as name:
             folder = Path(name)
             proxy = self._proxy(folder, port, auth, kept_headers)
             _prepare(self.capture, force)
             with proxy:
                 self._point(proxy, folder)
+                if on_start:
+                    on_start()
                 code = self._run_client(folder) if self._client.argv else self._serve(proxy)
                 died = not proxy.running
         self.requests = proxy.counts["saved"].total()

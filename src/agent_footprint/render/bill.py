@@ -73,9 +73,9 @@ def _print_conversations(groups: list[Json], console: Console, *, with_children:
 
 
 def _conversation_rows(groups: list[Json], with_children: bool) -> Iterator[list[str | Text]]:
-    starts = Counter(_start(group["conversation"]) for group in groups)
+    starts = Counter(name_start(group["conversation"]) for group in groups)
     for group in groups:
-        name = _start(group["conversation"])
+        name = name_start(group["conversation"])
         if starts[name] > 1:
             name = group["conversation"]
         if group["sub_agents"] and not with_children:
@@ -84,7 +84,7 @@ def _conversation_rows(groups: list[Json], with_children: bool) -> Iterator[list
         yield [name, *about, *_figures(group), _cost(group)]
         for child in group["started"] if with_children else ():
             name = child["conversation"].removeprefix(f"{group['conversation']}/")
-            cells = [f"└ {_start(name)}", "", "", _local_time(child["started_at"]), *_figures(child), _cost(child)]
+            cells = [f"└ {name_start(name)}", "", "", _local_time(child["started_at"]), *_figures(child), _cost(child)]
             yield [safe(cell, "dim") for cell in cells]
 
 
@@ -121,7 +121,7 @@ def _group_name(key: str, name: str | None) -> str:
     return shortened(name, _NAME_WIDTH) if name else f"(no {key})"
 
 
-def _start(conversation: str) -> str:
+def name_start(conversation: str) -> str:
     return conversation if len(conversation) <= _ID_WIDTH + 5 else conversation[:_ID_WIDTH]
 
 

@@ -1,6 +1,7 @@
 """A summary's findings in the terminal: those that lose nothing first, and apart from them those that do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.text import Text
@@ -13,28 +14,45 @@ _SHOWN, _SHOWN_TRADEOFFS = 5, 3
 _NAME_WIDTH = 48
 
 
+class FindingGroup(NamedTuple):
+    """Findings under one heading, of which the first few are shown."""
+
+    title: str
+    note: str
+    findings: list[Json]
+    shown: int
+
+
 def print_findings(summary: Json, console: Console) -> None:
+    for title, note, findings, shown in finding_groups(summary):
+        heading(console, title, note)
+        if summary["conversations"] > 1:
+            findings = list(map(_with_conversation, findings))
+        _print_some(findings, shown, console)
+
+
+def finding_groups(summary: Json) -> Iterator[FindingGroup]:
     findings = summary["findings"]
-    if summary["conversations"] > 1:
-        findings = list(map(_with_conversation, findings))
     # What never reached the model has no saving to rank it by, and must not drop off the list for that.
     losses = [each for each in findings if each["wasted_tokens"] is None]
     savings = [each for each in findings if each["wasted_tokens"] is not None]
     lossless = [each for each in savings if each["basis"] == "lossless"]
     tradeoffs = [each for each in savings if each["basis"] != "lossless"]
-    heading(console, "What to change", _at_stake(summary) if lossless else _nothing(bool(findings)))
-    _print_some(lossless, _SHOWN, console)
+    yield FindingGroup("What to change", _at_stake(summary) if lossless else _nothing(bool(findings)), lossless, _SHOWN)
     if tradeoffs:
-        heading(console, "Tradeoffs", "the model would see less; they overlap, so try them with footprint whatif")
-        _print_some(tradeoffs, _SHOWN_TRADEOFFS, console)
+        note = "the model would see less; they overlap, so try them with footprint whatif"
+        yield FindingGroup("Tradeoffs", note, tradeoffs, _SHOWN_TRADEOFFS)
     if losses:
-        heading(console, "No saving to count", "such as what was lost on the way to the model")
-        _print_some(losses, _SHOWN, console)
+        yield FindingGroup("No saving to count", "such as what was lost on the way to the model", losses, _SHOWN)
+
+
+def is_about_requests(finding: Json) -> bool:
+    """Whether it speaks of one conversation's requests by their ordinals."""
+    return finding["request_ordinal"] is not None and finding["subject"] == finding["conversation"]
 
 
 def _with_conversation(finding: Json) -> Json:
-    """Where it speaks of requests by their ordinals."""
-    if finding["request_ordinal"] is None or finding["subject"] != finding["conversation"]:
+    if not is_about_requests(finding):
         return finding
     return finding | {"message": f"{shortened(finding['conversation'], _NAME_WIDTH)}: {finding['message']}"}
 

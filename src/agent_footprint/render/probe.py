@@ -16,27 +16,45 @@ if TYPE_CHECKING:
     from ..formats.probe_report import Report, Row
 
 _MAX_HIGHLIGHTS = 8
-_LOST = "Lost on the way to the model"
+LOST = "Lost on the way to the model"
+TO_EVERY_SERVER = "What these clients do to every server"
 
 
 def print_probe(report: "Report", console: Console, *, strict: bool = False) -> None:
     rows = report.distinct_rows()
     _print_verdict(report, console, failed=strict and bool(report.avoidable_losses()))
-    _print_list("Why it did not pass", list(_problems(report)), "red", console)
+    _print_list("Why it did not pass", list(problems(report)), "red", console)
     if strict:  # a repetition may lose what its pilot did not
-        _print_list(_LOST, loss_lines(report.rows, unavoidable=False, every_name=True), "red", console)
+        _print_list(LOST, loss_lines(report.rows, unavoidable=False, every_name=True), "red", console)
     else:
-        _print_list(_LOST, _first_few(loss_lines(rows, unavoidable=False)), "yellow", console)
+        _print_list(LOST, _first_few(loss_lines(rows, unavoidable=False)), "yellow", console)
     _print_list("Also on the way", _first_few(highlights(rows)), "yellow", console)
-    _print_list("What these clients do to every server", _first_few(loss_lines(rows, unavoidable=True)), "dim", console)
+    _print_list(TO_EVERY_SERVER, _first_few(loss_lines(rows, unavoidable=True)), "dim", console)
     for line in figures(rows, console.width):
         console.print(line)
+    if note := price_note(report):
+        console.print(Text(f"\n{printable(note)}", "dim"))
+
+
+def price_note(report: "Report") -> str | None:
     if report.money:
         price = f"~${report.money.estimated_input_usd:,.2f} at the list price of {', '.join(report.money.price_models)}"
-        console.print(Text(f"\nNothing was billed. The input of these runs would cost {printable(price)}.", "dim"))
-    elif report.format_version and (unpriced := [row.model for row in rows if row.model and not row.price_model]):
-        names = printable(", ".join(dict.fromkeys(unpriced)))
-        console.print(Text(f"\nNothing was billed. No price is known for {names}; --price-model names one.", "dim"))
+        return f"Nothing was billed. The input of these runs would cost {price}."
+    unpriced = [row.model for row in report.distinct_rows() if row.model and not row.price_model]
+    if report.format_version and unpriced:
+        names = ", ".join(dict.fromkeys(unpriced))
+        return f"Nothing was billed. No price is known for {names}; --price-model names one."
+    return None
+
+
+def runs_in_words(report: "Report", *, failed: bool = False) -> str:
+    """What follows the verdict. With `failed`, it passed but for `--strict`."""
+    passed, requests = sum(row.passed for row in report.rows), sum(len(row.requests) for row in report.rows)
+    clients = ", ".join(dict.fromkeys(f"{row.client} {row.client_version or ''}".strip() for row in report.rows))
+    summary = f"{passed} of {counted(len(report.rows), 'run')} passed, {counted(requests, 'request')}"
+    if failed:
+        summary = f"--strict found losses in {counted(sum(map(_has_lost, report.rows)), 'run')} of {len(report.rows)}"
+    return f"{summary}: {clients}" if clients else summary
 
 
 def _first_few(lines: list[str]) -> list[str]:
@@ -45,14 +63,10 @@ def _first_few(lines: list[str]) -> list[str]:
 
 
 def _print_verdict(report: "Report", console: Console, *, failed: bool) -> None:
-    passed, requests = sum(row.passed for row in report.rows), sum(len(row.requests) for row in report.rows)
-    clients = ", ".join(dict.fromkeys(f"{row.client} {row.client_version or ''}".strip() for row in report.rows))
-    verdict: tuple[str, str] = (report.harness_status, "bold green" if report.harness_status == "PASS" else "bold red")
-    summary = f"  {passed} of {counted(len(report.rows), 'run')} passed, {counted(requests, 'request')}"
-    if failed and report.harness_status == "PASS":
-        verdict = ("FAIL", "bold red")
-        summary = f"  --strict found losses in {counted(sum(map(_has_lost, report.rows)), 'run')} of {len(report.rows)}"
-    console.print(Text.assemble(verdict, printable(f"{summary}: {clients}" if clients else summary)))
+    failed = failed and report.harness_status == "PASS"
+    status = "FAIL" if failed else report.harness_status
+    verdict = (status, "bold green" if status == "PASS" else "bold red")
+    console.print(Text.assemble(verdict, "  ", printable(runs_in_words(report, failed=failed))))
     console.print(
         Text("The client was real and the model was scripted. Bytes are measured; ~ marks an estimate.", "dim")
     )
@@ -62,7 +76,7 @@ def _has_lost(row: "Row") -> bool:
     return any(not loss.unavoidable for loss in row.losses)
 
 
-def _problems(report: "Report") -> Iterator[str]:
+def problems(report: "Report") -> Iterator[str]:
     yield from report.problems
     if report.format_version is None:  # the published report gives no words
         if report.source_unchanged is False:

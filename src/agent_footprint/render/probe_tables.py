@@ -26,7 +26,9 @@ Cell = str | Text
 
 
 @dataclass
-class _ProbeSection:
+class ProbeSection:
+    """Lines of figures under one title, with a cell for each client and mode."""
+
     title: str
     remark: str
     lines: list[tuple[str, list[Cell]]] = field(default_factory=list)
@@ -36,15 +38,28 @@ class _ProbeSection:
 
 
 def figures(rows: Sequence["Row"], width: int) -> Iterator[Text]:
+    by_variant = runs_by_variant(rows)
+    variants, sections = list(by_variant), sections_of(list(by_variant.values()))
+    # A narrow terminal gets the columns in several blocks.
+    per_block = max((width - _LABEL_WIDTH) // _COLUMN_WIDTH, 1)
+    for start in range(0, len(variants), per_block):
+        yield from _block(variants[start : start + per_block], sections, start, width)
+
+
+def runs_by_variant(rows: Sequence["Row"]) -> dict[Variant, list["Row"]]:
+    """The columns. A run that made no request has no figures."""
     by_variant: defaultdict[Variant, list[Row]] = defaultdict(list)
     for row in rows:
         if row.requests:
             by_variant[variant_of(row)].append(row)
-    variants, runs = list(by_variant), list(by_variant.values())
+    return by_variant
+
+
+def sections_of(runs: Sequence[Sequence["Row"]]) -> list[ProbeSection]:
     if not runs:
-        return
+        return []
     firsts = [own[0] for own in runs]
-    sections = [
+    return [
         *_calls(runs),
         *_main_calls(runs),
         *_definitions(firsts),
@@ -52,13 +67,9 @@ def figures(rows: Sequence["Row"], width: int) -> Iterator[Text]:
         *_catalogs(firsts),
         _first_request(firsts),
     ]
-    # A narrow terminal gets the columns in several blocks.
-    per_block = max((width - _LABEL_WIDTH) // _COLUMN_WIDTH, 1)
-    for start in range(0, len(variants), per_block):
-        yield from _block(variants[start : start + per_block], sections, start, width)
 
 
-def _block(variants: Sequence[Variant], sections: Sequence[_ProbeSection], start: int, width: int) -> Iterator[Text]:
+def _block(variants: Sequence[Variant], sections: Sequence[ProbeSection], start: int, width: int) -> Iterator[Text]:
     longest = max(len(label) + 3 for section in sections for label, _ in section.lines)
     label_width = max(min(longest, _WIDEST_LABEL, width - _COLUMN_WIDTH * len(variants)), _LABEL_WIDTH)
 
@@ -80,7 +91,7 @@ def _block(variants: Sequence[Variant], sections: Sequence[_ProbeSection], start
         yield from (line(label, cells[start : start + len(variants)]) for label, cells in section.lines)
 
 
-def _calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_ProbeSection]:
+def _calls(runs: Sequence[Sequence["Row"]]) -> Iterator[ProbeSection]:
     several_scenarios = len({row.scenario for own in runs for row in own}) > 1
     shown = [dict(_shown_calls(own, main_only=several_scenarios)) for own in runs]
     several_servers = len({tool.server for own in runs for tool in own[0].definitions}) > 1
@@ -91,7 +102,7 @@ def _calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_ProbeSection]:
         sent = _sent(first.frame_bytes, first.content_bytes, first.structured_bytes)
         if first.is_error:
             sent += ", an error"
-        section = _ProbeSection(f"{first.server}/{first.tool}" if several_servers else first.tool, sent)
+        section = ProbeSection(f"{first.server}/{first.tool}" if several_servers else first.tool, sent)
         section.add("bytes", calls, lambda call: number(call.request_bytes))
         section.add("~tokens", calls, lambda call: number(call.request_tokens))
         section.add("survived", calls, lambda call: _marked(call.survived, call.survived == "none" or call.duplicated))
@@ -116,7 +127,7 @@ def _shown_calls(rows: Sequence["Row"], main_only: bool) -> Iterator[tuple[tuple
                 yield (row.scenario, call.server, call.tool, earlier[call.server, call.tool]), call
 
 
-def _main_calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_ProbeSection]:
+def _main_calls(runs: Sequence[Sequence["Row"]]) -> Iterator[ProbeSection]:
     """For the published report, which has one client and no projections."""
     if len(runs) != 1:
         return
@@ -124,16 +135,16 @@ def _main_calls(runs: Sequence[Sequence["Row"]]) -> Iterator[_ProbeSection]:
         sent, output = row.server_target, row.target_output
         if sent and output and not row.projections:
             remark = _sent(sent.wire_bytes, sent.content_bytes, sent.structured_bytes)
-            yield _ProbeSection(output.tool or row.scenario, remark, [("bytes", [number(output.serialized_bytes)])])
+            yield ProbeSection(output.tool or row.scenario, remark, [("bytes", [number(output.serialized_bytes)])])
 
 
-def _definitions(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
+def _definitions(rows: Sequence["Row"]) -> Iterator[ProbeSection]:
     servers = list(dict.fromkeys(tool.server for row in rows for tool in row.definitions))
     for server in servers:
         lists = [[tool for tool in row.definitions if tool.server == server] or None for row in rows]
         declared = next(tools for tools in lists if tools)
         remark = f"declared {counted(len(declared), 'tool')} in {sum(tool.declared_bytes for tool in declared):,} B"
-        section = _ProbeSection(f"{server} definitions" if len(servers) > 1 else "Definitions", remark)
+        section = ProbeSection(f"{server} definitions" if len(servers) > 1 else "Definitions", remark)
         # A server can declare other tools to a client with other capabilities.
         if len({len(tools) for tools in lists if tools}) > 1:
             section.add("tools", lists, lambda tools: number(len(tools)))
@@ -149,7 +160,7 @@ def _definitions(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
         yield section
 
 
-def _instructions(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
+def _instructions(rows: Sequence["Row"]) -> Iterator[ProbeSection]:
     by_server = [{text.server: text for text in row.instructions or ()} for row in rows]
     servers = list(dict.fromkeys(server for own in by_server for server in own))
     for server in servers:
@@ -157,7 +168,7 @@ def _instructions(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
         if not (declared := max(text.declared_bytes for text in texts if text)):
             continue
         title = f"{server} instructions" if len(servers) > 1 else "Instructions"
-        section = _ProbeSection(title, f"declared {declared:,} B")
+        section = ProbeSection(title, f"declared {declared:,} B")
         section.add("bytes", texts, _instruction_bytes)
         section.add("~tokens", texts, lambda text: number(text.projected_tokens))
         if any(text and text.repeated_in_tools for text in texts):
@@ -165,10 +176,10 @@ def _instructions(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
         yield section
 
 
-def _catalogs(rows: Sequence["Row"]) -> Iterator[_ProbeSection]:
+def _catalogs(rows: Sequence["Row"]) -> Iterator[ProbeSection]:
     if not any(row.catalogs for row in rows):
         return
-    section = _ProbeSection("Resources and prompts", "shown unasked, of those that the client listed")
+    section = ProbeSection("Resources and prompts", "shown unasked, of those that the client listed")
     for kind in ("resources", "prompts"):
         lists = [[catalog for catalog in row.catalogs if catalog.kind == kind] or None for row in rows]
         if any(lists):
@@ -187,8 +198,8 @@ def _shown_of_declared(catalogs: Sequence["Catalog"]) -> Cell:
     return f"{sum(each.projected for each in catalogs):,} of {sum(each.declared for each in catalogs):,}"
 
 
-def _first_request(rows: Sequence["Row"]) -> _ProbeSection:
-    section = _ProbeSection("First request", "with the client's own prompt and tools")
+def _first_request(rows: Sequence["Row"]) -> ProbeSection:
+    section = ProbeSection("First request", "with the client's own prompt and tools")
     requests = [row.requests[0] for row in rows]
     section.add("bytes", requests, lambda request: number(request.bytes))
     if any(request.estimated_input_tokens for request in requests):

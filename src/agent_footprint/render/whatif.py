@@ -20,14 +20,12 @@ _BASES = {"reported": "reported", "estimated": "estimated", "mixed": "partly est
 
 
 def print_whatif(result: Json, console: Console) -> None:
-    before, after = result["before"], result["after"]
-    options = shlex.join(_options(result["changes"])) or "nothing changed; see footprint whatif --help"
+    options = options_of(result) or "nothing changed; see footprint whatif --help"
     console.print(Text.assemble(safe("What if", "bold"), safe(f"  {options}")))
-    console.print(_verdict(result))
+    console.print(verdict(result))
     console.print()
-    rows = [[label, number(before[name]), number(after[name])] for name, label in _ROWS.items()]
-    rows.append(["cost at list prices", dollars(before["cost_usd"]), dollars(after["cost_usd"])])
-    console.print(grid(["", f">before ({_BASES[result['input_basis']]})", ">after (estimated)"], rows))
+    headings, rows = before_and_after(result)
+    console.print(grid(["", *(f">{name}" for name in headings)], rows))
     heading(console, "Assumptions")
     lines = Grid.grid(padding=(0, 1))
     lines.add_column(no_wrap=True)
@@ -37,15 +35,24 @@ def print_whatif(result: Json, console: Console) -> None:
     console.print(lines)
 
 
-def _options(changes: Json) -> list[str]:
+def before_and_after(result: Json) -> tuple[list[str], list[list[str]]]:
+    """The headings of the two columns, and each row with its label."""
+    before, after = result["before"], result["after"]
+    rows = [[label, number(before[name]), number(after[name])] for name, label in _ROWS.items()]
+    rows.append(["cost at list prices", dollars(before["cost_usd"]), dollars(after["cost_usd"])])
+    return [f"before ({_BASES[result['input_basis']]})", "after (estimated)"], rows
+
+
+def options_of(result: Json) -> str:
+    changes = result["changes"]
     words = [word for pattern in changes["without"] for word in ("--without", pattern)]
     for name, value in changes.items():
         if name != "without" and value is not None:
             words += [f"--{name.replace('_', '-')}", str(value)]
-    return words
+    return shlex.join(words)
 
 
-def _verdict(result: Json) -> Text:
+def verdict(result: Json) -> Text:
     tokens, usd, before = result["saved_tokens"], result["saved_usd"], result["before"]
     if tokens is None:
         return safe("There is no request to price.")

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..formats.tags import Audit
-from ..model import ModelCall
+from ..model import Content, ModelCall
 from ..sources.base import START, Position, Skipped
 from ..sources.files import open_source
 from ..tokens.families import family_of
 from ..tokens.meter import Measures, add_measures, measure
 
 Progress = Callable[[int], None]  # told the number of bytes read since its last call
+KeepContent = Callable[[bytes, Content], object]  # told each content that is read, with its id
 
 _LOGS_NAMED = 3  # more logs than this share one warning
 
@@ -58,7 +59,9 @@ class Extractor:
         self.extract = Extract(self._source.path, self._source.name, other_traffic=self._source.other_traffic)
         self._index_of: dict[tuple[int, int], int] = {}  # in the extract's calls, by a call's place in its log
 
-    def update(self, advance: Progress | None = None, stop: Position | None = None) -> Extract:
+    def update(
+        self, advance: Progress | None = None, stop: Position | None = None, keep: KeepContent | None = None
+    ) -> Extract:
         source, extract = self._source, self.extract
         offset = source.position.offset
         for call, sightings, place in source.read(stop):
@@ -68,6 +71,8 @@ class Extractor:
             measures = extract.measures.setdefault(family.name, {})
             for part, content, position in sightings:
                 extract.positions.setdefault(part.content_id, position)
+                if keep:
+                    keep(part.content_id, content)
                 if part.content_id not in measures:
                     measures[part.content_id] = measure(part, content, family)
             if advance:

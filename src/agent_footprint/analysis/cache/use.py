@@ -54,9 +54,19 @@ class _Caches:
     by_start: dict[tuple[str | None, bytes], CacheEntry] = field(default_factory=dict)
 
 
-def cache_uses(steps: Sequence[Step]) -> dict[Step, CacheUse]:
-    caches = _Caches()
-    return {step: _next_use(step, caches) for step in steps}
+class CacheUses:
+    """The uses of a session's steps. For a session that has only grown, it goes on from where it was."""
+
+    def __init__(self) -> None:
+        self._caches = _Caches()
+        self._uses: dict[Step, CacheUse] = {}
+
+    def of(self, steps: Sequence[Step]) -> dict[Step, CacheUse]:
+        if not steps or steps[0] not in self._uses:  # a session that starts over makes all its steps anew
+            self._caches, self._uses = _Caches(), {}
+        for step in steps[len(self._uses) :]:
+            self._uses[step] = _next_use(step, self._caches)
+        return self._uses
 
 
 def _next_use(step: Step, caches: _Caches) -> CacheUse:

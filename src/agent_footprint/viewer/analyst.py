@@ -1,0 +1,135 @@
+"""The one thread that touches the session: it answers questions in turn, and between them looks for new requests."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..analysis.query import Query, ShowProgress, no_progress
+from ..errors import FootprintError
+from ..render.html.disclosure import Disclosure
+from ..render.html.overview import catalog, overview
+from ..wire.values import Json
+
+if TYPE_CHECKING:
+    from ..analysis.watch import Watch
+    from ..render.html.scopes import Scopes
+
+_POLL_SECONDS = 0.1
+_IDLE_SHARE = 10  # looking at files that have not changed takes no more than one part in this many of the time
+
+
+class _Job(NamedTuple):
+    kind: str
+    values: Mapping[str, str]
+    result: Future[Any]
+
+
+class Analyst:
+    """`paths` are the ones that the user named, in which files may yet appear. None means the clients' own logs."""
+
+    def __init__(self, query: Query, paths: Sequence[Path] | None) -> None:
+        self.is_watched = False  # by an open page; without one, the files are looked at only before an answer
+        self.state: Json = {"version": 0, "trouble": None}
+        self._query = query
+        self._paths = query.inputs.captures if query.inputs.probes else paths
+        self._watch: Watch | None = None
+        self._scopes: Scopes | None = None
+        self._from_index: dict[str, Json] = {}
+        self._jobs: SimpleQueue[_Job] = SimpleQueue()
+        self._next_poll = 0.0
+        self._opened: str | None = None  # a conversation whose text will soon be wanted
+
+    def prepare(self, progress: ShowProgress) -> list[str]:
+        """Do what the first screen needs, so that bad input is refused at once. Returns the warnings."""
+        if not self._query.is_of_logs:
+            self._read(progress)
+            assert self._scopes
+            return self._scopes.whole.warnings
+        # Building a session of hundreds of logs takes seconds, and can wait until the first screen is up.
+        summary, groups = self._query.summary_and_groups(progress)
+        self._from_index = {
+            "catalog": catalog(summary, groups, 0, Disclosure()),
+            "overview": overview(summary, Disclosure()),
+        }
+        return list(summary["warnings"])
+
+    def ask(self, kind: str, values: Mapping[str, str]) -> Future[Any]:
+        result: Future[Any] = Future()
+        if self._scopes is None and not values and kind in self._from_index:
+            result.set_result(self._from_index[kind])
+        else:
+            self._jobs.put(_Job(kind, values, result))
+        return result
+
+    @contextmanager
+    def working(self, announce: Callable[[], object]) -> Iterator[None]:
+        """`announce` is called from the thread whenever `state` has changed."""
+        stopped = Event()
+        # A daemon, so that Ctrl-C does not wait for a long reading. It writes nothing but the index.
+        Thread(target=self._work, args=(announce, stopped), name="analyst", daemon=True).start()
+        try:
+            yield
+        finally:
+            stopped.set()
+
+    def _work(self, announce: Callable[[], object], stopped: Event) -> None:
+        while not stopped.is_set():
+            job = None
+            with suppress(Empty):
+                job = self._jobs.get(timeout=_POLL_SECONDS)
+            before = self.state
+            if (job or self.is_watched) and time.monotonic() >= self._next_poll:
+                self._poll()
+            if self.state != before and not stopped.is_set():
+                announce()
+            if job and job.result.set_running_or_notify_cancel():
+                self._run(job)
+            elif not job:
+                self._read_ahead()
+
+    def _run(self, job: _Job) -> None:
+        from ..render.html.questions import answer
+
+        try:
+            if self._scopes is None:
+                raise FootprintError(self.state["trouble"])
+            job.result.set_result(answer(self._scopes, job.kind, job.values))
+        except Exception as error:  # whoever waits for the result reports it
+            job.result.set_exception(error)
+        if job.kind == "map":  # the last thing that a summary asks for
+            self._opened = job.values.get("conversation")
+
+    def _read_ahead(self) -> None:
+        conversation, self._opened = self._opened, None
+        with suppress(FootprintError):  # the question that needs the text will say what is wrong
+            if self._scopes and conversation:
+                spans = self._scopes.steps(conversation)[-1].context.spans()
+                self._scopes.whole.session.texts.read_ahead([span.part for span in spans])
+
+    def _poll(self) -> None:
+        started, has_changed, trouble = time.monotonic(), False, None
+        try:
+            has_changed = self._read()
+        except (FootprintError, OSError) as error:  # a file went away, or has only just begun; the next look may do
+            trouble = str(error)
+        self.state = {"version": self.state["version"] + has_changed, "trouble": trouble}
+        pause = 0 if has_changed else _IDLE_SHARE * (time.monotonic() - started)
+        self._next_poll = time.monotonic() + max(pause, _POLL_SECONDS)
+
+    def _read(self, progress: ShowProgress = no_progress) -> bool:
+        """Whether there is a new profile."""
+        from ..analysis.watch import Watch
+        from ..render.html.scopes import Scopes
+
+        query = self._query
+        self._watch = self._watch or Watch(self._paths, query.prices, query.selection, query.inputs.probes)
+        profile = self._watch.poll(progress)
+        if profile is None and self._scopes:
+            return False
+        self._scopes = Scopes(profile or self._watch.profile(), Disclosure(), query.inputs.probe_folders)
+        return True
