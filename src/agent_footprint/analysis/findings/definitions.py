@@ -71,12 +71,14 @@ def unused_servers(claims: Claims) -> Iterator[Finding]:
         if carried < least or not use.is_enough(spans, rows, carried):
             continue
         parts = [part for part in _tools(claims, offer.definitions)[0] if part.server == server]
-        remedy = remedies_for(client).without_server(server, parts)
+        keys = {claims.sections.key_of(row) for row in offer.sections}
+        declared = sorted(name for kind, name in keys if kind == "mcp" and name)
+        remedy = remedies_for(client).without_server(server, parts, declared)
         if remedy is None:
             continue
         where, caution = use.evidence(spans, rows)
         what = counted(len(parts), "tool") if parts else "the names of its deferred tools"
-        if any(claims.sections.key_of(row)[0] == "mcp" for row in offer.sections):
+        if declared:
             what += " and its instructions"
         message = f"Server {server} ({what}) was offered {where}, and never called.{caution}"
         counted_rows = tool_rows([(server, part.tool) for part in parts])

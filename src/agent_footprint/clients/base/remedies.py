@@ -54,8 +54,11 @@ class Remedies:
         """Switch off some of `features`, of which the client offered these tools."""
         return None
 
-    def without_server(self, server: str, tools: Sequence[Part]) -> str | None:
-        """Switch off an MCP server. `tools` are its definitions, as far as they were seen."""
+    def without_server(self, server: str, tools: Sequence[Part], declared: Sequence[str] = ()) -> str | None:
+        """Switch off an MCP server.
+
+        `tools` are its definitions, as far as they were seen, and `declared` the names above its instructions.
+        """
         return f"Take {server} off the agent's list of MCP servers."
 
     def without_tools(self, tools: Sequence[Part]) -> str | None:

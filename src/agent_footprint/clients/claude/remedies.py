@@ -52,7 +52,7 @@ class ClaudeRemedies(Remedies):
         remedy = add_json(_SETTINGS, {"permissions": {"deny": list(tools)}})
         return f"{remedy} In the Agent SDK, give that list as the disallowed tools."
 
-    def without_server(self, server: str, tools: Sequence[Part]) -> str:
+    def without_server(self, server: str, tools: Sequence[Part], declared: Sequence[str] = ()) -> str:
         if server.startswith(("plugin_", "claude_ai_")):  # no settings file has them under this name
             return f"Type `/mcp`, choose {_as_shown(server)}, and disable it. That holds for the current project."
         # Only the first setting also removes the server's instructions, but it needs the name as it was configured.

@@ -32,7 +32,7 @@ class CodexRemedies(Remedies):
     def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str:
         return _set(*(_SWITCHES[feature] for feature in features))
 
-    def without_server(self, server: str, tools: Sequence[Part]) -> str:
+    def without_server(self, server: str, tools: Sequence[Part], declared: Sequence[str] = ()) -> str:
         if server.startswith("codex_apps"):
             return _set("`apps = false` under `[features]`") + " That switches off all of ChatGPT's apps."
         return _set(f"`enabled = false` under `[mcp_servers.{server}]`") + _spelling(server)

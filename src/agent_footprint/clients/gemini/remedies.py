@@ -33,11 +33,10 @@ class GeminiRemedies(Remedies):
     def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str:
         return add_json(_SETTINGS, {"tools": {"exclude": list(tools)}})
 
-    def without_server(self, server: str, tools: Sequence[Part]) -> str:
-        settings: dict[str, object] = {"mcp": {"excluded": [server]}}
-        # In `mcp_SERVER_TOOL`, a word with which every tool starts may be the end of the server's name.
-        starts = {part.tool.partition("_")[:2] for part in tools if part.tool}
-        if len(starts) == 1 and starts.pop()[1]:
+    def without_server(self, server: str, tools: Sequence[Part], declared: Sequence[str] = ()) -> str:
+        settings: dict[str, object] = {"mcp": {"excluded": list(declared or [server])}}
+        # In `mcp_SERVER_TOOL`, what looks like the first word of each tool may be the end of the server's name.
+        if list(declared) != [server] and all("_" in (part.tool or "") for part in tools):
             settings["tools"] = {"exclude": wire_names(tools)}
         return add_json(_SETTINGS, settings)
 

@@ -25,7 +25,7 @@ class OpencodeRemedies(Remedies):
     def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str:
         return _deny(tools)
 
-    def without_server(self, server: str, tools: Sequence[Part]) -> str:
+    def without_server(self, server: str, tools: Sequence[Part], declared: Sequence[str] = ()) -> str:
         # Unlike `mcp.NAME.enabled`, the pattern also fits a server whose name goes on after an underscore.
         return _deny([f"{server}_*"])
 
