@@ -21,9 +21,9 @@ from .log_rounds import Round
 
 # Records that say nothing about what the model read.
 _NOT_NEEDED = frozenset(
-    """agent-color agent-name agent-setting ai-title atis-latch attribution-snapshot bridge-session content-replacement
-    cost-state custom-title file-history-delta file-history-snapshot fork-context-ref frame-link last-prompt
-    marble-origami-commit marble-origami-snapshot mode permission-mode pr-link queue-operation relocated
+    """agent-color agent-name agent-setting ai-title atis-latch attribution-snapshot bridge-session call-started
+    content-replacement cost-state custom-title file-history-delta file-history-snapshot fork-context-ref frame-link
+    last-prompt marble-origami-commit marble-origami-snapshot mode permission-mode pr-link queue-operation relocated
     speculation-accept summary tag task-summary tools-used worktree-state""".split()  # noqa: SIM905
 )
 _SHORT_CACHE = {"cache_control": {"type": "ephemeral"}}
