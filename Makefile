@@ -7,7 +7,7 @@ MODULES := frontend/node_modules/.package-lock.json
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
 
-demo: $(VENV)/.demo ## Record real Codex with a real MCP server, with no key, and print the tables
+demo: $(VENV)/.demo ## Record real Codex with a real MCP server, with no key, and print the report
 	@$(BIN)/python -m demo
 
 test: $(VENV)/.dev $(MODULES) clients ## Run every test; ARGS goes to pytest

@@ -6,6 +6,7 @@ from pathlib import Path
 from .session import fix_a_bug, play
 
 CAPTURE = Path(".cache/demo.flow")
+CALL_COLUMNS = "server,tool,tokens,truncated,carried_tokens"
 
 
 def footprint(*arguments):
@@ -16,6 +17,6 @@ def footprint(*arguments):
 
 print("Codex fixes a bug with three MCP servers, through mitmdump and the addon. The model is scripted.", flush=True)
 play(fix_a_bug(), CAPTURE)
-footprint("table", "calls", str(CAPTURE))
-footprint("check", str(CAPTURE))
 footprint("report", str(CAPTURE))
+footprint("table", "calls", str(CAPTURE), "--columns", CALL_COLUMNS)
+footprint("check", str(CAPTURE))
