@@ -2,16 +2,19 @@ VENV := .venv
 BIN := $(VENV)/bin
 MODULES := frontend/node_modules/.package-lock.json
 
-.PHONY: help demo test lint format frontend fuzz bench clients clean
+.PHONY: help demo test test-quick lint format frontend fuzz bench clients clean
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
 
 demo: $(VENV)/.demo ## Record real Codex with a real MCP server, with no key, and print the report
 	@$(BIN)/python -m demo
 
 test: $(VENV)/.dev $(MODULES) clients ## Run every test; ARGS goes to pytest
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
+test-quick: $(VENV)/.dev ## Run the tests that start no real program, in about a minute
+	$(BIN)/python -m pytest -p tests.quick -n 2 --dist worksteal -r fE $(ARGS)
 
 lint: $(VENV)/.dev $(MODULES) ## Check style and types, and that the page's bundle is current
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -11,10 +12,16 @@ LAYOUT = (ROOT / "docs" / "architecture.md").read_text().split("## Layout")[1].s
 LAYERS = [name for cell in re.findall(r"(?m)^\| (`.*?) \|", LAYOUT) for name in re.findall(r"`(\w+)`", cell)]
 
 
+@cache
+def nodes(path):
+    """Its imports and classes."""
+    return [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom | ast.ClassDef)]
+
+
 def imports():
     for path in PACKAGE.rglob("*.py"):
         parts = path.relative_to(PACKAGE).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in nodes(path):
             if isinstance(node, ast.ImportFrom) and node.level == len(parts) and parts[0] in LAYERS:
                 yield parts[0], (node.module or node.names[0].name).partition(".")[0]
 
@@ -30,7 +37,7 @@ def test_imports_point_upward():
 
 def modules_imported_by(path):
     """Also those that it imports only for types, or inside a function."""
-    for node in ast.walk(ast.parse(path.read_text())):
+    for node in nodes(path):
         if isinstance(node, ast.ImportFrom) and node.level:
             base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
             for name in node.names:
@@ -70,7 +77,7 @@ def headings(page):
 
 def classes():
     for path in sorted(PACKAGE.rglob("*.py")):
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in nodes(path):
             if isinstance(node, ast.ClassDef):
                 yield path.relative_to(PACKAGE).as_posix(), node
 

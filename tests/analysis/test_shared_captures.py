@@ -16,7 +16,10 @@ from agent_footprint import load
 from tests.support.synthetic import column, size
 
 SHARED = Path(__file__).parents[3] / "shared"
-pytestmark = pytest.mark.skipif(not (SHARED / "captures").is_dir(), reason="the outside captures are absent")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not (SHARED / "captures").is_dir(), reason="the outside captures are absent"),
+]
 
 STUDY = "start prompt get_turn close list"
 PROJECTION = "small fail big big image"

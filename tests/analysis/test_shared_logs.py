@@ -9,7 +9,7 @@ from agent_footprint import load
 from tests.analysis.test_shared_captures import SHARED
 
 SESSIONS = SHARED / "logs" / "real.tar.xz"
-pytestmark = pytest.mark.skipif(not SESSIONS.is_file(), reason="the outside logs are absent")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not SESSIONS.is_file(), reason="the outside logs are absent")]
 
 
 @pytest.fixture(scope="module")

@@ -147,6 +147,7 @@ def test_all_at_once_on_a_model_with_another_tokeniser_comes_true(tmp_path):
     assert result.after.cost_usd == pytest.approx(requests["cost_usd"].sum(), rel=0.01)
 
 
+@pytest.mark.slow
 def test_workers_count_as_one_process_does(tmp_path, monkeypatch):
     run = load([billed_capture(tmp_path, WORK.but(prompt=prompt)) for prompt in ("one", "two")])
     here = run.whatif(model="gpt-5")

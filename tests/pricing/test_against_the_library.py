@@ -55,7 +55,7 @@ def library_cost(listing, usage, when, context):
     return float(price.total_price)
 
 
-@settings(max_examples=300)
+@settings(max_examples=5 * settings.default.max_examples)
 @given(
     st.sampled_from(OF_THE_MAKERS) | st.sampled_from(LISTINGS),
     st.lists(st.tuples(usages(), TIMES), max_size=3),

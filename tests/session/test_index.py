@@ -240,6 +240,7 @@ def test_two_reports_at_once_and_then_one_that_needs_no_pandas(home):
     assert report() == f"{first}\nFalse\n"
 
 
+@pytest.mark.slow
 def test_logs_are_read_by_workers_or_on_any_executor(home, monkeypatch):
     monkeypatch.setenv(index.SWITCH, "1")
     expected = load().requests

@@ -121,6 +121,7 @@ def test_a_conversation_over_rotated_files_stays_one(capture, rotated):
     assert [path[-6] for path in column(run.requests, "capture")] == list("ccbbbaa")
 
 
+@pytest.mark.slow
 def test_a_large_folder_is_read_by_workers(capture, rotated, monkeypatch):
     serial = load(capture)
     monkeypatch.setattr(loading, "_PARALLEL_FROM_BYTES", 0)
@@ -139,6 +140,7 @@ def test_a_large_folder_is_read_by_workers(capture, rotated, monkeypatch):
     ],
     ids=["whole", "cut", "damaged late", "damaged early", "compressed"],
 )
+@pytest.mark.slow
 def test_a_large_file_is_shared_with_a_worker(capture, damage, monkeypatch):
     assert 0 < open_source(capture).position_past(0.5).records < len(FLOWS)
     capture.write_bytes(damage(capture.read_bytes()))
@@ -150,11 +152,13 @@ def test_a_large_file_is_shared_with_a_worker(capture, damage, monkeypatch):
     assert shared.warnings == serial.warnings
 
 
+@pytest.mark.slow
 def test_any_executor(capture, rotated):
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         assert_same_tables(load(rotated, executor=pool), load(capture))
 
 
+@pytest.mark.slow
 def test_a_dask_cluster(rotated):
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
         run = load(rotated, executor=client.get_executor())

@@ -111,6 +111,7 @@ def test_values_are_counted_exactly_whatever_their_strings_hold(strings):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+@pytest.mark.slow
 def test_the_largest_body_is_refused_under_a_memory_cap(tmp_path):
     capture = write(tmp_path / "run.flow", [request(b'{"input":[],"x":%b}' % wide(40_000_000))])
     command = ["sh", "-c", 'ulimit -d 1500000; exec "$@"', "sh", sys.executable, "-m", "agent_footprint"]
