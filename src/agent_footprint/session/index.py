@@ -119,6 +119,7 @@ class Index:
                 self._path.touch(mode=0o600)
             self._connection = sqlite3.connect(self._path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)
             self._connection.execute("PRAGMA synchronous = OFF")  # a crash can cost only the index
+            self._connection.execute("PRAGMA journal_mode = MEMORY")
             self._connection.execute(_SCHEMA)
             self._connection.execute(f"SELECT {_COLUMNS} FROM entries LIMIT 0")
         except OSError:

@@ -2,7 +2,7 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
 from pathlib import Path
@@ -51,7 +51,7 @@ class Loader:
     ) -> list[Extract]:
         """`meanwhile` is called if this process would otherwise only wait for its own workers."""
         if executor:
-            self._extract_on(executor, advance)
+            self._collect(self._submit_to(executor), advance)
         else:
             self._extract_here(advance, meanwhile)
         if self._log_stamps:
@@ -85,25 +85,19 @@ class Loader:
             with _pool(min(len(self._unread), _cores(), _MAX_WORKERS)) as pool:
                 futures = self._submit_to(pool)
                 meanwhile()
-                results = list(self._results(futures, advance))
-            # The workers have ended by now, so their memory and that of the extracts do not add up.
-            for path, data in results:
-                self._add(path, unpacked(data), data)
+                self._collect(futures, advance)
         elif middle := open_source(path).position_past(_OWN_SHARE):
             self._add(path, _extract_in_two(path, middle, advance))
-
-    def _extract_on(self, executor: Executor, advance: Progress | None) -> None:
-        for path, data in self._results(self._submit_to(executor), advance):
-            self._add(path, unpacked(data), data)
 
     def _submit_to(self, executor: Executor) -> dict[Path, Future[bytes]]:
         # Largest first keeps every worker busy to the end. A worker's folder need not be ours.
         largest_first = sorted(self._unread, key=self._unread.__getitem__, reverse=True)
         return {path: executor.submit(_packed_extract, path.absolute(), str(path)) for path in largest_first}
 
-    def _results(self, futures: dict[Path, Future[bytes]], advance: Progress | None) -> Iterator[tuple[Path, bytes]]:
+    def _collect(self, futures: dict[Path, Future[bytes]], advance: Progress | None) -> None:
         for path, future in futures.items():
-            yield path, future.result()
+            data = future.result()
+            self._add(path, unpacked(data), data)
             if advance:
                 advance(self._unread[path])
 

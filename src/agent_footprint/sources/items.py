@@ -52,7 +52,7 @@ class Items:
 
     def convert(self, value: Any, field_name: str, speaker: Speaker, *, size: int, identity: bytes | None) -> Item:
         """`field_name` is empty for an item of the history. With an `identity`, the result is remembered."""
-        parts = self.parts_of(value, field_name, speaker, size)
+        parts = self.finish(build.fit(_parts(value, field_name, speaker.dialect), size), speaker)
         sizes = list(NOTHING)
         for part in parts:
             sizes[CATEGORY_INDEX[part.category]] += part.size
@@ -65,9 +65,9 @@ class Items:
                 self._remembered.popitem(last=False)
         return item
 
-    def parts_of(self, value: Any, field_name: str, speaker: Speaker, size: int) -> list[Part]:
-        """The same without the sums of bytes, which only a request on the wire has."""
-        return self.finish(build.fit(_parts(value, field_name, speaker.dialect), size), speaker)
+    def parts_of(self, value: Any, field_name: str, speaker: Speaker) -> list[Part]:
+        """The same for a log, which has no body whose bytes could be shared out."""
+        return self.finish(_parts(value, field_name, speaker.dialect), speaker)
 
     def finish(self, found: Sequence[Part], speaker: Speaker) -> list[Part]:
         """Each part and then what it nests, with what the client's habits tell, and with an id for its content."""

@@ -4,14 +4,11 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import orjson
-
 from .. import dialects
 from ..clients import habits
 from ..clients.base.log import NO_HISTORY, LoggedCall, LogHistory, LogItem, LogReader, Setup
 from ..model import Content, Logged, ModelCall, Part, Reply, Request
 from ..wire.limits import Unreadable
-from ..wire.sizes import json_size
 from .base import Found, Position, Sighting
 from .items import Items, Speaker
 
@@ -128,7 +125,7 @@ class CallBuilder:
     def _convert(self, item: LogItem, field_name: str) -> _Converted:
         self._contents.clear()
         try:
-            parts = tuple(self._items.parts_of(item.value, field_name, self._speaker, _size(item.value)))
+            parts = tuple(self._items.parts_of(item.value, field_name, self._speaker))
         except (Unreadable, RecursionError):
             self._reader.files.warn("a message is too large or too deeply nested to be read")
             return _Converted((), [], set())
@@ -142,13 +139,6 @@ def _shared_length(one: LogHistory, other: LogHistory) -> int:
     while one is not other and one.before and other.before:
         one, other = one.before, other.before
     return one.length
-
-
-def _size(value: object) -> int:
-    try:
-        return len(orjson.dumps(value))
-    except orjson.JSONEncodeError:  # a lone surrogate, or deep nesting
-        return json_size(value)
 
 
 def _with_what_only_a_log_has(part: Part, item: LogItem) -> Part:
