@@ -83,7 +83,7 @@ class Part(NamedTuple):
     # A dialect sets the content. The parser takes it out and sets its id, so that a session holds no text.
     content: Content | None = None
     content_id: bytes = b""
-    size: int = 0  # its share of the body; nested parts hold their own
+    size: int = 0  # its share of the body, where there is one; nested parts hold their own
     role: str = ""
     opens_message: bool = False
     form: str = ""  # the wire's own type name, such as `custom_tool_call` or `web_search_20250305`
