@@ -34,6 +34,7 @@ SETUPS = {
     "claude": ("claude", "direct", None),
     "claude, deferred tools": ("claude", "tool-search", None),
     "codex": ("codex", "direct", None),
+    "codex, code mode": ("codex", "code-mode", None),
     "gemini": ("gemini", "direct", "gemini-3.8-flash"),
     "opencode": ("opencode", "direct", None),
 }
@@ -44,14 +45,14 @@ class Desk:
 
     def __init__(self, setup, folder, stack):
         self.name, self._mode, self._model = SETUPS[setup]
-        self._launcher = LAUNCHERS[self.name](client(self.name))
+        self._launcher = LAUNCHERS[self.name](client("codex-newest" if self._mode == "code-mode" else self.name))
         self._folder = folder
         self.sandbox = stack.enter_context(Sandbox())
         self._endpoint = stack.enter_context(Endpoint(lambda incoming: self._script(incoming)))
         self._proxy = stack.enter_context(Mitmdump(folder, self._endpoint.url))
         self.before = self.record()
-        self.logs = find_logs(self.sandbox.environment(self._env))[self.name]
-        self.logged_instructions = load(*self.logs).instructions
+        logs = find_logs(self.sandbox.environment(self._env))[self.name]
+        self.logged_instructions = load(*logs).instructions
 
     def record(self, remedy=None):
         """Every run starts from the same files, under the same paths."""
@@ -94,9 +95,9 @@ class Desk:
 
     def _follow(self, remedy):
         """It reads only the remedy's own words."""
-        if added := re.match(r"Add `(.+)` to (\S+)\.", remedy):
+        if added := re.search(r"Add `(.+)` to (\S+)\.", remedy):
             self._change(added[2], json.loads(added[1]))
-        elif in_file := re.match(r"In (\S+), set ", remedy):
+        elif in_file := re.search(r"In (\S+), set ", remedy):
             for setting, table in re.findall(r"`([^`]+)` (?:under `([^`]+)`|at the top)", remedy):
                 self._change(in_file[1], tomllib.loads(f"{table}\n{setting}"))
         elif tables := re.match(r"At the end of (\S+), add a `(.+?)` with `(.+?)` for each of (.+)", remedy):
@@ -147,8 +148,9 @@ KINDS = {
     "claude": [*REMOVALS, "large_memory", "large_hook_output", "large_server_instructions", "large_skill_list"],
     "claude, deferred tools": ["unused_built_in", "unused_server"],
     "codex": [*REMOVALS, "large_memory", "large_server_instructions", "large_skill_list"],
-    "gemini": [*REMOVALS, "large_memory", "large_skill_list"],
-    "opencode": [*REMOVALS, "large_memory", "large_skill_list"],
+    "codex, code mode": ["unused_built_in", "large_output"],
+    "gemini": [*REMOVALS, "large_output", "large_skill_list"],
+    "opencode": [*REMOVALS, "large_output", "large_skill_list"],
 }
 
 
@@ -158,11 +160,11 @@ def test_a_remedy_saves_what_its_finding_predicts(desk_of, setup, kind):
     (finding,) = desk.before.findings.query("kind == @kind").itertuples()
     after = desk.record(finding.remedy)
     assert len(after.requests) == len(desk.before.requests)
-    assert after.calls.serialized_bytes.tolist() == desk.before.calls.serialized_bytes.tolist()
+    assert "Order 8 is on its way" in after.text(after.calls.iloc[-1])
     assert input_tokens(desk.before) - input_tokens(after) == pytest.approx(finding.wasted_tokens, rel=0.02)
 
 
-@pytest.mark.parametrize("setup", SETUPS)
+@pytest.mark.parametrize("setup", [setup for setup in SETUPS if "code mode" not in setup])
 def test_each_source_of_instructions_has_its_row(desk_of, setup):
     desk = desk_of(setup)
     run, memory = desk.before, str(desk.sandbox.workspace / MEMORY[desk.name])

@@ -17,7 +17,9 @@ def result_of(method, params):
         schema = {"type": "object", "properties": {"order": {"type": "integer"}}}
         return {"tools": [{"name": name, "description": DESCRIPTION, "inputSchema": schema} for name in TOOLS]}
     if method == "tools/call":
-        return {"content": [{"type": "text", "text": f"Order {params['arguments']['order']} is on its way."}]}
+        order = params["arguments"]["order"]
+        lines = 1200 if order == 0 else 1  # long, and within what every client but Codex leaves whole
+        return {"content": [{"type": "text", "text": f"Order {order} is on its way to you.\n" * lines}]}
     return None
 
 

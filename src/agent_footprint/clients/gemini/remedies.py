@@ -16,6 +16,7 @@ from ..base.remedies import (
 )
 
 _SETTINGS = "~/.gemini/settings.json"
+_NOTICE_CHARACTERS = 300  # that it adds to an output that it has cut
 
 
 class GeminiRemedies(Remedies):
@@ -46,7 +47,7 @@ class GeminiRemedies(Remedies):
     def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap | None:
         if call is None or not (call.origin == "mcp" or call.tool == "run_shell_command"):
             return None
-        threshold = characters or tokens * CHARACTERS_PER_TOKEN
+        threshold = (characters or tokens * CHARACTERS_PER_TOKEN) - _NOTICE_CHARACTERS
         return OutputCap(add_json(_SETTINGS, {"tools": {"truncateToolOutputThreshold": threshold}}), tokens)
 
     def mask_outputs(self) -> None:

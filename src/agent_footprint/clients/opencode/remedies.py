@@ -6,6 +6,7 @@ from ...model import Part
 from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, OutputCap, Remedies, add_json, wire_names
 
 _CONFIG = "~/.config/opencode/opencode.json"
+_NOTICE_CHARACTERS = 400  # that it adds to an output that it has cut
 
 
 class OpencodeRemedies(Remedies):
@@ -35,7 +36,7 @@ class OpencodeRemedies(Remedies):
     def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap | None:
         if call is None or not (call.origin == "mcp" or call.tool in ("bash", "webfetch")):
             return None  # the tools that read and search have limits of their own
-        limit = characters or tokens * CHARACTERS_PER_TOKEN
+        limit = (characters or tokens * CHARACTERS_PER_TOKEN) - _NOTICE_CHARACTERS
         return OutputCap(add_json(_CONFIG, {"tool_output": {"max_bytes": limit}}), tokens)
 
     def mask_outputs(self) -> str:
