@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agent_footprint import load
-from tests.support.billing import CLAUDE_CODE, START, Round, Script, billed, billed_capture, price_file
+from tests.support.billing import CLAUDE_CODE, START, Round, Script, billed, billed_capture, billed_flows, price_file
 from tests.support.invoke import footprint
 from tests.support.synthetic import PATHS, answer, ask, column, flow, output, prose, run_of, said, session, user
 
@@ -86,7 +86,26 @@ def test_no_longer_lifetime_is_asked_for_when_it_is_already_an_hour(tmp_path):
 
 def test_nor_when_the_client_has_been_set_to_an_hour_since(tmp_path):
     later = CLAUDE.but(prompt="later", start=START + 86_400, lifetime=3600)
-    assert "cache_lifetime" not in kinds(billed(tmp_path, CLAUDE.but(rounds=pausing(900, 900)), later))
+    assert kinds(billed(tmp_path, CLAUDE.but(rounds=pausing(900, 900)), later)) == set()
+
+
+def test_an_hour_is_advised_where_the_client_fell_back_to_five_minutes(tmp_path):
+    script = CLAUDE.but(rounds=pausing(5, 5, 900, 900))
+    flows = billed_flows(tmp_path, script.but(lifetime=3600))[:2] + billed_flows(tmp_path, script)[2:]
+    finding = only(run_of(tmp_path, *flows), "cache_lifetime")
+    assert "the latest have 5 minutes" in finding.message
+    assert "2.1.243 or later" in finding.remedy
+
+
+@pytest.mark.parametrize(
+    ("lifetime", "pause", "basis"),
+    [(300, 900, "lossless"), (300, 4000, "tradeoff"), (3600, 4000, "lossless"), (3600, 50_000, "tradeoff")],
+)
+def test_nobody_is_told_to_come_back_in_time_from_a_long_absence(tmp_path, lifetime, pause, basis):
+    script = CLAUDE.but(rounds=pausing(pause) + pausing(5, 5, words=3000), lifetime=lifetime)
+    finding = only(billed(tmp_path, script), "cache_break")
+    assert finding.basis == basis
+    assert ("Carry on" in finding.remedy, "/clear" in finding.remedy) == (basis == "lossless", basis == "tradeoff")
 
 
 @pytest.mark.parametrize(("conversations", "expected"), [(9, set()), (10, {"cache_lifetime"})])
@@ -114,7 +133,7 @@ def test_without_a_price_cached_tokens_weigh_less(tmp_path):
 def test_the_headline_is_what_all_lossless_remedies_save_together(tmp_path):
     compact = json.dumps(json.loads(INDENTED), separators=(",", ":"))
     large = Round(prose(2000), "mcp__docs__fetch")
-    before = Script([Round(INDENTED), large, *pausing(7200), *TALK], lifetime=3600)
+    before = Script([Round(INDENTED), large, *pausing(4000), *TALK], lifetime=3600)
     after = before.but(rounds=[Round(compact), large, *pausing(5), *TALK])
     arguments = ("report", billed_capture(tmp_path, before), "--prices", price_file(tmp_path))
     summary = json.loads(footprint(*arguments, "--json").stdout)
@@ -137,7 +156,7 @@ def test_a_large_output_saves_what_a_cap_saves(tmp_path):
 
 @pytest.mark.parametrize(("name", "is_found"), [("Write", True), ("mcp__docs__save", True), ("ExitPlanMode", False)])
 def test_large_arguments(tmp_path, name, is_found):
-    rounds = [Round("ok", name), Round("ok", name, arguments={"content": prose(3000)}), *TALK]
+    rounds = [Round("ok", name), Round("ok", name, arguments={"content": prose(9000)}), *TALK]
     run = billed(tmp_path, CLAUDE.but(rounds=rounds))
     assert kinds(run) == ({"large_arguments"} if is_found else set())
     if is_found:
@@ -146,8 +165,34 @@ def test_large_arguments(tmp_path, name, is_found):
         assert finding.saving.usd == pytest.approx(finding.saving.tokens / 7 * (12 + 6 * 1) / 1e6)
 
 
+@pytest.mark.parametrize(("name", "expected"), [("Write", set()), ("mcp__docs__save", {"large_arguments"})])
+def test_no_sub_agent_is_advised_that_would_cost_more_than_it_saves(tmp_path, name, expected):
+    rounds = [Round("ok", name, arguments={"content": prose(3000)}), *TALK]
+    assert kinds(billed(tmp_path, CLAUDE.but(rounds=rounds, system=prose(5000)))) == expected
+
+
+def test_a_limit_in_characters_says_what_it_does_to_other_outputs(tmp_path):
+    run = billed(tmp_path, CLAUDE.but(rounds=[Round("1 " * 9000, "Bash"), *TALK]))
+    remedy = only(run, "large_output").remedy
+    characters = int(json.loads(remedy.split("`")[1])["env"]["BASH_MAX_OUTPUT_LENGTH"])
+    assert f"any output above about {characters:,} characters" in remedy
+    assert f"{characters // 4:,} in ordinary text" in remedy
+
+
+@pytest.mark.parametrize(("other", "is_found"), [("exec_command", False), ("get_weather", True)])
+def test_an_unknown_coding_agents_tools_are_not_the_users_to_shorten(tmp_path, other, is_found):
+    tools = [{"type": "function", "name": name, "description": prose(900)} for name in ("spawn_agent", other)]
+    assert ("heavy_definition" in kinds(run_of(tmp_path, flow(ask(user("go"), tools=tools), answer())))) is is_found
+
+
+@pytest.mark.parametrize(("words", "is_found"), [("Continue", False), ("I do 1", False), (prose(12), True)])
+def test_a_short_reply_after_a_pause_starts_no_new_task(tmp_path, words, is_found):
+    rounds = [Round(" a" * 60_000, None), Round(words, None, 7200), *TALK]
+    assert ("stale_context" in kinds(billed(tmp_path, CLAUDE.but(rounds=rounds, lifetime=3600)))) is is_found
+
+
 def test_a_long_context_says_where_compacting_or_clearing_would_have_paid(tmp_path):
-    rounds = [Round(" a" * 110_000, None), *TALK, *pausing(7200), *TALK * 2]
+    rounds = [Round(" a" * 110_000, None), *TALK, *pausing(7200, words=12), *TALK * 2]
     run = billed(tmp_path, CLAUDE.but(rounds=rounds, lifetime=3600))
     long, stale = only(run, "long_context"), only(run, "stale_context")
     assert (long.basis, stale.basis) == ("tradeoff", "tradeoff")

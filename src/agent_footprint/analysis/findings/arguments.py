@@ -7,13 +7,15 @@ import numpy as np
 
 from ...model import Part
 from ...phrases import counted
-from .calls import by_tool, is_probes_own, is_users, standing_instruction
+from ..whatif.costs import READ_WEIGHT
+from .calls import CallGroup, by_tool, is_probes_own, is_users, standing_instruction
 from .claims import Claims
 from .finding import Finding
 from .outputs import LARGE_TOKENS, MANY_REQUESTS
 
 # Of a client's own tools, those whose arguments are a file or a script. An edit, a plan or a task has to be said.
 _WRITES_TEXT = re.compile(r"(?<!todo)write|patch|bash|shell|exec", re.IGNORECASE)
+_MIN_GAIN = 2  # times what it takes to start the sub-agents, which also have to be told what to write
 _HABIT = "Leave the writing of a long file or script to a sub-agent."
 
 
@@ -31,6 +33,8 @@ def large_arguments(claims: Claims) -> Iterator[Finding]:
         requests = int(np.bincount(calls[group.rows], held[group.rows]).max())
         if not group.matters(claims) or requests < MANY_REQUESTS:
             continue
+        if not is_users(group.worst.part) and not _outweighs_sub_agents(claims, group):
+            continue
         message = (
             f"{group.name} took arguments of up to {tokens[group.rows].max():,} tokens, carried for up to "
             f"{counted(requests, 'request')}. At {LARGE_TOKENS:,} tokens each ({group.counted}), the model would no "
@@ -42,6 +46,15 @@ def large_arguments(claims: Claims) -> Iterator[Finding]:
             message += " What a sub-agent would cost is not taken off the saving."
         saving = claims.take_spans(arguments.number[group.rows], tokens[group.rows] - LARGE_TOKENS)
         yield group.finding("large_arguments", message, saving, remedy, "tradeoff")
+
+
+def _outweighs_sub_agents(claims: Claims, group: CallGroup) -> bool:
+    """Each sub-agent starts with a context of its own, about as large as the first one of the conversation."""
+    steps = claims.work.steps
+    places = claims.places[[step.conversation == group.worst.conversation for step in claims.steps]]
+    turns = places[steps.is_turn[places] & steps.is_sized[places]]
+    opening = claims.work.load.size[turns[0]] if len(turns) else 0
+    return bool(group.carried * READ_WEIGHT > _MIN_GAIN * opening * len(group.rows))
 
 
 def _can_change(call: Part) -> bool:

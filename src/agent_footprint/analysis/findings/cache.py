@@ -16,13 +16,18 @@ from ..whatif.costs import Saving
 from ..whatif.lifetime import can_choose_lifetime, with_lifetime
 from ..whatif.replay import Replay, replay
 from .claims import Claims
-from .finding import Finding, Rows
+from .finding import Basis, Finding, Rows
 
 MIN_LIFETIME_SHARE = 0.02  # of what the requests cost
 # A few sessions without a pause say little about the next one.
 MIN_CONVERSATIONS_FOR_SHORTER = 10
 MAX_SEPARATE_CONVERSATIONS = 3
 
+_AFRESH = (
+    "The figure is what the lost cache cost. A new conversation does not send the history again, "
+    "but the model would no longer see it."
+)
+_END_THE_TASK = "Before a long break, finish the task or have the agent note down where it stands."
 _STABLE_TOOLS = "Keep the tool list fixed, in one order, for the whole conversation."
 _STABLE_SERVERS = "Let the MCP servers connect before the first prompt, and switch none on or off in a conversation."
 _FOR_ANYONE = {
@@ -66,6 +71,12 @@ def cache_lifetimes(claims: Claims) -> Iterator[Finding]:
         places = claims.places[indexes]
         savings = {seconds: lasting(seconds).saving(places) for seconds in (FIVE_MINUTES, ONE_HOUR)}
         claims.hour_saves |= dict.fromkeys(indexes, savings[ONE_HOUR])
+        written = (work.load.held - work.load.cached)[places]
+        for_an_hour = written * work.load.hour_share[places]
+        # The latest write shows what the client does now. It can fall back to 5 minutes within a conversation.
+        has_an_hour = bool(for_an_hour[written > 0][-1:].any())
+        if has_an_hour:
+            claims.now_have_an_hour.update(indexes)
         seconds = max(savings, key=lambda seconds: savings[seconds].usd or savings[seconds].weight)
         remedy = remedies_for(client).cache_lifetime(seconds, sub_agent=sub_agent)
         if remedy is None or not lasting(seconds).is_worth(places, MIN_LIFETIME_SHARE):
@@ -73,11 +84,7 @@ def cache_lifetimes(claims: Claims) -> Iterator[Finding]:
         conversations = work.steps.conversation[places]
         if seconds == FIVE_MINUTES and len(np.unique(conversations)) < MIN_CONVERSATIONS_FOR_SHORTER:
             continue
-        # The latest conversation shows what the client is set to now.
-        written = (work.load.held - work.load.cached)[places]
-        for_an_hour = written * work.load.hour_share[places]
-        latest = conversations == conversations[-1]
-        if for_an_hour[latest].any() == (seconds == ONE_HOUR):
+        if has_an_hour == (seconds == ONE_HOUR):
             continue
         gained = (lasting(seconds).load.cached - work.load.cached)[places]
         rows = np.array(indexes)[gained != 0].tolist()
@@ -87,6 +94,8 @@ def cache_lifetimes(claims: Claims) -> Iterator[Finding]:
                 f"{whose} expired in {counted(len(rows), 'pause')} of 5 to 60 minutes. "
                 "A lifetime of an hour pays here, although each write then costs more."
             )
+            if for_an_hour.any():
+                message += " Earlier requests had an hour, but the latest have 5 minutes."
         else:
             message = (
                 f"{whose} was bought for 60 minutes, which saved it in {counted(len(rows), 'pause')}. "
@@ -107,21 +116,39 @@ def _is_sub_agent(step: Step) -> bool:
 def cache_breaks(claims: Claims) -> Iterator[Finding]:
     """The cost is the premium over the cached price. A compaction breaks the cache on purpose, so it is left out."""
     steps, caches = claims.steps, claims.caches
-    breaks: defaultdict[tuple[str | None, str, str], list[int]] = defaultdict(list)
+    breaks: defaultdict[tuple[str | None, str, str, bool], list[int]] = defaultdict(list)
     for index, use in enumerate(caches):
         if not (use.cause and use.tokens and claims.open_steps[index]) or use.cause.is_by_design:
             continue
-        if use.cause.code == "expired" and use.reuse and use.reuse.idle_seconds <= claims.lifetimes[index]:
-            continue  # the finding on the lifetime has it
+        if _lifetime_mends(claims, index):
+            continue
         if remedy := _remedy(steps[index], use):
-            breaks[steps[index].request.client, use.cause.code, remedy].append(index)
-    for (_, code, remedy), all_indexes in breaks.items():
+            breaks[steps[index].request.client, use.cause.code, remedy, _is_absence(use)].append(index)
+    for (_, code, remedy, is_absence), all_indexes in breaks.items():
         for indexes in _by_conversation(claims, all_indexes):
             tokens = sum(caches[index].tokens or 0 for index in indexes)
             if tokens < claims.threshold:
                 continue
             message = _pauses(claims, indexes) if code == "expired" else _breaks(claims, indexes)
-            yield _finding(claims, "cache_break", indexes, message, claims.take_breaks(indexes), remedy)
+            if is_absence:
+                saving = claims.price_breaks(indexes)
+                yield _finding(claims, "cache_break", indexes, f"{message} {_AFRESH}", saving, remedy, "tradeoff")
+            else:
+                yield _finding(claims, "cache_break", indexes, message, claims.take_breaks(indexes), remedy)
+
+
+def _lifetime_mends(claims: Claims, index: int) -> bool:
+    """Whether the cache outlasts that pause with the lifetime that a finding advises, or that the client has by now."""
+    use = claims.caches[index]
+    lifetime = ONE_HOUR if index in claims.now_have_an_hour else claims.lifetimes[index]
+    return bool(use.cause and use.cause.code == "expired" and use.reuse and use.reuse.idle_seconds <= lifetime)
+
+
+def _is_absence(use: CacheUse) -> bool:
+    """A pause so long, such as a night, that coming back in time is no advice."""
+    if not (use.cause and use.cause.code == "expired" and use.reuse):
+        return False
+    return use.reuse.idle_seconds > max(ONE_HOUR, 2 * use.reuse.entry.seconds)
 
 
 def _by_conversation(claims: Claims, indexes: list[int]) -> list[list[int]]:
@@ -135,9 +162,10 @@ def _by_conversation(claims: Claims, indexes: list[int]) -> list[list[int]]:
 def _remedy(step: Step, use: CacheUse) -> str | None:
     assert use.cause
     code, reuse, client = use.cause.code, use.reuse, step.request.client
+    if _is_absence(use):
+        return f"{_END_THE_TASK} {remedies_for(client).clear_context()}"
     if code == "expired" and reuse:
-        within = f"Carry on within {reuse.entry.seconds // 60} minutes, and answer the agent's questions before you go."
-        return f"{within} If a longer pause ends the task, start afresh. {remedies_for(client).clear_context()}"
+        return f"Carry on within {reuse.entry.seconds // 60} minutes, and answer the agent's questions before you go."
     if code in _FOR_ANYONE:
         return _FOR_ANYONE[code]
     if client:
@@ -197,9 +225,19 @@ def _duration(seconds: float) -> str:
     return f"{math.ceil(seconds / 60)} minutes" if seconds < 2 * ONE_HOUR else f"{seconds / ONE_HOUR:,.0f} hours"
 
 
-def _finding(claims: Claims, kind: str, indexes: list[int], message: str, saving: Saving, remedy: str) -> Finding:
+def _finding(
+    claims: Claims, kind: str, indexes: list[int], message: str, saving: Saving, remedy: str, basis: Basis = "lossless"
+) -> Finding:
     subject, conversation, ordinal = claims.where(indexes)
     rows = Rows("requests", indexes)
     return Finding(
-        kind, subject, message, saving, remedy=remedy, rows=rows, conversation=conversation, request_ordinal=ordinal
+        kind,
+        subject,
+        message,
+        saving,
+        remedy=remedy,
+        basis=basis,
+        rows=rows,
+        conversation=conversation,
+        request_ordinal=ordinal,
     )

@@ -64,6 +64,7 @@ class Claims:
         self.open_steps = table.timeline.readable.copy()  # those that no finding has claimed whole
         self.lifetimes = np.zeros(len(self.steps), np.int64)  # of the cache, where a finding advises one
         self.hour_saves: dict[int, Saving] = {}  # by step: an hour's lifetime, over all the steps of its setting
+        self.now_have_an_hour: set[int] = set()  # the steps whose setting asks for an hour by the end of the input
         self._lost = np.zeros(len(self.steps))  # what the breaks that findings report cost the cache
         self._pending: list[tuple[np.ndarray, Saving]] = []  # the spans of the finding that is being made
         self._removed = np.zeros(len(work.spans.tokens), np.int64)  # by lossless findings
@@ -94,12 +95,16 @@ class Claims:
         self.lifetimes[steps] = seconds
         self._lossless.append(saving)
 
-    def take_breaks(self, steps: list[int]) -> Saving:
-        """Claim what the cache lost in those steps, at the figures of the `requests` table."""
+    def price_breaks(self, steps: list[int]) -> Saving:
+        """What the cache lost in those steps, at the figures of the `requests` table."""
         uses = [self.caches[step] for step in steps]
-        self._lost[steps] = [use.tokens or 0 for use in uses]
-        tokens = round(self._lost[steps].sum())
-        self._lossless.append(Saving(tokens, total(*(use.usd for use in uses)), tokens * BREAK_WEIGHT))
+        tokens = sum(use.tokens or 0 for use in uses)
+        return Saving(tokens, total(*(use.usd for use in uses)), tokens * BREAK_WEIGHT)
+
+    def take_breaks(self, steps: list[int]) -> Saving:
+        """The same, claimed for a lossless finding."""
+        self._lost[steps] = [self.caches[step].tokens or 0 for step in steps]
+        self._lossless.append(self.price_breaks(steps))
         return self._lossless[-1]
 
     def settle(self, finding: Finding) -> Finding:

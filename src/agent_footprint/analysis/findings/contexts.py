@@ -16,6 +16,7 @@ from .finding import Finding, Rows
 LOW_THRESHOLD, HIGH_THRESHOLD = 100_000, 200_000
 MIN_LONG_REQUESTS = 5
 MIN_STALE_TOKENS = 50_000
+MIN_TASK_TOKENS = 12  # with the frame of its message; "yes" or "go on with it" starts no task
 MIN_SHARE = 0.05  # of what the client's requests cost
 _NAMED_REQUESTS = 5
 
@@ -53,7 +54,7 @@ def stale_contexts(claims: Claims) -> Iterator[Finding]:
     is_stale = (work.steps.idle_seconds > ONE_HOUR) & (work.load.size > MIN_STALE_TOKENS) & work.steps.is_turn
     is_stale &= work.steps.extends & work.steps.is_counted & work.steps.is_sized
     candidates = np.flatnonzero(is_stale[claims.places]).tolist()
-    resumed = [index for index in candidates if _user_speaks(steps[index]) and steps[index].parent is None]
+    resumed = [index for index in candidates if _may_start_a_task(steps[index]) and steps[index].parent is None]
     if not resumed:
         return
     replayed = replay(work, clear_at=claims.places[resumed])
@@ -70,8 +71,12 @@ def stale_contexts(claims: Claims) -> Iterator[Finding]:
         yield _finding(claims, "stale_context", own, message, replayed, places, remedy)
 
 
-def _user_speaks(step: Step) -> bool:
-    return not step.new_outputs and any(opens_turn(span.part) for span in step.context.entered_history)
+def _may_start_a_task(step: Step) -> bool:
+    """The user speaks again, and says more than a word or two that only the earlier work can explain."""
+    entered = step.context.entered_history
+    if step.new_outputs or not any(opens_turn(span.part) for span in entered):
+        return False
+    return sum(span.measure.tokens for span in entered if span.part.category in ("user", "media")) >= MIN_TASK_TOKENS
 
 
 def _of(claims: Claims, indexes: list[int]) -> str:

@@ -96,7 +96,10 @@ def repeated_defs(claims: Claims) -> Iterator[Finding]:
 
 def heavy_definitions(claims: Claims) -> Iterator[Finding]:
     spans = claims.table.definitions.spans
-    for server, rows in _rows_by_server(claims, np.flatnonzero(claims.definitions.tokens > HEAVY_TOKENS)).items():
+    conversations = claims.table.definitions.conversations
+    heavy = np.flatnonzero(claims.definitions.tokens > HEAVY_TOKENS).tolist()
+    users = integers(row for row in heavy if claims.use.is_users_definition(spans[row].part, conversations[row]))
+    for server, rows in _rows_by_server(claims, users).items():
         excess = claims.definitions.tokens[rows] - HEAVY_TOKENS
         if not _matters(claims, rows, excess):
             continue

@@ -1,6 +1,5 @@
 """Findings about tools that were offered and never called."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -18,13 +17,6 @@ from .usage import FEW_TURNS
 
 MIN_TOOL_TOKENS = 1000  # nearly every server has a few small idle tools
 MIN_SERVER_TOKENS = 200  # in one request; the names of a few deferred tools are not worth a server
-
-# An unknown client with a shell or a file editor is a coding agent, and we cannot tell which tools it needs.
-_OF_A_CODING_AGENT = re.compile(
-    r"(?:\w+_)?(?:bash|shell|terminal|powershell)(?:_\w+)?|(?:exec|execute|run)_?(?:command|cmd)|apply_patch|"
-    r"str_replace\w*|(?:read|write|edit)(?:_?(?:to_)?file)?",
-    re.IGNORECASE,
-)
 
 
 def unused_features(claims: Claims) -> Iterator[Finding]:
@@ -114,14 +106,11 @@ def _idle_tools(claims: Claims) -> dict[tuple[str | None, str | None], dict[str,
     """By client and server, the rows of each tool."""
     use, offers = claims.use, claims.table.definitions
     own = [(span.part, each) for span, each in zip(offers.spans, offers.conversations, strict=True)]
-    coding = {
-        each for part, each in own if part.origin == "application" and _OF_A_CODING_AGENT.fullmatch(part.tool or "")
-    }
     idle: defaultdict[tuple[str | None, str | None], dict[str, list[int]]] = defaultdict(dict)
     for row, (part, conversation) in enumerate(own):
         if part.tool is None or (part.server, part.tool) in use.tools or not claims.definitions.tokens[row]:
             continue
-        if part.origin == "mcp" or (part.origin == "application" and conversation not in coding):
+        if use.is_users_definition(part, conversation):
             idle[claims.client_of[conversation], part.server].setdefault(part.tool, []).append(row)
     return idle
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...clients.base.details import runs_script
-from ...clients.base.remedies import OutputCap
+from ...clients.base.remedies import CHARACTERS_PER_TOKEN, OutputCap
 from ...clients.remedies import GENERAL, remedies_for
 from ...model import Part
 from ...phrases import counted, qualified
@@ -147,7 +147,10 @@ def _cap(claims: Claims, group: CallGroup) -> OutputCap | None:
     size, tokens = table.output_bytes[group.rows].sum(), table.output_tokens[group.rows].sum()
     setting = None
     if remedies is not GENERAL and call and call.origin != "provider" and not claims.is_probe:
-        setting = remedies.cap_output(call, LARGE_TOKENS, int(round(LARGE_TOKENS * size / tokens, -2)))
+        characters = int(round(LARGE_TOKENS * size / tokens, -2))
+        setting = remedies.cap_output(call, LARGE_TOKENS, characters)
+        if setting and setting != remedies.cap_output(call, LARGE_TOKENS):
+            setting = setting._replace(remedy=f"{setting.remedy} {_by_length(characters)}")
     if setting is None and call and not is_users(call) and shows_file(call):
         advice = "Search a long file first, and read only the part that you need."
         return OutputCap(standing_instruction(group.client, advice), LARGE_TOKENS)
@@ -157,6 +160,14 @@ def _cap(claims: Claims, group: CallGroup) -> OutputCap | None:
     if setting and setting.kept_tokens == LARGE_TOKENS:
         return OutputCap(f"{at_source} Or cap all outputs in the client. {setting.remedy}", LARGE_TOKENS)
     return OutputCap(at_source, LARGE_TOKENS)
+
+
+def _by_length(characters: int) -> str:
+    """Why a setting's number is not the limit in tokens, and what it does to other outputs."""
+    return (
+        f"That cuts any output above about {characters:,} characters, which are {LARGE_TOKENS:,} tokens in these "
+        f"results and {characters // CHARACTERS_PER_TOKEN:,} in ordinary text."
+    )
 
 
 def _shared_setting(client: str | None, call: Part | None) -> str | None:

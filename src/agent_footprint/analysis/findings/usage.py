@@ -19,6 +19,13 @@ _SEVERAL_CONVERSATIONS = 3
 # A resource is read through a tool of the client, whose name does not say from which server.
 _READS_RESOURCE = re.compile(r"read_?mcp_?resource", re.IGNORECASE)
 _STARTS_SUB_AGENT = ("Agent", "Task", "spawn_agent", "invoke_agent", "task")
+# An unknown client with a shell or a file editor is a coding agent, and we cannot tell which tools it needs.
+# Nor are they likely to be the user's to rewrite.
+_OF_A_CODING_AGENT = re.compile(
+    r"(?:\w+_)?(?:bash|shell|terminal|powershell)(?:_\w+)?|(?:exec|execute|run)_?(?:command|cmd)|apply_patch|"
+    r"str_replace\w*|(?:read|write|edit)(?:_?(?:to_)?file)?",
+    re.IGNORECASE,
+)
 
 
 class ToolUse:
@@ -45,8 +52,17 @@ class ToolUse:
         # The model asked for a deferred tool that it has, even if it did not call it.
         self.tools |= {(span.part.server, span.part.tool) for span in table.definitions.spans if span.part.deferred}
         self.servers = {server for server, _ in self.tools}
+        self._coding_agents = {
+            conversation
+            for span, conversation in zip(table.definitions.spans, table.definitions.conversations, strict=True)
+            if span.part.origin == "application" and _OF_A_CODING_AGENT.fullmatch(span.part.tool or "")
+        }
         self._is_turn = table.timeline.readable & np.array([step.kind == "turn" for step in table.steps], bool)
         self._much = _MUCH * sum(step.estimate or 0 for step in table.steps)
+
+    def is_users_definition(self, tool: Part, conversation: str) -> bool:
+        """Whether it is a server's tool, or one of an application that is no coding agent."""
+        return tool.origin == "mcp" or (tool.origin == "application" and conversation not in self._coding_agents)
 
     def reads_resources(self, client: str | None) -> bool:
         return any(_READS_RESOURCE.search(name or "") for name in self.built_in[client])

@@ -11,6 +11,7 @@ from .workload import Load
 
 # For ranking where no price is known: what tokens usually cost beside a plain one of input.
 _USUAL = Rates(input=1, cache_read=0.1, cache_write=1.25, cache_write_1h=2, output=5)
+READ_WEIGHT = _USUAL.cache_read
 BREAK_WEIGHT = _USUAL.input - _USUAL.cache_read  # of a token that the cache lost
 
 

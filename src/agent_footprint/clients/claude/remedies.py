@@ -88,9 +88,8 @@ class ClaudeRemedies(Remedies):
         return "Type `/clear` before each new task."
 
     def cache_lifetime(self, seconds: int, *, sub_agent: bool = False) -> str:
-        return add_json(
-            _SETTINGS, {"subagentPromptCacheTtl" if sub_agent else "promptCacheTtl": lifetime_name(seconds)}
-        )
+        setting = {"subagentPromptCacheTtl" if sub_agent else "promptCacheTtl": lifetime_name(seconds)}
+        return f"{add_json(_SETTINGS, setting)} It needs Claude Code 2.1.243 or later."
 
     def fewer_side_requests(self) -> str:
         return add_json(_SETTINGS, {"promptSuggestionEnabled": False, "awaySummaryEnabled": False})
@@ -100,7 +99,8 @@ class ClaudeRemedies(Remedies):
 
     def without_skills(self, skills: Sequence[str]) -> str | None:
         settings = {"skillOverrides": dict.fromkeys(skills, "user-invocable-only")}
-        return f"{add_json(_SETTINGS, settings)} You can still start each by typing / and its name."
+        by_hand = "You can still start each by typing / and its name."
+        return f"{add_json(_SETTINGS, settings)} It needs Claude Code 2.1.129 or later. {by_hand}"
 
     def shorter_hook(self, event: str, length: Length) -> str:
         return hook_remedy(event, length, "a .claude/settings.json or a plugin, and `/hooks` lists them")
