@@ -44,6 +44,7 @@ def test_a_text_that_is_only_written_differently_is_whole(shown):
 def test_a_cut_is_measured_where_it_falls():
     text = "".join(chr(0x4E00 + number) for number in range(100))
     assert kept_start(text, letters(f"{text[:40]}… [truncated]")) == text[:40]
+    assert kept_start(RULE, letters(f"{RULE[:40]}… [Then some words]")) == RULE[:40]
     assert kept_start(RULE, letters("Ask for nothing else.")) == ""
 
 

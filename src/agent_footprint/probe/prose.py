@@ -10,11 +10,12 @@ from bisect import bisect_left
 
 from .matching import SHORTEST_FRAGMENT
 
-_NO_LETTER = re.compile(r"&(?:amp;)*(?:lt|gt|amp|quot|apos);|[\W_]")
+# An ellipsis stays, so that the client's own words after a cut are never taken for the next letters of the text.
+_NO_LETTER = re.compile(r"(\.{3})|&(?:amp;)*(?:lt|gt|amp|quot|apos);|[\W_]")
 
 
 def letters(text: str) -> str:
-    return _NO_LETTER.sub("", unicodedata.normalize("NFKD", text))
+    return _NO_LETTER.sub(r"\1", unicodedata.normalize("NFKD", text))
 
 
 def kept_start(declared: str, shown_letters: str) -> str:

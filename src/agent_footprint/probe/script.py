@@ -155,7 +155,7 @@ class ProbeScript:
     def _unknown(self, call: ProbeCall, transcripts: Sequence[Transcript]) -> _Stop:
         for one in _servers_for(call, transcripts):
             if one.has_unread_pages:
-                return _Stop(f"{self._title} {pages_read(one)} of server '{one.server}', which lacks '{call.tool}'")
+                return _Stop(f"{self._title} {pages_read(one)}, and '{call.tool}' is not among them")
         names = [key.tool for key in self.inventory.declared if call.server in (None, key.server)]
         close = difflib.get_close_matches(call.tool, names, 1)
         hint = f"did you mean '{close[0]}'?" if close else f"the tools are: {', '.join(names[:20]) or 'none'}"
