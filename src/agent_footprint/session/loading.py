@@ -11,6 +11,7 @@ from typing import cast
 from ..errors import FootprintError
 from ..sources.base import Position
 from ..sources.files import is_log, open_source
+from ..tokens.counting import unload_vocabulary
 from .extracts import Extract, Extractor, Progress, extract_file
 from .index import Index, stamp_of
 from .memory import seldom_collecting
@@ -22,6 +23,7 @@ _LOG_WORK = 20
 _TYPICAL_COMPRESSION = 50
 _TYPICAL_LOG_COMPRESSION = 5
 _MAX_WORKERS = 8  # each holds a vocabulary
+_LARGE_FROM_CALLS = 10_000
 _OWN_SHARE = 0.56  # of a file that is shared with a worker, which starts late
 
 
@@ -62,6 +64,8 @@ class Loader:
         for extract in extracts:
             if not (extract.warning or extract.records or extract.is_log):
                 extract.warning = _empty(extract)
+        if sum(len(extract.calls) for extract in extracts) >= _LARGE_FROM_CALLS:
+            unload_vocabulary()  # the tables seldom need it, and memory peaks while they are built
         return extracts
 
     def _expected_bytes(self, path: Path) -> int:

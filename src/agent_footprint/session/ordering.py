@@ -1,7 +1,6 @@
 """Puts the model calls of all files in time order, each one once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ..model import ModelCall
 from .extracts import Extract
@@ -10,13 +9,7 @@ from .log_copies import counted_once
 
 _SAME_MOMENT_SECONDS = 0.002  # a HAR file may keep only milliseconds
 
-
-@dataclass(slots=True)
-class _Copies:
-    """What the files hold of one model call."""
-
-    at: float
-    calls: list[ModelCall]
+_Copies = list[ModelCall]  # what the files hold of one model call
 
 
 def in_order(extracts: Sequence[Extract]) -> list[ModelCall]:
@@ -35,25 +28,25 @@ def in_order(extracts: Sequence[Extract]) -> list[ModelCall]:
     moment = 0.0
     for at, call in timed:
         if call.http is None:
-            found.append(_Copies(at, [call]))
+            found.append([call])
             continue
         if at - moment > _SAME_MOMENT_SECONDS:
             by_size.clear()
         moment = at
         alike = by_size.setdefault(call.request.size, [])
         if copies := _copies_of(call, alike):
-            copies.calls.append(call)
+            copies.append(call)
         else:
-            found.append(_Copies(at, [call]))
+            found.append([call])
             if call.started_at:
                 alike.append(found[-1])
-    calls = [max(copies.calls, key=_worth) if len(copies.calls) > 1 else copies.calls[0] for copies in found]
+    calls = [max(copies, key=_worth) if len(copies) > 1 else copies[0] for copies in found]
     return with_late_replies(calls)
 
 
 def _copies_of(call: ModelCall, candidates: list[_Copies]) -> _Copies | None:
     for copies in candidates:
-        if all(_same_exchange(call, other) for other in copies.calls):
+        if all(_same_exchange(call, other) for other in copies):
             return copies
     return None
 

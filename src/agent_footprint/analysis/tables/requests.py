@@ -27,7 +27,7 @@ def requests_table(
     # A later or an earlier request may show that the window is a long one, chosen or not.
     windows = dict(zip(all_steps, context_windows(all_steps, prices), strict=True))
     rows = (
-        _sent(step) | _on_the_wire(step.call) | _billed(step, charge, windows[step]) | _cached(use)
+        {**_sent(step), **_on_the_wire(step.call), **_billed(step, charge, windows[step]), **_cached(use)}
         for step, charge, use in zip(steps, charges, caches, strict=True)
     )
     return from_rows("requests", rows)

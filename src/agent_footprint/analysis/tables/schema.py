@@ -1,6 +1,7 @@
 """Every table's columns and dtypes, once."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -185,8 +186,8 @@ def from_columns(name: str, columns: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def from_rows(name: str, rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
-    """A row may leave out what is unknown. Each is kept as a tuple, which takes a fifth of the memory."""
+    """A row may leave out what is unknown. Only its values are kept, which take a fifth of the memory."""
     unknown = dict.fromkeys(TABLES[name])
     values_of = itemgetter(*unknown)
-    values = [values_of(unknown | row) for row in rows]
-    return from_columns(name, {key: [row[at] for row in values] for at, key in enumerate(unknown)})
+    cells = list(chain.from_iterable(values_of(unknown | row) for row in rows))
+    return from_columns(name, {key: cells[at :: len(unknown)] for at, key in enumerate(unknown)})
