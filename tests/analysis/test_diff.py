@@ -58,6 +58,7 @@ def test_a_newly_hidden_tool_has_a_row_and_the_client_s_reason(diff):
     [
         (CUT_RUN, WHOLE, ["fixed"]),
         (HIDDEN, WHOLE, ["fixed"]),
+        (run("claude direct", losses=[loss("missing_capability")]), run("claude direct", results={}), []),
         (CUT_RUN, CUT_RUN, ["standing"]),
         (CUT_RUN, run("claude direct", losses=[CUT | {"lost_bytes": 200_020}]), ["standing"]),
         (CUT_RUN, run("claude direct", losses=[CUT | {"lost_bytes": 300_000}]), ["worse"]),

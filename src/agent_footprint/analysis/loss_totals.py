@@ -12,7 +12,7 @@ from .summary import rows
 if TYPE_CHECKING:
     from .profile import Profile
 
-RESULT_LOSSES: tuple[LossRule, ...] = ("rejected_result", "cut_result", "dropped_content")
+RESULT_LOSSES: tuple[LossRule, ...] = ("rejected_result", "cut_result", "dropped_content", "missing_capability")
 
 
 class LossTotal(NamedTuple):
