@@ -31,7 +31,7 @@ def test_a_request_is_its_parts_in_order_with_tokens_that_add_up(capture):
     assert [title for title, _ in rules(shown)] == [
         "1  tool_definitions docs/find",
         "2  user",
-        "3  tool_calls docs/find",
+        "3  tool_calls docs/find · call 1",
         "4  tool_outputs docs/find · call 1",
     ]
     assert f"\n{RESULT}\n" in shown
@@ -62,7 +62,7 @@ def test_a_diff_of_a_request_that_only_adds(capture):
     shown = footprint("show", capture, "--request", "2", "--diff").stdout
     assert "starts with all of request 1" in shown
     assert [title for title, _ in rules(shown)] == [
-        "added: tool_calls docs/find",
+        "added: tool_calls docs/find · call 1",
         "added: tool_outputs docs/find · call 1",
     ]
     assert "No earlier request" in footprint("show", capture, "--request", "1", "--diff").stdout
