@@ -75,7 +75,7 @@ class RowText:
     def _output(self, row: Mapping[str, Any], label: object) -> list[Part]:
         index = self._step_index(row)
         spans = spans_up_to(self._profile.steps[index].context.history)
-        outputs = [span for span in spans if span.part.category == "tool_outputs"]
+        outputs = [span for span in spans if span.is_output]
         wanted = (row.get("call_id"), row.get("call_ordinal"), row.get("serialized_bytes"))
         matches = {
             at: span.part

@@ -123,7 +123,7 @@ class SpanTable:
             if not self.timeline.has(step.conversation):
                 continue
             for span in (*step.context.entered_preamble, *step.context.entered_history):
-                if span.part.category == "tool_outputs":
+                if span.is_output:
                     outputs.append((span, step.conversation))
                 elif span.part.category == "tool_definitions":
                     definitions.append((span, step.conversation))

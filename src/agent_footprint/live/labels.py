@@ -60,7 +60,8 @@ class _Output(NamedTuple):
 def _sent_outputs(step: Step) -> list[_Output]:
     outputs, span = [], step.context.history
     while span and span.position >= step.context.inherited:
-        if call := span.call:
+        if span.is_output:
+            call = span.answers
             is_new = span.new_in == step.ordinal
             outputs.append(_output(call.call_id, call.tool, call.server, call.ordinal, is_new, span.part.value_size))
         span = span.below

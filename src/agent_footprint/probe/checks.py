@@ -38,7 +38,8 @@ def schedule_matched(evidence: RunArtifacts) -> bool:
 def unaccounted(evidence: RunArtifacts, observed: Observed) -> list[str]:
     """What the endpoint met and could not account for."""
     known = {*evidence.script.inventory.loading_ids, *(call.call_id for call in evidence.script.issued)}
-    answered = {span.call.call_id for step in observed.steps for span in step.context.entered_history if span.call}
+    spans = (span for step in observed.steps for span in step.context.entered_history)
+    answered = {span.answers.call_id for span in spans if span.is_output}
     unreadable = {f"a request is {step.request.problem}" for step in observed.steps if step.request.problem}
     causes = [*evidence.endpoint_problems, *unreadable]
     if answered - known:

@@ -116,7 +116,7 @@ def _server_target(rpc: RpcCall) -> ServerTarget:
 
 
 def _request(job: Job, evidence: RunArtifacts, observed: Observed, step: Step) -> RequestSizes:
-    spans = [span for span in spans_up_to(step.context.history) if span.call]
+    spans = [span for span in spans_up_to(step.context.history) if span.is_output]
     contents = observed.session.texts.contents([span.part for span in spans])
     outputs = [
         _output(job, evidence, step, span, compact(content.value))

@@ -30,9 +30,8 @@ class Span:
     first: int  # the ordinal of the request with which it entered
     end: int | None = None  # and of the first one that lacks it
 
-    # For an output: its call, its place among that call's outputs, and the request that first showed it.
-    # The span of a tool call has the first too.
-    call: ToolCall | None = None
+    call: ToolCall | None = None  # that it holds, or that it answers
+    # For an output: its place among that call's outputs, and the request that first showed it.
     nth: int = 0
     new_in: int | None = None
 
@@ -41,6 +40,10 @@ class Span:
     measure: Measure = _NO_MEASURE
     nested_tokens: Sequence[int] = ()  # of each part that it nests
     totals: Totals = _NO_TOTALS  # of this span and all below it
+
+    @property
+    def is_output(self) -> bool:
+        return self.part.category == "tool_outputs"
 
     @property
     def answers(self) -> ToolCall:
