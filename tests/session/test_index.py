@@ -17,7 +17,7 @@ from agent_footprint import FootprintError, load
 from agent_footprint.analysis import own_logs, query
 from agent_footprint.analysis.tables.schema import TABLES
 from agent_footprint.analysis.watch import Watch
-from agent_footprint.session import index, loading
+from agent_footprint.session import index, loading, workers
 from agent_footprint.session.extracts import Extractor
 from agent_footprint.session.packing import packed
 from agent_footprint.wire.decoding import zstd
@@ -247,7 +247,7 @@ def test_logs_are_read_by_workers_or_on_any_executor(home, monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         assert_frame_equal(load(executor=pool).requests, expected)
     monkeypatch.setattr(loading, "_PARALLEL_FROM_BYTES", 0)
-    monkeypatch.setattr(loading, "_cores", lambda: 2)
+    monkeypatch.setattr(workers, "_cores", lambda: 2)
     assert_frame_equal(load().requests, expected)
 
 

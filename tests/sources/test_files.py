@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 from agent_footprint import FootprintError, load
 from agent_footprint.analysis.query import read_profile
 from agent_footprint.analysis.tables.schema import TABLES
-from agent_footprint.session import loading
+from agent_footprint.session import loading, workers
 from agent_footprint.sources.files import open_source
 from agent_footprint.wire.decoding import zstd
 from tests.support.synthetic import column, prose, session, write
@@ -125,7 +125,7 @@ def test_a_conversation_over_rotated_files_stays_one(capture, rotated):
 def test_a_large_folder_is_read_by_workers(capture, rotated, monkeypatch):
     serial = load(capture)
     monkeypatch.setattr(loading, "_PARALLEL_FROM_BYTES", 0)
-    monkeypatch.setattr(loading, "_cores", lambda: 2)
+    monkeypatch.setattr(workers, "_cores", lambda: 2)
     assert_same_tables(load(rotated), serial)
 
 
@@ -146,7 +146,7 @@ def test_a_large_file_is_shared_with_a_worker(capture, damage, monkeypatch):
     capture.write_bytes(damage(capture.read_bytes()))
     serial = read_profile([capture])
     monkeypatch.setattr(loading, "_PARALLEL_FROM_BYTES", 0)
-    monkeypatch.setattr(loading, "_cores", lambda: 2)
+    monkeypatch.setattr(workers, "_cores", lambda: 2)
     shared = read_profile([capture])
     assert_same_tables(shared, serial)
     assert shared.warnings == serial.warnings
@@ -167,11 +167,11 @@ def test_a_dask_cluster(rotated):
 
 @pytest.mark.parametrize("trouble", ["a daemon", "a killed worker"])
 def test_where_workers_cannot_help_the_files_are_read_here(capture, rotated, trouble, monkeypatch):
-    def no_pool(workers):
+    def no_pool(tasks):
         raise AssertionError if trouble == "a daemon" else BrokenExecutor
 
     monkeypatch.setattr(loading, "_PARALLEL_FROM_BYTES", 0)
-    monkeypatch.setattr(loading, "_cores", lambda: 2)
-    monkeypatch.setattr(loading, "_pool", no_pool)
+    monkeypatch.setattr(workers, "_cores", lambda: 2)
+    monkeypatch.setattr(workers, "pool", no_pool)
     monkeypatch.setattr(current_process(), "daemon", trouble == "a daemon")
     assert len(load(capture).requests) == len(load(rotated).requests) == len(FLOWS)

@@ -1,7 +1,5 @@
 """Runs the first stage over many files: from the index, here, on every core, or on the caller's executor."""
 
-import multiprocessing
-import os
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
@@ -12,6 +10,7 @@ from ..errors import FootprintError
 from ..sources.base import Position
 from ..sources.files import is_log, open_source
 from ..tokens.counting import unload_vocabulary
+from . import workers
 from .extracts import Extract, Extractor, Progress, extract_file
 from .index import Index, stamp_of
 from .memory import seldom_collecting
@@ -22,7 +21,6 @@ _PARALLEL_FROM_BYTES = 300 << 20
 _LOG_WORK = 20
 _TYPICAL_COMPRESSION = 50
 _TYPICAL_LOG_COMPRESSION = 5
-_MAX_WORKERS = 8  # each holds a vocabulary
 _LARGE_FROM_CALLS = 10_000
 _OWN_SHARE = 0.56  # of a file that is shared with a worker, which starts late
 
@@ -75,8 +73,7 @@ class Loader:
 
     def _extract_here(self, advance: Progress | None, meanwhile: Callable[[], None]) -> None:
         work = sum(size * _LOG_WORK if path in self._log_stamps else size for path, size in self._unread.items())
-        may_start_workers = not multiprocessing.current_process().daemon
-        if may_start_workers and _cores() > 1 and work >= _PARALLEL_FROM_BYTES:
+        if workers.available() > 1 and work >= _PARALLEL_FROM_BYTES:
             with suppress(BrokenExecutor):  # a worker was killed, most likely for its memory
                 self._extract_with_workers(advance, meanwhile)
         for path in self._unread:
@@ -86,7 +83,7 @@ class Loader:
     def _extract_with_workers(self, advance: Progress | None, meanwhile: Callable[[], None]) -> None:
         path, *others = self._unread
         if others:
-            with _pool(min(len(self._unread), _cores(), _MAX_WORKERS)) as pool:
+            with workers.pool(len(self._unread)) as pool:
                 futures = self._submit_to(pool)
                 meanwhile()
                 self._collect(futures, advance)
@@ -117,16 +114,9 @@ def _packed_extract(path: Path, name: str) -> bytes:
         return packed(extract_file(path, name))
 
 
-def _pool(workers: int) -> Executor:
-    # Unlike multiprocessing, loky does not run the user's script again in each worker.
-    from loky import ProcessPoolExecutor
-
-    return cast(Executor, ProcessPoolExecutor(workers))
-
-
 def _extract_in_two(path: Path, middle: Position, advance: Progress | None) -> Extract:
     """No more than two pieces, since each process holds a vocabulary and histories of its own."""
-    pool = _pool(1)
+    pool = workers.pool(1)
     future = pool.submit(extract_file, path.absolute(), str(path), middle)
     pool.shutdown(wait=False)
     first = Extractor(path).update((lambda size: advance(int(size / _OWN_SHARE))) if advance else None, stop=middle)
@@ -141,7 +131,3 @@ def _empty(extract: Extract) -> str:
     if extract.is_log:
         return f"{extract.name}: the log is empty"
     return f"{extract.name}: the capture is empty; no traffic reached the proxy, or none had ended yet"
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,12 +1,12 @@
 """Measuring parts for another model family. Their text is read again, a file at a time and on every core."""
 
-import multiprocessing
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 
 from ...model import Part
+from ...session import workers
 from ...session.extracts import Extract
 from ...session.memory import seldom_collecting
 from ...session.texts import TextStore
@@ -15,7 +15,6 @@ from ...tokens.meter import Measure, Measures, add_measures, part_tokens
 
 # Below this, starting the workers takes longer than they save.
 PARALLEL_FROM_PARTS = 5000
-_MAX_WORKERS = 8  # each holds a vocabulary
 
 _Wanted = list[tuple[Part, Family]]
 
@@ -28,12 +27,8 @@ def recounted(extracts: Sequence[Extract], wanted: Iterable[tuple[Part, Family]]
     for part, family in distinct.values():
         by_extract[holder.get(part.content_id)].append((part, family))
     tasks = [(_with_only(extract, pairs), pairs) for extract, pairs in by_extract.items()]
-    if len(distinct) >= PARALLEL_FROM_PARTS and len(tasks) > 1 and not multiprocessing.current_process().daemon:
-        # Unlike multiprocessing, loky does not run the user's script again in each worker.
-        from loky import ProcessPoolExecutor, cpu_count
-
-        workers = min(len(tasks), cpu_count(), _MAX_WORKERS)
-        with suppress(BrokenExecutor), ProcessPoolExecutor(workers) as pool:  # a worker was killed, as for its memory
+    if len(distinct) >= PARALLEL_FROM_PARTS and len(tasks) > 1 and workers.available() > 1:
+        with suppress(BrokenExecutor), workers.pool(len(tasks)) as pool:  # a worker was killed, as for its memory
             return _joined(pool.map(_recount, tasks))
     return _joined(map(_recount, tasks))
 
