@@ -311,3 +311,15 @@ def test_the_json_of_version_1_keeps_its_members(tmp_path):
     assert printed.keys() >= {"changes", "before", "after", "saved_tokens", "saved_usd", "input_basis", "assumptions"}
     totals = {"input_tokens", "cost_usd", "cached_tokens", "output_tokens", "requests", "peak_input_tokens"}
     assert printed["before"].keys() == printed["after"].keys() >= totals
+
+
+def test_a_namespace_that_lists_no_tool_does_not_leave_with_another_tool(tmp_path):
+    idle = {"type": "function", "name": "view_image", "description": prose(100)}
+    namespace = {"type": "namespace", "name": "multi_agent_v1", "description": prose(500), "tools": []}
+    kept = {"type": "function", "name": "exec_command", "description": "Run."}
+
+    def saved(*tools):
+        run = run_of(tmp_path, flow(ask(user("go"), tools=list(tools)), answer(), headers={"user-agent": "codex"}))
+        return run.whatif(without="view_image").saved_tokens
+
+    assert saved(kept, idle, namespace) == saved(kept, idle)

@@ -31,7 +31,10 @@ def left_out(steps: Sequence[Step], sections: SectionTable, patterns: Sequence[s
         if any(_matches(_names_of(server, None, None), pattern) for pattern in patterns)
     ]
     for offer in offers.features.values():
-        if all(definitions.spans[row].number in gone for row in offer.definitions if definitions.spans[row].part.tool):
+        spans = [definitions.spans[row] for row in offer.definitions]
+        # A namespace's own heading leaves with its tools. Where it lists none, the pattern has to name it.
+        tools = [span for span in spans if span.part.tool] or spans
+        if all(span.number in gone for span in tools):
             leaving.append(offer)
     gone |= {definitions.spans[row].number for offer in leaving for row in offer.definitions}
     rows = [row for offer in leaving for row in offer.sections]
