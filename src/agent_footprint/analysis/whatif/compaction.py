@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,41 @@ class Summaries(NamedTuple):
 
     places: np.ndarray  # of the step that each comes before
     load: Load
+
+
+class _Uncompacted(NamedTuple):
+    """A step as it is before any compaction."""
+
+    place: int
+    size: float
+    cached: float
+    held: float
+    base: float  # what a compaction would leave of it
+    can_compact: bool
+    clears: bool
+    extends: bool
+    freed: float  # this and the next two are its `Masking`
+    shown: int
+    cached_unmasked: float
+
+
+class _Changed(NamedTuple):
+    """The load of a step from the first compaction on."""
+
+    place: int
+    size: float
+    cached: float
+    held: float
+
+
+class _Summary(NamedTuple):
+    """The load of a request for a summary."""
+
+    place: int
+    size: float
+    cached: float
+    held: float
+    output: float
 
 
 def no_summaries(load: Load) -> Summaries:
@@ -51,62 +86,86 @@ def compacted(
         return load, no_summaries(load)
     conversations, first = np.unique(steps.conversation[over], return_index=True)
     ends = np.searchsorted(steps.conversation, conversations, side="right")
-    columns = (
-        np.arange(len(load.size)),
-        *(load.size, load.cached, load.held, _bases(work, load, removed)),
-        *(can_compact, clears, steps.is_sized, steps.extends),
-        *masking,
-    )
-    changed: list[tuple[float, ...]] = []
-    summaries: list[tuple[float, ...]] = []
+    columns = {
+        "place": np.arange(len(load.size)),
+        "size": load.size,
+        "cached": load.cached,
+        "held": load.held,
+        "base": _bases(work, load, removed),
+        "can_compact": can_compact,
+        "clears": clears,
+        "extends": steps.extends,
+        "freed": masking.freed,
+        "shown": masking.shown,
+        "cached_unmasked": masking.cached_before,
+    }
+    changed: list[_Changed] = []
+    summaries: list[_Summary] = []
     for start, end in zip(over[first].tolist(), ends.tolist(), strict=True):
-        rows = zip(*(values[start:end].tolist() for values in columns), strict=True)
+        places = start + np.flatnonzero(steps.is_sized[start:end])
+        rows = map(_Uncompacted, *(columns[name][places].tolist() for name in _Uncompacted._fields))
         _replay_conversation(rows, float(load.size[steps.earlier[start]]), threshold, changed, summaries)
-
-    places, *figures = np.array(changed, float).reshape(-1, 4).T
-    size, cached, held = load.size.copy(), load.cached.copy(), load.held.copy()
-    for values, new in zip((size, cached, held), figures, strict=True):
-        values[places.astype(np.int64)] = new
-    at, *asked, output = np.rint(np.array(summaries, float).reshape(-1, 5).T)
-    at = at.astype(np.int64)
-    held_asked = np.where(steps.writes[at], asked[2], asked[1])
-    after = settled(work, load, replace(load, size=size, cached=cached, held=held))
-    return after, Summaries(at, Load(asked[0], asked[1], held_asked, load.hour_share[at], output))
+    return _with_changes(work, load, changed), _as_summaries(work, load, summaries)
 
 
 def _replay_conversation(
-    rows: Iterable[tuple[Any, ...]],
+    steps: Iterable[_Uncompacted],
     last_size: float,
     threshold: float,
-    changed: list[tuple[float, ...]],
-    summaries: list[tuple[float, ...]],
+    changed: list[_Changed],
+    summaries: list[_Summary],
 ) -> None:
-    """From its first turn above the threshold on. `dropped` is how much smaller the context is than it really was."""
-    dropped, floor, compacted_at = 0.0, 0.0, -1
-    for place, size, cached, held, base, can_compact, clears, is_sized, extends, freed, shown, cached_unmasked in rows:
-        if not is_sized:
-            continue
-        if freed and shown <= compacted_at:  # those outputs are in the summary already, and break nothing
-            dropped, last_size, cached = max(dropped - freed, 0), last_size - freed, cached_unmasked
-        if size < last_size - freed and not extends:
+    """From its first turn above the threshold on. Adds to `changed` and `summaries`."""
+    dropped = 0.0  # how much smaller the context is than it really was
+    floor = 0.0  # what the last compaction left
+    compacted_at = -1
+    for step in steps:
+        cached = step.cached
+        if step.freed and step.shown <= compacted_at:  # those outputs are in the summary already, and break nothing
+            dropped = max(dropped - step.freed, 0)
+            last_size -= step.freed
+            cached = step.cached_unmasked
+        if step.size < last_size - step.freed and not step.extends:
             # What the client dropped may be what was summarised, so only what it left can be counted on.
-            dropped = max(dropped - (last_size - size), 0)
-        dropped = min(dropped, max(size - floor, 0))
-        now, added, last_size = size - dropped, max(size - last_size, 0), size
-        served = min(max(cached - dropped, min(cached, base)), now)
-        stored = min(max(held - dropped, min(held, base)), now)
-        if clears:
-            floor = min(base + added, now)
-            now, served, stored = floor, min(served, base), floor - min(now - stored, floor)
-            dropped, compacted_at = size - now, place
-        elif can_compact and now > threshold and now > base:
-            summary = min(SUMMARY_TOKENS, SUMMARY_SHARE * (now - base))
-            summaries.append((place, now, served, stored, summary))
-            plain = min(now - stored, summary)
-            now = floor = base + summary
-            dropped, compacted_at = size - now, place
-            served, stored = min(stored, base), min(now - plain, stored)
-        changed.append((place, now, served, stored))
+            dropped = max(dropped - (last_size - step.size), 0)
+        dropped = min(dropped, max(step.size - floor, 0))
+        added = max(step.size - last_size, 0)
+        last_size = step.size
+
+        size = step.size - dropped
+        # What was dropped lay after the base, so the cache keeps what it had of the base.
+        cached = min(max(cached - dropped, min(cached, step.base)), size)
+        held = min(max(step.held - dropped, min(step.held, step.base)), size)
+        plain = size - held
+        if step.clears:
+            size = floor = min(step.base + added, size)
+            cached = min(cached, step.base)
+            held = size - min(plain, size)
+            dropped, compacted_at = step.size - size, step.place
+        elif step.can_compact and size > threshold and size > step.base:
+            summary = min(SUMMARY_TOKENS, SUMMARY_SHARE * (size - step.base))
+            summaries.append(_Summary(step.place, size, cached, held, summary))
+            size = floor = step.base + summary
+            cached = min(held, step.base)
+            held = min(size - min(plain, summary), held)
+            dropped, compacted_at = step.size - size, step.place
+        changed.append(_Changed(step.place, size, cached, held))
+
+
+def _with_changes(work: Workload, load: Load, changed: list[_Changed]) -> Load:
+    after = replace(load, size=load.size.copy(), cached=load.cached.copy(), held=load.held.copy())
+    places = [step.place for step in changed]
+    after.size[places] = [step.size for step in changed]
+    after.cached[places] = [step.cached for step in changed]
+    after.held[places] = [step.held for step in changed]
+    return settled(work, load, after)
+
+
+def _as_summaries(work: Workload, load: Load, summaries: list[_Summary]) -> Summaries:
+    places, size, cached, held, output = np.rint(np.array(summaries, float).reshape(-1, len(_Summary._fields)).T)
+    places = places.astype(np.int64)
+    held = np.where(work.steps.writes[places], held, cached)
+    return Summaries(places, Load(size, cached, held, load.hour_share[places], output))
 
 
 def _bases(work: Workload, load: Load, removed: np.ndarray) -> np.ndarray:

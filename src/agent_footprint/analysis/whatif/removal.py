@@ -47,19 +47,22 @@ def without(work: Workload, removed: np.ndarray) -> Load:
 def masked(work: Workload, load: Load, removed: np.ndarray, after_requests: int) -> tuple[Load, Masking]:
     """Each output gives way to a placeholder once that many turns have shown it. `load` already lacks `removed`."""
     steps, spans, count = work.steps, work.spans, len(load.size)
+    # When each output is masked, and how many tokens that frees.
     turns = steps.is_turn.cumsum()
     masked_at = np.searchsorted(turns, turns[spans.shown] + min(after_requests, count))
     is_masked = (spans.category == _OUTPUTS) & (masked_at < spans.end)
     amounts = np.maximum(spans.tokens - removed - PLACEHOLDER_TOKENS, 0) * is_masked
     chosen = np.flatnonzero(amounts)
+    # Each step lacks the tokens of the outputs that were masked by then and have not left the context.
     begins = np.bincount(np.maximum(masked_at, spans.start)[chosen], amounts[chosen], count + 1)
-    gone = (begins - np.bincount(spans.end[chosen], amounts[chosen], count + 1)).cumsum()[:count]
-    gone = gone * (steps.history >= 0)
+    ends = np.bincount(spans.end[chosen], amounts[chosen], count + 1)
+    gone = np.where(steps.history >= 0, (begins - ends).cumsum()[:count], 0)
     # The masked outputs are the lowest ones, so a prefix holds as many of them as fit.
     sums = work.piles.sums(amounts)
     in_prefix = (np.minimum(gone, cut.before(sums, amounts)) for cut in (work.cached_cut, work.held_cut))
     after = _less(work, load, gone, *in_prefix)
 
+    # Where outputs are newly masked, the cache breaks at the first of them.
     fresh = chosen[masked_at[chosen] >= spans.start[chosen]]
     places, first = np.unique(masked_at[fresh], return_index=True)
     served = _tokens_before(work, after, places, fresh[first], removed, gone, sums)

@@ -89,7 +89,8 @@ def replay(
     work = changed or real
     if removed is None:
         removed = np.zeros(len(work.spans.tokens), np.int64)
-    load, masking = without(work, removed) if removed.any() else work.load, None
+    load = without(work, removed) if removed.any() else work.load
+    masking = None
     if mask_after is not None:
         load, masking = masked(work, load, removed, mask_after)
     if compact_at is None and clear_at is None:

@@ -113,15 +113,15 @@ def _totals(replayed: Replay, bill: Bill, load: Load, summaries: np.ndarray) -> 
     asked_reported = reported[replayed.summaries.places[summaries]]
     usd, sized = bill.usd[counted], counted & steps.is_sized
     is_known = bool(replayed.real.load.size[counted].any())
+    cached = output = None
+    if reported.any():
+        cached = round(load.cached[reported].sum() + asked.cached[asked_reported].sum())
+        output = round(load.output[reported].sum() + asked.output[asked_reported].sum())
     return WhatIfTotals(
         input_tokens=round(bill.tokens[counted].sum()) if is_known else None,
         cost_usd=None if np.isnan(usd).all() else float(np.nansum(usd)),
-        cached_tokens=round(load.cached[reported].sum() + asked.cached[asked_reported].sum())
-        if reported.any()
-        else None,
-        output_tokens=round(load.output[reported].sum() + asked.output[asked_reported].sum())
-        if reported.any()
-        else None,
+        cached_tokens=cached,
+        output_tokens=output,
         requests=int((steps.row >= 0).sum()) + len(summaries),
         peak_input_tokens=round(load.size[sized].max()) if sized.any() else None,
     )
