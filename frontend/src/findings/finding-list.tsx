@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Finding, FindingGroup } from "../data/answers";
-import { counted, dollars, short, UNKNOWN, whole } from "../format";
+import { counted, dollars, short, whole } from "../format";
 import { href } from "../route";
 import { Card } from "../ui/card";
 import { Sentence } from "../ui/sentence";
@@ -45,7 +45,7 @@ function FindingList({ conversation, group }: { conversation: string; group: Fin
 }
 
 function Stake({ finding: { wasted_tokens, wasted_usd } }: { finding: Finding }) {
-  if (wasted_tokens === null) return <span class="stake muted">{UNKNOWN}</span>;
+  if (wasted_tokens === null) return null;
   const tokens = `~${short(wasted_tokens)}`;
   return (
     <span class="stake" title={`~${whole(wasted_tokens)} tokens`}>

@@ -56,8 +56,10 @@ function OneProbe({ number }: { number: number }) {
               ))}
             </div>
           )}
-          {probe.variants.length > 0 && <ProbeFigures probe={probe} />}
-          {probe.tools.length > 0 && <ProbeTools probe={probe} number={number} />}
+          <div class="pair matrices" style={{ "--columns": probe.variants.length }}>
+            {probe.variants.length > 0 && <ProbeFigures probe={probe} />}
+            {probe.tools.length > 0 && <ProbeTools probe={probe} number={number} />}
+          </div>
         </>
       )}
     </Await>
