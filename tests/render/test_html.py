@@ -27,7 +27,7 @@ def saved(folder, *arguments):
 
 def answers(path, kind):
     """Each answer of that kind in the file, with its question's values."""
-    data = re.search(r'id="answers">(.*?)</script>', path.read_text())[1]
+    data = re.search(r'data-served="false">(.*?)</script>', path.read_text())[1]
     return [(values, answered) for asked, values, answered in json.loads(data) if asked == kind]
 
 

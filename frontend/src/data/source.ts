@@ -11,16 +11,22 @@ export const STOPPED = "The viewer has stopped. Start it again, and open the new
 const NOT_SAVED =
   "This file has no page for that. It holds the costliest conversations, and a probe's tools if their captures were there.";
 
-const saved: [string, Values, unknown][] | null = JSON.parse(document.getElementById("answers")?.textContent ?? "null");
-const savedAnswers = new Map(saved?.map(([kind, values, answer]) => [questionOf(kind, values), answer]));
+const embedded = document.getElementById("answers");
+const saved: [kind: string, values: Values, answer: unknown][] = JSON.parse(embedded?.textContent ?? "[]");
+const savedAnswers = new Map(saved.map(([kind, values, answer]) => [questionOf(kind, values), answer]));
 
-export const isServed = saved === null;
+export const isServed = embedded?.dataset.served === "true";
 
 /** One spelling for each question, which is also its address on the server. */
 export function questionOf(kind: string, values: Values): string {
   const query = queryOf(values);
   query.sort();
   return `${kind}?${query}`;
+}
+
+/** A served page may come with the answers for its first screen. */
+export function firstReply(question: string): Reply<unknown> {
+  return { answer: savedAnswers.get(question) };
 }
 
 export function savedReply(question: string): Reply<unknown> {

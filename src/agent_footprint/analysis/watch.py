@@ -1,5 +1,6 @@
 """Follows files that are still being written, reading and tracking only what each has gained."""
 
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from ..formats.probe_report import Report
 
 _HEAD_BYTES = 1024  # enough to hold a time or an id of the first record
+_ACTIVE_SECONDS = 600
+_MOST_ACTIVE = 3
 
 
 class _Stamp(NamedTuple):
@@ -62,7 +65,7 @@ class Watch:
             return None
         changed = [file for file in files if stamps[file] != self._stamps.get(file)]
         with seldom_collecting(), progress(sum(stamps[file].size for file in changed)) as advance:
-            indexed = {} if self._stamps else _from_index(files, advance)
+            indexed = {} if self._stamps else _from_index(_finished(stamps), advance)
             for file in changed:
                 is_first = file not in self._extracts
                 self._extracts[file] = indexed.get(file) or self._read(file, stamps[file], advance)
@@ -91,13 +94,20 @@ class Watch:
         # An empty file does not yet show what kind of source it is.
         is_new = old is None or stamp.inode != old.inode or stamp.size < old.size or not old.size
         if is_new or file not in self._extractors or not head.startswith(self._heads[file]):
-            self._extractors[file] = Extractor(file)
+            self._extractors[file] = Extractor(file, will_grow=True)
         self._heads[file] = head
         return self._extractors[file]
 
 
+def _finished(stamps: dict[Path, _Stamp]) -> list[Path]:
+    """All but the few files that a client has just written, and will most likely write again."""
+    latest = sorted(stamps, key=lambda file: stamps[file].modified_ns)[-_MOST_ACTIVE:]
+    active = [file for file in latest if time.time() - stamps[file].modified_ns / 1e9 < _ACTIVE_SECONDS]
+    return [file for file in stamps if file not in active]
+
+
 def _from_index(files: list[Path], advance: Progress | None) -> dict[Path, Extract]:
-    """The logs among `files`. Most of them are finished, and the index has read them before."""
+    """The logs among `files`, most of which the index has read before."""
     logs = list(filter(is_log, files))
     with Index() as index, suppress(FootprintError):  # all are still empty, or an extractor will say what is wrong
         return dict(zip(logs, Loader(logs, index).load(advance=advance), strict=True))

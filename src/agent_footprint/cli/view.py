@@ -1,3 +1,4 @@
+import importlib
 import os
 import sys
 import threading
@@ -26,12 +27,17 @@ def command(captures: tuple[Path, ...], filters: Filters, port: int, no_open: bo
     CAPTURE, it reads the clients' own session logs from the last 7 days. The first line of output is the URL, and
     whoever has it on this machine can read the prompts.
     """
+    # Half of this import is loading certificates, which another core can do while the inputs are read.
+    importing = threading.Thread(target=importlib.import_module, args=("aiohttp.web",))
+    importing.start()
     from ..analysis.query import query_of
     from ..viewer.analyst import Analyst
-    from ..viewer.server import Viewer
 
     analyst = Analyst(query_of(captures or None, prices, filters.selection(captures), say), captures or None)
     warnings = analyst.prepare(show_progress)
+    importing.join()
+    from ..viewer.server import Viewer
+
     with Viewer(analyst, port) as viewer:
         announce(viewer.url, opens=not no_open)
         warn(warnings)

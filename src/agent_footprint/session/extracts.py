@@ -54,8 +54,11 @@ class Extract:
 class Extractor:
     """Reads one file, and on each further `update` what it has gained."""
 
-    def __init__(self, path: Path, name: str | None = None, start: Position = START) -> None:
+    def __init__(
+        self, path: Path, name: str | None = None, start: Position = START, *, will_grow: bool = False
+    ) -> None:
         self._source = open_source(path, name, start)
+        self._source.will_grow = will_grow
         self.extract = Extract(self._source.path, self._source.name, other_traffic=self._source.other_traffic)
         self._index_of: dict[tuple[int, int], int] = {}  # in the extract's calls, by a call's place in its log
 

@@ -73,6 +73,7 @@ class Source(ABC):
         self.other_traffic: list[tuple[str, Audit]] = []  # flows that are no model call, and that a check may object to
         self.unread_apis: Counter[str] = Counter()  # the exchanges with each model API that no dialect reads
         self.skipped: Skipped | None = None  # None for a capture
+        self.will_grow = False  # a caller who knows so spares a log its second reading
         self.depends_on: list[Path] = []  # the other files and folders that it was read from, also those still absent
 
     @abstractmethod

@@ -48,8 +48,8 @@ class LogSource(Source):
 
     def read(self, stop: Position | None = None) -> Iterator[Found]:
         reading = self._reading or _Reading(self._reader, self.path, self.name)
-        # A reading holds the log's text, so it is kept only for a log that has shown that it grows.
-        if self.skipped is not None:
+        # A reading holds the log's text, so it is kept only for a log that is known to grow.
+        if self.will_grow or self.skipped is not None:
             self._reading = reading
         files = reading.files
         for found in reading.calls():

@@ -13,6 +13,7 @@ from ..analysis.query import Query, ShowProgress, no_progress
 from ..errors import FootprintError
 from ..render.html.disclosure import Disclosure
 from ..render.html.overview import catalog, overview
+from ..render.html.page import Answered
 from ..wire.values import Json
 
 if TYPE_CHECKING:
@@ -57,6 +58,11 @@ class Analyst:
             "overview": overview(summary, Disclosure()),
         }
         return list(summary["warnings"])
+
+    @property
+    def first_answers(self) -> list[Answered]:
+        """Those that are ready while the session is not."""
+        return [] if self._scopes else [(kind, {}, answer) for kind, answer in self._from_index.items()]
 
     def ask(self, kind: str, values: Mapping[str, str]) -> Future[Any]:
         result: Future[Any] = Future()

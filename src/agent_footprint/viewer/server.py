@@ -50,7 +50,8 @@ class Viewer:
         raise web.HTTPFound(self.url)
 
     async def _page(self, request: web.Request) -> web.Response:
-        return web.Response(body=page(), content_type="text/html", charset="utf-8")
+        body = page(self._analyst.first_answers, is_served=True)
+        return web.Response(body=body, content_type="text/html", charset="utf-8")
 
     async def _answer(self, request: web.Request) -> web.Response:
         try:

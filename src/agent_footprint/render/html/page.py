@@ -3,9 +3,14 @@
 import base64
 import hashlib
 import json
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from ...wire.values import Json
+
+Answered = tuple[str, Json, Any]  # the kind of question, its values, and the answer
 
 _BUNDLE = Path(__file__).with_name("bundle")
 _PAGE = """<!doctype html>
@@ -22,7 +27,7 @@ _PAGE = """<!doctype html>
 <body>
 <noscript>This page needs JavaScript.</noscript>
 <div id="app"></div>
-<script type="application/json" id="answers">{answers}</script>
+<script type="application/json" id="answers" data-served="{served}">{answers}</script>
 <script>{script}</script>
 </body>
 </html>
@@ -33,10 +38,11 @@ _ICON = (
 )
 
 
-def page(answers: list[Any] | None = None) -> bytes:
-    """Without `answers`, the page puts its questions to the server that it came from."""
+def page(answers: Sequence[Answered], *, is_served: bool) -> bytes:
+    """A served page starts with `answers`, and puts its other questions to the server. A saved one has no others."""
     return _PAGE.format(
-        policy=policy(is_served=answers is None),
+        policy=policy(is_served=is_served),
+        served=as_json(is_served),
         icon=_ICON,
         style=_bundled("viewer.css"),
         script=_bundled("viewer.js"),

@@ -3,26 +3,22 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ...analysis.profile import Profile
 from ...errors import FootprintError
-from ...wire.values import Json
 from .calls import every_call
 from .disclosure import SharedDisclosure
-from .page import page
+from .page import Answered, page
 from .questions import answer
 from .scopes import Scopes
 from .tables import COLUMNS
 
 MOST_CONVERSATIONS = 50  # the costliest get pages of their own, with those that they started
 
-_Answered = tuple[str, Json, Any]  # the kind of question, its values, and the answer
-
 
 def write_html(profile: Profile, path: Path, probe_folders: Sequence[Path], *, include_text: bool) -> None:
     """Without `include_text`, the file holds no prompt, output, command, path, project name or id."""
-    html = page(list(_answers(Scopes(profile, _disclosure(profile, include_text), probe_folders))))
+    html = page(list(_answers(Scopes(profile, _disclosure(profile, include_text), probe_folders))), is_served=False)
     try:
         path.write_bytes(html)
     except OSError as error:
@@ -41,7 +37,7 @@ def _disclosure(profile: Profile, include_text: bool) -> SharedDisclosure:
     return SharedDisclosure(names, files, quotes, has_outputs=include_text)
 
 
-def _answers(scopes: Scopes) -> Iterator[_Answered]:
+def _answers(scopes: Scopes) -> Iterator[Answered]:
     catalog = scopes.catalog()
     yield "catalog", {}, catalog
     yield from _of_scope(scopes, "")
@@ -58,7 +54,7 @@ def _answers(scopes: Scopes) -> Iterator[_Answered]:
             yield "call", {"conversation": call["conversation"], "call": call["call"]}, call
 
 
-def _of_scope(scopes: Scopes, conversation: str) -> Iterator[_Answered]:
+def _of_scope(scopes: Scopes, conversation: str) -> Iterator[Answered]:
     overview = scopes.overview(conversation)
     yield "overview", {"conversation": conversation}, overview
     for group in overview["finding_groups"]:
@@ -69,7 +65,7 @@ def _of_scope(scopes: Scopes, conversation: str) -> Iterator[_Answered]:
         yield _asked(scopes, "table", conversation=conversation, name=name)
 
 
-def _of_probes(scopes: Scopes) -> Iterator[_Answered]:
+def _of_probes(scopes: Scopes) -> Iterator[Answered]:
     for place in map(str, range(len(scopes.whole.probes))):
         kind, values, probe = _asked(scopes, "probe", probe=place)
         yield kind, values, probe
@@ -78,5 +74,5 @@ def _of_probes(scopes: Scopes) -> Iterator[_Answered]:
                 yield _asked(scopes, "probed", probe=place, tool=tool["name"])
 
 
-def _asked(scopes: Scopes, kind: str, **values: str) -> _Answered:
+def _asked(scopes: Scopes, kind: str, **values: str) -> Answered:
     return kind, values, answer(scopes, kind, values)
