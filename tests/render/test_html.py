@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 
 from agent_footprint import load
 from agent_footprint.render.html import shared_file
+from agent_footprint.render.html.disclosure import Disclosure
+from agent_footprint.render.html.findings import listed_findings
 from tests.analysis.test_shared_captures import SHARED
 from tests.support.browser import ROOT, SESSION, assert_accessible, cells, link, open_tab, opened, tile
 from tests.support.invoke import footprint
@@ -93,6 +95,10 @@ def test_real_captures_keep_their_ids_out_and_have_the_terminal_s_counts_and_map
     assert (len({each["name"] for each in listed}), len(set(roles))) == (len(listed), 3)
     for _, root in answers(path, "map"):
         assert_adds_up(root)
+        assert all(child["children"] for child in root["children"] if child["name"] in ("tool_outputs", "instructions"))
+    for _, overview in answers(path, "overview"):
+        keys = [finding["key"] for group in overview["finding_groups"] for finding in group["findings"]]
+        assert len(keys) == len(set(keys))
 
 
 def assert_adds_up(node):
@@ -100,6 +106,24 @@ def assert_adds_up(node):
         assert sum(child["tokens"] for child in node["children"]) == node["tokens"], node["name"]
     for child in node["children"]:
         assert_adds_up(child)
+
+
+def test_instructions_inside_an_output_count_once_in_the_map(tmp_path):
+    log = claude_session()
+    log.reply("msg_c", tool_use("toolu_c"), 300)
+    log.result("toolu_c", f"notes.txt\n\n<system-reminder>\n{prose(100)}\n</system-reminder>")
+    log.reply("msg_d", text("Done."), 600)
+    root = answers(saved(tmp_path, log.save(tmp_path)), "map")[0][1]
+    assert_adds_up(root)
+    inside = {child["name"]: [each["name"] for each in child["children"]] for child in root["children"]}
+    assert (inside["tool_outputs"], inside["instructions"]) == (["Bash"], ["reminder"])
+
+
+def test_findings_that_differ_only_in_their_words_have_keys_of_their_own():
+    alike = dict.fromkeys(("server", "request_ordinal", "conversation", "wasted_tokens", "wasted_usd"))
+    alike |= {"kind": "cache_break", "subject": "expired", "basis": "lossless", "remedy": "Pause for less time."}
+    listed = listed_findings([alike | {"message": "5 minutes"}, alike | {"message": "60 minutes"}], Disclosure())
+    assert len({finding["key"] for finding in listed}) == 2
 
 
 def test_an_image_in_an_output_counts_once_in_the_map(tmp_path):

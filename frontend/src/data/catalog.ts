@@ -20,6 +20,12 @@ export function findConversation(catalog: Catalog, name: string): [RootConversat
   return [];
 }
 
+/** Whose timeline to draw: the chosen one's, or the only one's where all the rest are side requests. */
+export function chartedConversation(catalog: Catalog, chosen: string): string | undefined {
+  const mains = catalog.conversations.filter(({ role }) => role === "main");
+  return chosen || (mains.length === 1 ? mains[0]?.name : undefined);
+}
+
 export function hasSeveralConversations(catalog: Catalog): boolean {
   return catalog.conversations.length > 1 || catalog.conversations.some((root) => root.started.length > 0);
 }

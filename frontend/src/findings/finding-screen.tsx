@@ -66,7 +66,7 @@ function Advice({ finding }: { finding: Finding }) {
           )}
           {wasted_tokens !== null && wasted_tokens !== 0 && (
             <span>
-              <strong>~{whole(wasted_tokens)}</strong> fewer tokens
+              <strong>~{whole(wasted_tokens)}</strong> tokens at stake
             </span>
           )}
           <span>

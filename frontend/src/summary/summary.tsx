@@ -1,5 +1,5 @@
 import type { Overview } from "../data/answers";
-import { useCatalog } from "../data/catalog";
+import { chartedConversation, useCatalog } from "../data/catalog";
 import { isServed } from "../data/source";
 import { useAnswer } from "../data/use-answer";
 import { FindingLists } from "../findings/finding-list";
@@ -13,6 +13,7 @@ import { Groups } from "./groups";
 export function Summary({ conversation }: { conversation: string }) {
   const overview = useAnswer("overview", { conversation });
   const catalog = useCatalog();
+  const charted = chartedConversation(catalog, conversation);
   if (!catalog.conversations.length) return <Await reply={overview}>{(answer) => <Nothing overview={answer} />}</Await>;
   if (overview.error) return <Notice text={overview.error} />;
   return (
@@ -21,7 +22,7 @@ export function Summary({ conversation }: { conversation: string }) {
       <div class="tiles">
         <Await reply={overview}>{(answer) => answer.tiles.map((tile) => <Tile key={tile.label} {...tile} />)}</Await>
       </div>
-      {conversation ? <TimelineCard conversation={conversation} /> : <Groups />}
+      {charted ? <TimelineCard conversation={charted} /> : <Groups />}
       {overview.answer && (
         <>
           <div class="pair">

@@ -11,6 +11,7 @@ export const isFigure = (column: Column) => !WORDY.includes(column.form);
 export function cellText(cell: Cell | undefined, { form }: Column): string {
   if (cell == null) return form === "text" || form === "path" ? "" : UNKNOWN;
   if (typeof cell === "boolean") return cell ? "yes" : "";
+  if (form === "conversation") return String(cell).replace(/([^/]{13})[^/]{6,}/g, "$1"); // an id's start, as in the terminal
   if (typeof cell === "string") return form === "time" ? time(cell) : cell;
   if (form === "usd") return dollars(cell);
   return form === "signed" ? signed(cell) : whole(cell);
@@ -24,12 +25,13 @@ export function cellTarget(cell: Cell | undefined, { form }: Column, conversatio
   return form === "request" || form === "call" ? href(form, { conversation, [form]: value }) : undefined;
 }
 
-/** A figure is also found without its commas. */
+/** A figure is also found without its commas, and a conversation by its whole name. */
 export function matching(rows: Cell[][], columns: Column[], filter: string): Cell[][] {
   const wanted = filter.trim().toLowerCase();
   if (!wanted) return rows;
   const holds = (cell: Cell | undefined, column: Column) =>
-    cellText(cell, column).toLowerCase().includes(wanted) || (Number.isInteger(cell) && String(cell).includes(wanted));
+    cellText(cell, column).toLowerCase().includes(wanted) ||
+    ((Number.isInteger(cell) || column.form === "conversation") && String(cell).toLowerCase().includes(wanted));
   return rows.filter((row) => columns.some((column, at) => holds(row[at], column)));
 }
 

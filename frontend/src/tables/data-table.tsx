@@ -123,7 +123,6 @@ function shownColumns({ columns, rows }: Table) {
     const lengths = [...samples.map((cell) => cellText(cell, column)), ...column.label.split(" ")].map(
       (text) => text.length,
     );
-    const widest = column.form === "conversation" ? 14 : WIDEST_COLUMN;
-    return [{ column, at, most, width: Math.min(largest(lengths), widest) + 5 }];
+    return [{ column, at, most, width: Math.min(largest(lengths), WIDEST_COLUMN) + 5 }];
   });
 }

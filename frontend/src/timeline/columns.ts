@@ -44,10 +44,8 @@ export function bars(columns: ChartColumn[], span: (column: ChartColumn) => [top
   return columns
     .map((column) => {
       const [top, bottom] = span(column) ?? [0, 0];
-      const width = column.width - gapOf(column);
-      return top < bottom
-        ? `M${rounded(column.x)} ${rounded(top)}h${rounded(width)}V${rounded(bottom)}h-${rounded(width)}z`
-        : "";
+      const [left, right] = [column.x, column.x + column.width - gapOf(column)].map(Math.round);
+      return top < bottom ? `M${left} ${rounded(top)}H${right}V${rounded(bottom)}H${left}z` : "";
     })
     .join("");
 }

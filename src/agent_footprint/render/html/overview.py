@@ -11,7 +11,7 @@ from ..bill import COST_LABELS, name_start
 from ..findings import finding_groups
 from ..terminal import headline, title
 from .disclosure import Disclosure
-from .findings import finding_summary
+from .findings import listed_findings
 
 _TILES = {"Cost": "Cost", "Session": "Session", "Input": "Input", "Context": "Peak context"}
 _SIDE = re.compile(r"(?:.*/)?side(?:-\d+)?")
@@ -47,15 +47,13 @@ def overview(summary: Json, disclosure: Disclosure) -> Json:
     tiles = [_tile(shown, lines.pop(label)) for label, shown in _TILES.items() if label in lines]
     if cost_parts:
         tiles[0]["detail"] = cost_parts
+    findings = listed_findings(summary["findings"], disclosure)
     return {
         "about": list(map(printable, title(summary)[1])),
         "tiles": tiles,
         "notes": list(lines.items()),
         "warnings": _troubles(summary, disclosure),
-        "finding_groups": [
-            group._asdict() | {"findings": [finding_summary(finding, disclosure) for finding in group.findings]}
-            for group in finding_groups(summary)
-        ],
+        "finding_groups": [group._asdict() for group in finding_groups(summary | {"findings": findings})],
     }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from ...analysis.whatif.changes import Changes
 from ...errors import FootprintError
 from . import calls, request
-from .findings import finding_key, finding_summary
+from .findings import listed_findings
 from .probe import probe, probed_tool
 from .scopes import Scopes
 from .tables import table
@@ -51,12 +51,13 @@ def _text(scopes: Scopes, asked: Question) -> Any:
 
 def _finding(scopes: Scopes, asked: Question) -> Any:
     profile, disclosure = scopes.profile(asked.conversation), scopes.disclosure
-    for finding in profile.found:
-        if finding_key(finding.row(), disclosure) == asked.text("finding"):
+    listed = listed_findings((finding.row() for finding in profile.found), disclosure)
+    for finding, shown in zip(profile.found, listed, strict=True):
+        if shown["key"] == asked.text("finding"):
             rows, counted = finding.rows, None
             if rows:
                 counted = table(profile, rows.table, disclosure, rows.numbers(getattr(profile, rows.table)))
-            return {"finding": finding_summary(finding.row(), disclosure), "table": counted}
+            return {"finding": shown, "table": counted}
     raise FootprintError("this finding no longer holds")
 
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 
 from ...analysis.profile import Profile
 from ...analysis.span_table import SpanColumns
+from ...analysis.summary import rows
 from ...escaping import printable
-from ...model import CATEGORIES
+from ...model import CATEGORIES, CATEGORY_INDEX
 from ...phrases import qualified
-from ...session.spans import Span
+from ...session.spans import Span, totals_up_to
 from ...wire.values import Json
 from .disclosure import Disclosure
 
@@ -58,10 +59,19 @@ def _by_category(profile: Profile, disclosure: Disclosure) -> _Node:
     ]
     spans, root = SpanColumns(timeline, entered), _Node()
     is_of_several = len(set(spans.conversations)) > 1
-    for span, tokens in zip(spans.spans, (spans.tokens * spans.held).tolist(), strict=True):
+    for span, held in zip(spans.spans, spans.held.tolist(), strict=True):
         path, link = _place(span, disclosure, is_of_several)
-        root.add([span.part.category, *path], tokens, link)
+        root.add([span.part.category, *path], _own_tokens(span) * held, link)
+    for source in rows(profile.instructions):
+        name = f"{source['kind']}: {disclosure.sentence(source['name'])}" if source["name"] else source["kind"]
+        root.add(["instructions", name], source["carried_tokens"], None)
     return root
+
+
+def _own_tokens(span: Span) -> int:
+    """Without the instructions inside it, such as a skill that an output holds, which count in their own category."""
+    index = CATEGORY_INDEX[span.part.category]
+    return span.totals.by_category[index] - totals_up_to(span.below).by_category[index]
 
 
 def _place(span: Span, disclosure: Disclosure, is_of_several: bool) -> tuple[list[str], Json | None]:
