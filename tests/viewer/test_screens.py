@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from agent_footprint import load
+from agent_footprint.analysis.watch import Watch
 from agent_footprint.phrases import dollars
 from tests.support.browser import PHONE, SESSION, assert_accessible, card, cells, link, open_tab, opened, tile, viewing
 from tests.support.invoke import footprint
@@ -288,3 +289,11 @@ def test_a_stopped_viewer_says_so_and_keeps_what_it_showed(browser):
             viewer.__exit__(None, None, None)
         expect(page.locator(".status")).to_have_text("stopped")
         expect(tile(page, "Session")).to_have_text("22")
+
+
+def test_a_fault_of_our_own_is_shown_as_one_and_the_viewer_goes_on_answering(browser, tmp_path, monkeypatch):
+    with viewing(write(tmp_path / "run.flow", session([("find", "one")]))) as url, opened(browser, url) as page:
+        monkeypatch.delattr(Watch, "poll")
+        expect(page.locator(".notice")).to_contain_text("A fault in footprint itself")
+        open_tab(page, "Calls")
+        expect(cells(page, "Tool")).to_have_text(["find"])

@@ -1,6 +1,7 @@
 """The one thread that touches the session: it answers questions in turn, and between them looks for new requests."""
 
 import time
+import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from ..analysis.watch import Watch
     from ..render.html.scopes import Scopes
 
+_OWN_FAULT = "A fault in footprint itself keeps this page from updating. Its terminal has the traceback."
 _POLL_SECONDS = 0.1
 _IDLE_SHARE = 10  # looking at files that have not changed takes no more than one part in this many of the time
 
@@ -123,6 +125,10 @@ class Analyst:
             has_changed = self._read()
         except (FootprintError, OSError) as error:  # a file went away, or has only just begun; the next look may do
             trouble = str(error)
+        except Exception:  # without this thread, every question would wait for ever
+            trouble = _OWN_FAULT
+            if self.state["trouble"] != trouble:
+                traceback.print_exc()
         self.state = {"version": self.state["version"] + has_changed, "trouble": trouble}
         pause = 0 if has_changed else _IDLE_SHARE * (time.monotonic() - started)
         self._next_poll = time.monotonic() + max(pause, _POLL_SECONDS)
