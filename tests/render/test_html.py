@@ -85,6 +85,7 @@ def test_no_text_path_project_or_id_is_in_the_file_unless_asked(tmp_path, option
 
 
 @needs_outside
+@pytest.mark.slow
 def test_real_captures_keep_their_ids_out_and_have_the_terminal_s_counts_and_maps_that_add_up(tmp_path):
     path, summary = saved(tmp_path, OUTSIDE), json.loads(footprint("report", OUTSIDE, "--json").stdout)
     assert not re.search(r"[0-9a-f]{8}-[0-9a-f]{4}-|ses_\w{8}", path.read_text())
