@@ -11,7 +11,7 @@ from ...clients.base.details import runs_script
 from ...clients.base.log import TOOL_DEFINITIONS
 from ...errors import FootprintError
 from ...model import Part
-from ...phrases import counted, qualified
+from ...phrases import counted, qualified, some_of
 from ...session.spans import Span
 from ...session.tracker import Step
 from ..offers import Offers
@@ -54,7 +54,7 @@ def _definitions_matching(steps: Sequence[Step], servers: set[str], patterns: Se
     chosen: set[tuple[str, ...]] = set()
     for pattern in patterns:
         if used := Counter({names[0]: calls for names, calls in called.items() if _matches(names, pattern)}):
-            listed = _some([f"{name} ({counted(calls, 'call')})" for name, calls in used.most_common()])
+            listed = some_of([f"{name} ({counted(calls, 'call')})" for name, calls in used.most_common()], _LISTED)
             raise FootprintError(
                 f"without {pattern!r}: this matches what was called, so the work would not be the same: {listed}"
             )
@@ -99,9 +99,4 @@ def _why_none(steps: Sequence[Step], offered: Iterable[tuple[str, ...]], called:
     words = "no tool or server of this name was offered"
     if any(TOOL_DEFINITIONS in step.request.omitted for step in steps):
         words = "no definition of this name is in the input; a log omits them, and `footprint record` would show them"
-    return f"{words}; never called: {_some(unused)}" if unused else words
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more
+    return f"{words}; never called: {some_of(unused, _LISTED)}" if unused else words
