@@ -71,6 +71,11 @@ def test_a_newly_hidden_tool_has_a_row_and_the_client_s_reason(diff):
         (HIDDEN, HIDDEN | {"losses": [loss("collided_tool")]}, ["standing"]),
         (run("claude direct", losses=[loss("cut_instructions", None)]), WHOLE, ["fixed"]),
         (run("claude direct", tools={"find": None}, losses=[loss("dropped_server", None)]), WHOLE, ["fixed"]),
+        (
+            run("claude direct", losses=[loss("cut_instructions", None)]),
+            run("claude direct", tools={"find": None}, results={}, losses=[loss("dropped_server", None)]),
+            ["new"],
+        ),
         (WHOLE, run("claude direct", losses=[loss("dropped_error_flag", unavoidable=True)]), []),
         (run("codex direct"), CUT_RUN, ["not compared"]),
     ],

@@ -56,7 +56,11 @@ def _fixed(before: list[LossTotal], after: list[LossTotal], figures_after: list[
     remaining = {_proof(loss) for loss in after}
     measured = {(each.variant, each.server, each.name, each.metric) for each in figures_after if each.value is not None}
     keys = {loss.key for loss in after}
+    # A dropped server's instructions are measured too, as nothing.
+    dropped = {(loss.variant, loss.server) for loss in after if loss.rule == "dropped_server"}
     for loss in before:
+        if (loss.variant, loss.server) in dropped:
+            continue
         has_another = loss.rule in RESULT_LOSSES and _proof(loss) in remaining
         if loss.key not in keys and _proof(loss) in measured and not has_another:
             yield LossChange("fixed", loss, loss.lost_bytes)
