@@ -94,6 +94,19 @@ def test_a_budget_written_by_hand(budget, text, code, words):
     assert (result.exit_code, words in result.output) == (code, True), result.output
 
 
+@pytest.mark.parametrize("text", ["[client.claude]\nallowed_losses = []", "[tool.find]\ncalls = 1"])
+def test_the_verdict_itself_counts_the_losses_that_were_not_checked(budget, text):
+    budget.write_text(text)
+    verdict = check(budget, CLAUDE, CODEX).stdout
+    assert "losses not checked: 1" in verdict
+    assert "no new loss" not in verdict
+
+
+def test_a_loss_of_unknown_size_does_not_meet_a_ceiling(budget):
+    result = check(budget, CLAUDE, CODEX | {"losses": [loss("cut_result")]})
+    assert (result.exit_code, "its size is unknown, and the limit is 1,200 B" in result.stdout) == (1, True)
+
+
 def test_strict_fails_on_any_avoidable_loss_even_an_allowed_one(budget):
     probe = budget.with_name("base.json")
     assert footprint("check", probe).exit_code == 0

@@ -29,6 +29,7 @@ class Verdict:
     notes: list[str] = field(default_factory=list)
     not_run: list[str] = field(default_factory=list)  # the budget's clients that the input lacks
     checks_losses: bool = False
+    unchecked_losses: int = 0  # in clients for which the budget has no `allowed_losses`
     losses: list[LossTotal] = field(default_factory=list)  # those among the failures
 
 
@@ -90,10 +91,9 @@ def _check_losses(budget: Budget, profile: Profile, verdict: Verdict) -> None:
     if not (lists or profile.probes):
         return
     verdict.checks_losses = bool(lists)
-    unchecked = 0
     for loss in servers_losses(profile):
         if not any(covers(client, loss.variant) for client, _ in lists):
-            unchecked += 1
+            verdict.unchecked_losses += 1
             continue
         allowed = [
             one for client, each in lists if covers(client, loss.variant) for one in each if _names_it(one, loss)
@@ -103,7 +103,7 @@ def _check_losses(budget: Budget, profile: Profile, verdict: Verdict) -> None:
             verdict.losses.append(loss)
             cause = excesses[0] if excesses else f"a new loss, {loss.rule}"
             verdict.failures.append(f"allowed_losses: {cause}: {loss.sentence}")
-    if unchecked:
+    if unchecked := verdict.unchecked_losses:
         verdict.notes.append(f"losses that go unchecked, as the budget has no `allowed_losses`: {unchecked:,}")
 
 
@@ -115,9 +115,11 @@ def _names_it(allowed: AllowedLoss, loss: LossTotal) -> bool:
 def _excess(allowed: AllowedLoss, loss: LossTotal) -> str | None:
     if allowed.calls is not None and loss.times > allowed.calls:
         return f"over the limit of {counted(allowed.calls, 'call')}"
-    if allowed.lost_bytes is not None and (loss.lost_bytes or 0) > allowed.lost_bytes:
-        return f"over the limit of {allowed.lost_bytes:,} B"
-    return None
+    if allowed.lost_bytes is None:
+        return None
+    if loss.lost_bytes is None:
+        return f"its size is unknown, and the limit is {allowed.lost_bytes:,} B"
+    return f"over the limit of {allowed.lost_bytes:,} B" if loss.lost_bytes > allowed.lost_bytes else None
 
 
 def _unpriced(profile: Profile) -> str:

@@ -42,7 +42,9 @@ def command(
         failures += verdict.failures
         passed.append(f"{counted(verdict.limits, 'limit')} met")
         losses = [loss for loss in losses if loss not in verdict.losses]
-        if verdict.checks_losses:
+        if verdict.unchecked_losses and not strict:
+            passed.append(f"losses not checked: {verdict.unchecked_losses:,}")
+        elif verdict.checks_losses:
             passed.append("no new loss")
         if verdict.not_run:
             say(f"note: not run, so not checked: {', '.join(verdict.not_run)}")
