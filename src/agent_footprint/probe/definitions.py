@@ -15,10 +15,10 @@ from .observed import Observed, ObservedDefinition
 from .prose import kept_start, letters
 
 _CARRIED_FIELDS = ("name", "description", "inputSchema")
-_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
+SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
 _SUBSCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not", "if", "then", "else")
 # Code mode writes a schema as a TypeScript type, which says these things in its own syntax.
-_IN_TYPESCRIPT = {"type", "required", "enum", "const", "$ref", *_SCHEMAS_BY_NAME, *_SUBSCHEMAS} - {
+_IN_TYPESCRIPT = {"type", "required", "enum", "const", "$ref", *SCHEMAS_BY_NAME, *_SUBSCHEMAS} - {
     "not",
     "if",
     "then",
@@ -118,7 +118,7 @@ def _nodes(schema: Any) -> Iterator[Json]:
         elif isinstance(node, dict):
             yield node
             pending += [node.get(word) for word in _SUBSCHEMAS]
-            pending += [inner for word in _SCHEMAS_BY_NAME for inner in as_object(node.get(word)).values()]
+            pending += [inner for word in SCHEMAS_BY_NAME for inner in as_object(node.get(word)).values()]
 
 
 def _descriptions(schema: Any) -> list[str]:

@@ -7,13 +7,12 @@ from typing import Any, Literal, NamedTuple
 from ..formats.probe_report import Definition, Projection
 from ..phrases import counted
 from ..wire.values import Json
+from .definitions import SCHEMAS_BY_NAME
 from .matching import Piece, escaped
 from .observed import Arrival
 from .projection import BINARY, lost_of_pieces
 from .prose import kept_start, letters
 from .transcript import RpcCall
-
-_SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
 
 
 class Stretch(NamedTuple):
@@ -102,7 +101,7 @@ class _DefinitionMarker:
 
 def _holds_names(path: tuple[str, ...]) -> bool:
     """Whether the keys there are names, and no keywords. A parameter may itself be called `properties`."""
-    return bool(path) and path[-1] in _SCHEMAS_BY_NAME and not _holds_names(path[:-1])
+    return bool(path) and path[-1] in SCHEMAS_BY_NAME and not _holds_names(path[:-1])
 
 
 def _indented(value: Any, depth: int) -> str:

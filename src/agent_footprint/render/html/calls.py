@@ -7,7 +7,6 @@ from ...analysis.lookup import CallAndOutputs, find_call, find_definitions
 from ...errors import FootprintError
 from ...escaping import printable
 from ...model import Part
-from ...phrases import qualified
 from ...session.readable import readable
 from ...session.session import family_for
 from ...session.spans import Span
@@ -16,6 +15,7 @@ from ...session.tracker import Step
 from ...wire.values import Json
 from ..show import label
 from .disclosure import as_read
+from .request import call_link
 from .scopes import Scopes
 
 
@@ -55,10 +55,7 @@ def _call(scopes: Scopes, found: CallAndOutputs) -> Json:
     for span, holder in outputs.items():
         texts.append(_text(scopes, span.part, holder, label(span), disclosure.has_outputs))
         texts += [_text(scopes, inner, holder, inner.category, disclosure.has_outputs) for inner in span.part.nested]
-    return {
-        "conversation": disclosure.conversation(step.conversation),
-        "call": made.ordinal,
-        "tool": printable(qualified(made.server, made.tool)),
+    return call_link(made, disclosure) | {
         "detail": printable(made.part.detail) if made.part.detail and disclosure.has_outputs else None,
         "texts": texts,
     }
