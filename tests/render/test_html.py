@@ -12,6 +12,7 @@ from agent_footprint.render.html import shared_file
 from agent_footprint.render.html.disclosure import Disclosure
 from agent_footprint.render.html.findings import listed_findings
 from tests.analysis.test_shared_captures import SHARED
+from tests.support import reports
 from tests.support.browser import ROOT, SESSION, assert_accessible, cells, link, open_tab, opened, tile
 from tests.support.invoke import footprint
 from tests.support.session_logs import ClaudeRecords, claude_session, text, tool_use
@@ -82,6 +83,26 @@ def test_no_text_path_project_or_id_is_in_the_file_unless_asked(tmp_path, option
     assert ["memory" in dict.fromkeys(row[0] for row in each["rows"]) for _, each in answers(path, "table")].count(True)
     # Claude Code names a log after its session, so the id comes with the files' names.
     assert set(re.findall(r"MARK-([a-z]+)", path.read_text())) == expected
+
+
+def test_why_a_server_did_not_start_is_in_the_file_only_when_asked(tmp_path):
+    cause = "server 'shop': cannot start bin/MARK-program: No such file or directory"
+    broken = reports.crashed("codex direct") | {"problems": [cause]}
+    without = reports.run("codex direct", losses=[reports.loss("dropped_server", None, detail=cause)])
+    probe = reports.report(tmp_path / "report.json", broken, without)
+    html = saved(tmp_path, probe).read_text()
+    assert ("the whole server is dropped" in html, "MARK-program" in html) == (True, False)
+    assert "MARK-program" in saved(tmp_path, probe, "--include-text").read_text()
+
+
+def test_each_probe_leads_to_its_own_conversation(tmp_path):
+    folders = [tmp_path / "before", tmp_path / "after"]
+    for folder in folders:
+        folder.mkdir()
+        write(folder / "run.flow", session([("find", "one")], prompt=folder.name))
+        reports.report(folder / "report.json", reports.run("codex direct", capture="run.flow"))
+    probes = answers(saved(tmp_path, *folders), "probe")
+    assert [probe["variants"][0]["conversation"] for _, probe in probes] == ["conversation-1", "conversation-2"]
 
 
 @needs_outside

@@ -34,7 +34,7 @@ class SharedDisclosure(Disclosure):
     def __init__(
         self, conversations: Iterable[str], files: Iterable[str], quotes: Iterable[str], *, has_outputs: bool
     ) -> None:
-        """The names and words that a sentence could hold. `quotes` are what clients said in a probe."""
+        """The names and words that a sentence could hold. `quotes` are what a probe has of clients and servers."""
         self.has_outputs = has_outputs
         self._ids: dict[str, str] = {}
         self._stand_ins = {name: self.conversation(name) for name in conversations}

@@ -1,7 +1,7 @@
 """A probe's own page: the terminal's verdict, lists and figures, and each tool as it was sent and as it arrived."""
 
 from collections.abc import Sequence
-from pathlib import PurePath
+from pathlib import Path
 
 from rich.text import Text
 
@@ -29,7 +29,11 @@ def probe(scopes: Scopes, place: int) -> Json:
         "lists": _lists(report, disclosure),
         "price": price and printable(price),
         "variants": [
-            {"client": printable(client), "mode": printable(mode), "conversation": _conversation(scopes, rows[0])}
+            {
+                "client": printable(client),
+                "mode": printable(mode),
+                "conversation": _conversation(scopes, scopes.probe_folders[place], rows[0]),
+            }
             for (client, mode), rows in runs.items()
         ],
         "sections": [
@@ -81,9 +85,13 @@ def _lists(report: Report, disclosure: Disclosure) -> list[Json]:
     ]
 
 
-def _conversation(scopes: Scopes, row: Row) -> str | None:
-    turns = (step for step in scopes.whole.steps if step.kind == "turn")
-    first = next((step for step in turns if PurePath(step.call.capture).name == row.capture), None)
+def _conversation(scopes: Scopes, folder: Path, row: Row) -> str | None:
+    """Found by the capture's whole path, since two probes give their captures the same names."""
+    if not row.capture:
+        return None
+    capture = (folder / row.capture).resolve()
+    names = {extract.name for extract in scopes.whole.extracts if extract.path.resolve() == capture}
+    first = next((step for step in scopes.whole.steps if step.kind == "turn" and step.call.capture in names), None)
     return scopes.disclosure.conversation(first.conversation) if first else None
 
 

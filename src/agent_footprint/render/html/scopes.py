@@ -24,7 +24,7 @@ class Scopes:
     def __init__(self, whole: Profile, disclosure: Disclosure, probe_folders: Sequence[Path] = ()) -> None:
         self.whole = whole
         self.disclosure = disclosure
-        self._probe_folders = probe_folders
+        self.probe_folders = probe_folders
         self._passages: dict[int, dict[str, list[Passage]]] = {}
         self._narrowed: dict[str, Profile] = {}
 
@@ -49,7 +49,7 @@ class Scopes:
     def passages(self, place: int) -> dict[str, list[Passage]]:
         """Of the probe at that place among those that were given."""
         if place not in self._passages:
-            self._passages[place] = all_passages(self.whole.probes[place], self._probe_folders[place])
+            self._passages[place] = all_passages(self.whole.probes[place], self.probe_folders[place])
         return self._passages[place]
 
     def catalog(self) -> Json:
