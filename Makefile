@@ -13,7 +13,7 @@ demo: $(VENV)/.demo ## Record real Codex with a real MCP server, with no key, an
 test: $(VENV)/.dev $(MODULES) clients ## Run every test; ARGS goes to pytest
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
-test-quick: $(VENV)/.dev ## Run the tests that start no real program, in about a minute
+test-quick: $(VENV)/.dev ## Run the tests that start no real program
 	$(BIN)/python -m pytest -p tests.quick -n 2 --dist worksteal -r fE $(ARGS)
 
 lint: $(VENV)/.dev $(MODULES) ## Check style and types, and that the page's bundle is current

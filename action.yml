@@ -56,7 +56,7 @@ runs:
       run: |
         venv="$RUNNER_TEMP/footprint-venv"
         "$PYTHON" -m venv "$venv"
-        "$venv/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH" "openai-codex-cli-bin==$CODEX_VERSION"
+        "$venv/bin/python" -m pip install --quiet "${GITHUB_ACTION_PATH}[probe]" "openai-codex-cli-bin==$CODEX_VERSION"
     - id: probe
       name: Probe, compare and check
       shell: bash

@@ -44,7 +44,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            result = super().invoke(ctx)
+            sys.stdout.flush()  # here, where a closed pipe ends us quietly, and not as Python exits
+            return result
         except FootprintError as error:
             raise _BadInput(printable(str(error), keep_lines=True)) from None
         except BrokenPipeError:

@@ -31,8 +31,8 @@ def command(
 ) -> None:
     """Print one table.
 
-    NAME is requests, outputs, calls, tools, context, conversations or findings. With no CAPTURE, it reads the
-    clients' own session logs.
+    NAME is requests, outputs, calls, tools, context, instructions, conversations or findings. With no CAPTURE, it
+    reads the clients' own session logs.
     """
     from ..render.exports import write_table
 
