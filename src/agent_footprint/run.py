@@ -1,5 +1,7 @@
 """`load`, and the `Run` that it returns: the whole Python API."""
 
+from __future__ import annotations
+
 import os
 import sys
 import warnings
@@ -7,24 +9,28 @@ from collections.abc import Iterable
 from concurrent.futures import Executor
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from .analysis.inputs import PathLike
-from .analysis.profile import Profile
 from .analysis.query import query_of
-from .analysis.row_text import RowText
 from .analysis.whatif.changes import Changes
-from .analysis.whatif.result import WhatIf, whatif
 from .phrases import counted
 from .session.selection import When, selection_of
+
+# pandas takes a second to import, which `load` spends while its workers read.
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .analysis.profile import Profile
+    from .analysis.whatif.result import WhatIf
 
 
 class Run:
     """The tables of some captures or session logs. `load` makes it, and each table is built when it is first used."""
 
     def __init__(self, profile: Profile) -> None:
+        from .analysis.row_text import RowText
+
         self._profile = profile
         self._row_text = RowText(profile)
 
@@ -94,6 +100,8 @@ class Run:
         The result has `before`, `after`, `saved_tokens`, `saved_usd`, `assumptions`, and a table of `requests`.
         Raises FootprintError where `without` matches a tool that was called, or none.
         """
+        from .analysis.whatif.result import whatif
+
         patterns = (without,) if isinstance(without, str) else tuple(without or ())
         return whatif(self._profile, Changes(patterns, cap_output, mask_after, compact_at, cache_lifetime, model))
 

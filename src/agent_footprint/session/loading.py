@@ -22,7 +22,7 @@ _LOG_WORK = 20
 _TYPICAL_COMPRESSION = 50
 _TYPICAL_LOG_COMPRESSION = 5
 _LARGE_FROM_CALLS = 10_000
-_OWN_SHARE = 0.56  # of a file that is shared with a worker, which starts late
+_OWN_SHARE = 0.48  # of a file that is shared with a worker: it starts late, and we have imports to make
 
 
 class Loader:
@@ -88,7 +88,7 @@ class Loader:
                 meanwhile()
                 self._collect(futures, advance)
         elif middle := open_source(path).position_past(_OWN_SHARE):
-            self._add(path, _extract_in_two(path, middle, advance))
+            self._add(path, _extract_in_two(path, middle, advance, meanwhile))
 
     def _submit_to(self, executor: Executor) -> dict[Path, Future[bytes]]:
         # Largest first keeps every worker busy to the end. A worker's folder need not be ours.
@@ -114,7 +114,7 @@ def _packed_extract(path: Path, name: str) -> bytes:
         return packed(extract_file(path, name))
 
 
-def _extract_in_two(path: Path, middle: Position, advance: Progress | None) -> Extract:
+def _extract_in_two(path: Path, middle: Position, advance: Progress | None, meanwhile: Callable[[], None]) -> Extract:
     """No more than two pieces, since each process holds a vocabulary and histories of its own."""
     pool = workers.pool(1)
     future = pool.submit(extract_file, path.absolute(), str(path), middle)
@@ -122,6 +122,7 @@ def _extract_in_two(path: Path, middle: Position, advance: Progress | None) -> E
     first = Extractor(path).update((lambda size: advance(int(size / _OWN_SHARE))) if advance else None, stop=middle)
     if first.warning:  # reading ends at damage
         return first
+    meanwhile()
     second = future.result()
     second.prepend(first)
     return second
