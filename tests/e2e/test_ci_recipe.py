@@ -43,7 +43,8 @@ def test_the_recipe_passes_and_then_fails_when_the_output_grows(tmp_path):
     assert "No tool or category changed" in (tmp_path / "footprint.md").read_text()
     grown = shell(ON_CHANGE, tmp_path, "json.dumps(ROWS)")
     assert grown.returncode == 1
-    assert re.search(r'FAIL tool\."\w+/search"\.output_tokens: [\d,]+ is over the limit .*call \d', grown.stdout)
+    rule = r'client\."codex direct"\.tool\."\w+/search"\.output_tokens'
+    assert re.search(rf"FAIL {rule}: [\d,]+ is over the limit .*call \d", grown.stdout)
     assert re.search(r"/search \|.*output bytes.*\| \+[\d,]+ \(\+\d+%\)", (tmp_path / "footprint.md").read_text())
 
 
