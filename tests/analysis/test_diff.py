@@ -147,3 +147,10 @@ def test_a_cut_in_a_plain_capture_is_no_saving_and_fails_the_strict_check(tmp_pa
     inputs = (before, after, capture("c.flow", "shell", cut))
     assert [footprint("check", "--strict", path).exit_code for path in inputs] == [0, 1, 0]
     assert footprint("check", after).exit_code == 0
+
+
+def test_a_server_that_was_not_probed_is_no_saving(diff):
+    unprobed = run("claude direct", tools={}, results={}, losses=[loss("unprobed_server", None, detail="no KEY")])
+    comment = diff([WHOLE], [unprobed], "--markdown")
+    assert comment.splitlines()[2].startswith("- **Not run:** shop in claude direct: not probed")
+    assert not FALL.search(comment)

@@ -140,3 +140,13 @@ def test_without_strict_a_loss_is_no_failure(tmp_path):
     stored = json.loads((probed.out / "report.json").read_text())["rows"][0]
     assert stored["losses"][0]["rule"] == "cut_result"
     assert stored["instructions"][0].keys() >= {"server", "declared_bytes", "projected_bytes", "projected_tokens"}
+
+
+def test_a_server_that_could_not_be_probed_passes_no_gate(tmp_path, monkeypatch):
+    monkeypatch.delenv("ANNEX_KEY", raising=False)
+    config = config_of(tmp_path, {"lib": "library_server.py", "annex": "library_server.py ${ANNEX_KEY}"})
+    probed = run_probe(tmp_path, "--config", config, "--mode=direct", "--strict")
+    assert (probed.exit_code, probed.report.harness_status) == (1, "PASS")
+    assert avoidable(probed.report.rows[0]) == {("unprobed_server", "annex")}
+    assert "annex: not probed, so nothing of it is known to arrive: it needs" in in_one_line(probed.stdout)
+    assert [footprint("check", probed.out, *option).exit_code for option in ([], ["--strict"])] == [0, 1]

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from agent_footprint import FootprintError
-from agent_footprint.probe.servers import from_config
+from agent_footprint.formats.server_config import ServerEntry
+from agent_footprint.probe.servers import from_config, from_scenario
 
 GOOD = {"command": "run"}
 
@@ -25,7 +26,7 @@ def read(name, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content if isinstance(content, str) else json.dumps(content))
     warnings = []
-    servers = from_config(path, warnings.append)
+    servers = from_config(path, warnings.append).servers
     return {server.name: server for server in servers}, "\n".join(warnings)
 
 
@@ -166,6 +167,32 @@ def test_one_server_is_left_out_by_name_and_the_rest_are_read(entry, reason):
     servers, warnings = read("mcp.json", {"mcpServers": {"odd": entry, "good": GOOD}})
     assert list(servers) == ["good"]
     assert f"mcp.json: server 'odd' is left out: {reason}" in warnings
+    unprobed = from_config(Path("mcp.json"), print).unprobed
+    assert list(unprobed) == ([] if reason == "it is disabled" else ["odd"])
+
+
+def test_a_server_that_its_own_client_would_not_start_is_not_unprobed(dot_claude, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path / "shop")
+    read(Path.home() / ".claude.json", dot_claude)
+    assert from_config(Path.home() / ".claude.json", print).unprobed == {}
+
+
+def test_no_later_server_stands_in_for_an_unprobed_one_of_its_name(dot_claude, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path / "shop")
+    dot_claude["projects"][str(tmp_path / "shop")]["mcpServers"]["db"] = {"command": "${UNSET}"}
+    assert list(read(Path.home() / ".claude.json", dot_claude)[0]) == ["orders"]
+
+
+def test_the_reason_for_an_unprobed_server_holds_no_variable_s_value():
+    _, warnings = read("mcp.json", {"mcpServers": {"odd": GOOD | {"cwd": "${MADE_UP}"}, "good": GOOD}})
+    reason = from_config(Path("mcp.json"), print).unprobed["odd"]
+    assert (reason.startswith("`cwd` is not a folder"), "made-up-token" in reason + warnings) == (True, False)
+
+
+def test_a_scenario_s_server_on_another_transport_is_unprobed():
+    entries = {"good": GOOD, "off": GOOD | {"disabled": True}, "old": {"type": "sse", "url": "https://shop.example"}}
+    found = from_scenario({name: ServerEntry(**entry) for name, entry in entries.items()}, Path("s.toml"), print)
+    assert ([server.name for server in found.servers], list(found.unprobed)) == (["good"], ["old"])
 
 
 @pytest.mark.parametrize(

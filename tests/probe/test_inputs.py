@@ -42,7 +42,7 @@ def test_a_json_config(tmp_path, encoding):
     }
     (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": servers}), encoding)
     warnings = []
-    (server,) = from_config(tmp_path / ".mcp.json", warnings.append)
+    (server,) = from_config(tmp_path / ".mcp.json", warnings.append).servers
     assert (server.argv, server.env, server.cwd) == (("run", "x", "3"), {"KEY": "made-up-token"}, tmp_path)
     assert server.secrets() == {"made-up-token"}
     assert "server 'old' is left out" in warnings[0]
@@ -51,7 +51,7 @@ def test_a_json_config(tmp_path, encoding):
 def test_a_codex_config(tmp_path):
     (tmp_path / "tools").mkdir()
     (tmp_path / "config.toml").write_text(CODEX_CONFIG)
-    docs, remote = from_config(tmp_path / "config.toml", print)
+    docs, remote = from_config(tmp_path / "config.toml", print).servers
     assert (docs.argv, docs.cwd, docs.env) == (("sh", "-c", "exec ${SERVER}"), tmp_path / "tools", {"PORT": "8080"})
     assert remote.headers == {"X-Team": "blue", "Authorization": "Bearer made-up-token"}
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..formats.probe_losses import ABSENCES, RULE_WORDS, Loss, LossRule
+from ..formats.probe_losses import RULE_WORDS, TOOL_ABSENCES, Loss, LossRule
 from ..phrases import counted, qualified
 from ..wire.values import total
 from .summary import rows
@@ -52,7 +52,7 @@ class LossTotal(NamedTuple):
 
 def comparable_rule(rule: LossRule) -> LossRule:
     """A tool that stays out of sight is no new loss because its cause is now known, or is another."""
-    return "hidden_tool" if rule in ABSENCES and rule != "dropped_server" else rule
+    return "hidden_tool" if rule in TOOL_ABSENCES else rule
 
 
 def probed_losses(profile: "Profile") -> list[LossTotal]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..formats.probe_report import Row
     from ..formats.probe_scenario import ProbeScenario
     from ..probe.problems import Problem
-    from ..probe.servers import Server
+    from ..probe.servers import ServerList
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
@@ -92,9 +92,9 @@ def command(
         raise FootprintError("footprint probe needs Linux or macOS; on Windows, use WSL")
     if options["model"] and options["modes"]:
         raise FootprintError("give --model or --mode, not both: the model decides the mode")
-    scenario, servers = _subject(scenario_file, server, config, calls)
+    scenario, found = _subject(scenario_file, server, config, calls)
     launchers = _launchers(clients, binaries)
-    if not servers:
+    if not found.servers:
         require_extra("probe", "mcp", "The reference study")
 
     from ..formats.probe_report import REPORT_NAME
@@ -103,7 +103,14 @@ def command(
     from ..render.probe import print_probe
 
     is_default = click.get_current_context().get_parameter_source("timeout") is ParameterSource.DEFAULT
-    plan = ProbePlan(launchers, servers=servers, scenario=scenario, stretches_timeout=is_default, **options)
+    plan = ProbePlan(
+        launchers,
+        servers=found.servers,
+        unprobed=found.unprobed,
+        scenario=scenario,
+        stretches_timeout=is_default,
+        **options,
+    )
     report = probe(plan, _show_progress)
     print_probe(report, new_console(), strict=strict)
     say(f"Wrote {plan.out / REPORT_NAME} and the captures beside it.")
@@ -115,7 +122,7 @@ def command(
 
 def _subject(
     scenario_file: Path | None, server: str | None, config: Path | None, calls: Sequence[str]
-) -> tuple["ProbeScenario", list["Server"]]:
+) -> tuple["ProbeScenario", "ServerList"]:
     from ..formats.probe_scenario import ProbeScenario, call_from_option, load_probe_scenario
     from ..probe import servers
 
@@ -129,14 +136,14 @@ def _subject(
     if server is not None:
         for call in scenario.calls:
             call.server = None  # this one stands in for whichever the scenario names
-        return scenario, [servers.from_option(server)]
+        return scenario, servers.ServerList([servers.from_option(server)])
     if config:
         return scenario, servers.from_config(config, say)
     if scenario_file and scenario.servers:
         return scenario, servers.from_scenario(scenario.servers, scenario_file, say)
     if scenario_file or calls:
         raise FootprintError("no server to call: give --server or --config, or [servers.NAME] in a scenario file")
-    return scenario, []
+    return scenario, servers.ServerList()
 
 
 def _launchers(clients: Sequence[str], binaries: Sequence[Path]) -> list["Launcher"]:

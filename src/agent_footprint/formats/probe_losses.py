@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from ..phrases import qualified
 
 LossRule = Literal[
+    "unprobed_server",
     "dropped_server",
     "unlisted_tool",
     "collided_tool",
@@ -26,6 +27,7 @@ LossRule = Literal[
 
 # The gravest first.
 RULE_WORDS: dict[LossRule, str] = {
+    "unprobed_server": "not probed, so nothing of it is known to arrive",
     "dropped_server": "the whole server is dropped",
     "unlisted_tool": "never listed",
     "collided_tool": "lost in a collision of names",
@@ -43,7 +45,8 @@ RULE_WORDS: dict[LossRule, str] = {
     "dropped_fields": "fields of the definition are left out",
 }
 # Under these the model cannot call the tool at all.
-ABSENCES: tuple[LossRule, ...] = ("dropped_server", "unlisted_tool", "collided_tool", "hidden_tool")
+TOOL_ABSENCES: tuple[LossRule, ...] = ("unlisted_tool", "collided_tool", "hidden_tool")
+ABSENCES: tuple[LossRule, ...] = ("unprobed_server", "dropped_server", *TOOL_ABSENCES)
 
 
 class Loss(BaseModel):

@@ -13,6 +13,7 @@ from ..userfiles import read_json, read_text, read_toml, validate
 # How a file writes variables: not at all, as `${NAME}`, also as `$NAME`, or as `{env:NAME}`.
 VariableSyntax = Literal["none", "braces", "gemini", "opencode"]
 
+DISABLED = "it is disabled"
 _GEMINI_KEYS = {"httpUrl", "trust", "includeTools", "excludeTools"}
 _WORKSPACE_FOLDERS = (".vscode", ".cursor", ".gemini", ".opencode")
 
@@ -162,7 +163,7 @@ def _listed(file: _ClientFile) -> Iterator[ListedServer]:
     for section in (file.common, file.vscode, file.opencode):
         for name, entry in (section or {}).items():
             is_off = name in turned_off or (file.allowed and name not in file.allowed)
-            yield ListedServer(name, entry, left_out="it is disabled" if is_off else None)
+            yield ListedServer(name, entry, left_out=DISABLED if is_off else None)
     for folder, project in projects.items():
         if here is None:
             yield from _of_project(folder, project)
@@ -173,4 +174,4 @@ def _listed(file: _ClientFile) -> Iterator[ListedServer]:
 
 def _of_project(folder: str, project: _Project) -> Iterator[ListedServer]:
     for name, entry in (project.servers or {}).items():
-        yield ListedServer(name, entry, folder, "it is disabled" if name in (project.disabled or ()) else None)
+        yield ListedServer(name, entry, folder, DISABLED if name in (project.disabled or ()) else None)

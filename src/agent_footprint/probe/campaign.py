@@ -4,7 +4,7 @@ import os
 import queue
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -28,7 +28,7 @@ from ..formats.probe_report import (
 from ..formats.probe_scenario import ProbeScenario
 from ..isolation.processes import interruption, map_awake
 from ..pricing.prices import Prices
-from . import provenance, study
+from . import losses, provenance, study
 from .execution import Job, execute, hide_secrets
 from .observed import observe
 from .problems import Problem, excerpt
@@ -60,6 +60,7 @@ class ProbePlan:
     launchers: Sequence[Launcher]
     out: Path
     servers: Sequence[Server] = ()
+    unprobed: Mapping[str, str] = field(default_factory=dict)  # by server, why the probe cannot run it
     scenario: ProbeScenario = field(default_factory=ProbeScenario)
     model: str | None = None
     modes: Sequence[Mode] = ()
@@ -178,6 +179,7 @@ class _Campaign:
             self._rigs.put(rig)
         with self._lock:
             row, problems = build_row(job, evidence, observe(job.capture))
+            row.losses = [*losses.of_unprobed(self._plan.unprobed), *row.losses]
             if self._is_study:
                 own = study.annotate(row, all_calls(evidence.transcripts), job.launcher, evidence.client.stdout)
                 problems = problems or list(own)

@@ -12,6 +12,11 @@ from .problems import one_line
 from .transcript import RpcCall
 
 
+def of_unprobed(reasons: Mapping[str, str]) -> list[Loss]:
+    """A server that was not measured must not pass a gate as one that loses nothing."""
+    return [Loss(rule="unprobed_server", server=server, detail=reason) for server, reason in reasons.items()]
+
+
 def of_servers(row: Row, evidence: RunArtifacts, left_out: Mapping[str, str]) -> Iterator[Loss]:
     """`left_out` has the cause for each server that an earlier run found broken."""
     for server, cause in left_out.items():

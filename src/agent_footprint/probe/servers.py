@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,8 +14,9 @@ from urllib.parse import parse_qsl, urlsplit
 from dotenv import dotenv_values
 
 from ..errors import FootprintError
-from ..formats.server_config import ServerEntry, read_config, workspace_of
+from ..formats.server_config import DISABLED, ListedServer, ServerEntry, read_config, workspace_of
 from ..userfiles import read_text, validate
+from ..wire.credentials import redact
 from .variables import Variables
 
 DEFAULT_NAME = "server"
@@ -46,7 +47,19 @@ class Server:
         values = {*self.env.values(), *self.headers.values(), *self.substituted, url.password or ""}
         values |= {value.rpartition(" ")[2] for value in self.headers.values()}
         values |= {value for _, value in parse_qsl(url.query)}
-        return {value for value in values if len(value) >= _SHORTEST_SECRET}
+        return _long_enough(values)
+
+
+@dataclass(frozen=True)
+class ServerList:
+    """The servers to probe, and by name why the probe cannot run others that a client would start."""
+
+    servers: list[Server] = field(default_factory=list)
+    unprobed: dict[str, str] = field(default_factory=dict)
+
+
+def _long_enough(secrets: Iterable[str]) -> set[str]:
+    return {secret for secret in secrets if len(secret) >= _SHORTEST_SECRET}
 
 
 def from_option(text: str) -> Server:
@@ -69,26 +82,29 @@ def _from_command(text: str) -> Server:
     return Server(DEFAULT_NAME, tuple(map(os.path.expanduser, words)), env=env)
 
 
-def from_config(path: Path, warn: Callable[[str], None]) -> list[Server]:
-    """The servers that can be probed. Each of the others is named, with the reason."""
-    config = read_config(path)
-    servers: dict[str, Server] = {}
+def from_config(path: Path, warn: Callable[[str], None]) -> ServerList:
+    """Each server that is left out is named, with the reason."""
+    config, found = read_config(path), ServerList()
     left_out = []
     for listed in config.servers:
         place = f"{path}: server '{listed.name}'" + (f" of the project {listed.project}" if listed.project else "")
+        if reason := _why_not_in_use(listed, found):
+            left_out.append(f"{place} is left out: {reason}")
+            continue
         workspace = Path(listed.project) if listed.project and os.path.isdir(listed.project) else workspace_of(path)
         variables = Variables(config.syntax, path, workspace, config.input_defaults)
         try:
-            if listed.left_out:
-                raise FootprintError(listed.left_out)
-            if listed.name in servers:
-                raise FootprintError("another server has that name, and comes first")
             entry = validate(ServerEntry, listed.entry, None)
-            if reason := _why_not_probed(entry, may_fall_back=config.syntax != "none"):
+            if not entry.active:
+                left_out.append(f"{place} is left out: {DISABLED}")
+                continue
+            if reason := _other_transport(entry, may_fall_back=config.syntax != "none"):
                 raise FootprintError(reason)
-            servers[listed.name] = _server(listed.name, entry, variables)
+            found.servers.append(_server(listed.name, entry, variables))
         except FootprintError as error:
-            left_out.append(f"{place} is left out: {error}")
+            # The reason goes into the report, and a path in it may hold a variable's value.
+            found.unprobed[listed.name] = redact(str(error), _long_enough(variables.used))
+            left_out.append(f"{place} is left out: {found.unprobed[listed.name]}")
             continue
         if listed.project and workspace != Path(listed.project):
             warn(f"{place}: that folder is missing, so it runs in {workspace}")
@@ -96,22 +112,31 @@ def from_config(path: Path, warn: Callable[[str], None]) -> list[Server]:
             warn(f"{place}: {caveat}")
     for line in left_out:
         warn(line)
-    return _at_least_one(list(servers.values()), path)
+    return _at_least_one(found, path)
 
 
-def from_scenario(entries: Mapping[str, ServerEntry], path: Path, warn: Callable[[str], None]) -> list[Server]:
+def from_scenario(entries: Mapping[str, ServerEntry], path: Path, warn: Callable[[str], None]) -> ServerList:
     """These entries were written for the probe, so a fault in one is an error."""
-    servers = []
+    found = ServerList()
     for name, entry in entries.items():
         place, variables = f"{path}: server '{name}'", Variables("braces", path, workspace_of(path))
-        if reason := _why_not_probed(entry, may_fall_back=False):
+        if not entry.active:
+            warn(f"{place} is left out: {DISABLED}")
+        elif reason := _other_transport(entry, may_fall_back=False):
             warn(f"{place} is left out: {reason}")
-            continue
-        with _naming(place):
-            servers.append(_server(name, entry, variables))
-        for caveat in _caveats(entry, variables):
-            warn(f"{place}: {caveat}")
-    return _at_least_one(servers, path)
+            found.unprobed[name] = reason
+        else:
+            with _naming(place):
+                found.servers.append(_server(name, entry, variables))
+            for caveat in _caveats(entry, variables):
+                warn(f"{place}: {caveat}")
+    return _at_least_one(found, path)
+
+
+def _why_not_in_use(listed: ListedServer, earlier: ServerList) -> str | None:
+    """Why the file's own client would not start this server, whatever its entry says."""
+    is_taken = listed.name in earlier.unprobed or any(server.name == listed.name for server in earlier.servers)
+    return listed.left_out or ("another server has that name, and comes first" if is_taken else None)
 
 
 @contextmanager
@@ -122,16 +147,14 @@ def _naming(place: str) -> Iterator[None]:
         raise FootprintError(f"{place}: {error}") from None
 
 
-def _at_least_one(servers: list[Server], path: Path) -> list[Server]:
-    if not servers:
+def _at_least_one(found: ServerList, path: Path) -> ServerList:
+    if not found.servers:
         raise FootprintError(f"{path}: no enabled stdio or Streamable HTTP server in it can be probed")
-    return servers
+    return found
 
 
-def _why_not_probed(entry: ServerEntry, *, may_fall_back: bool) -> str | None:
+def _other_transport(entry: ServerEntry, *, may_fall_back: bool) -> str | None:
     """`may_fall_back`: the file's client tries the older SSE transport on a URL whose transport is not stated."""
-    if not entry.active:
-        return "it is disabled"
     if entry.type in _OTHER_TRANSPORTS:
         return f"its transport is '{entry.type}', not stdio or Streamable HTTP"
     if may_fall_back and entry.type in (None, "remote") and re.search(r"/sse/?(\?|$)", entry.url or ""):

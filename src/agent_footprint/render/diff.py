@@ -102,6 +102,8 @@ def _headlines(diff: Json) -> dict[str, list[str]]:
     for loss in diff["losses"]:
         if loss["status"] in ("new", "worse"):
             label = "Newly hidden" if loss["rule"] in ABSENCES else "Newly cut"
+            if loss["rule"] == "unprobed_server":
+                label = "Not run"
             alike[label, qualified(loss["server"], loss["tool"]), loss["rule"]].append(loss)
         elif loss["status"] == "fixed":
             alike["Fixed", qualified(loss["server"], loss["tool"]), loss["rule"]].append(loss)
