@@ -21,7 +21,7 @@ inputs:
   budget:
     description: A budget file to enforce.
   strict:
-    description: Whether any avoidable loss fails. With `auto` it does, unless there is a budget.
+    description: Whether any avoidable loss fails. With `auto` it does, unless the budget allows that loss.
     default: auto
   comment:
     description: Whether to comment on the pull request. That needs the permission to write pull requests.

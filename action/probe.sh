@@ -5,8 +5,9 @@ footprint=$1
 shown_lines=4
 
 case $INPUT_STRICT in
-    true | false) strict=$INPUT_STRICT ;;
-    auto) if [[ $INPUT_BUDGET ]]; then strict=false; else strict=true; fi ;;
+    true) loss_option=--strict ;;
+    false) loss_option= ;;
+    auto) if [[ $INPUT_BUDGET ]]; then loss_option=--check-losses; else loss_option=--strict; fi ;;
     *) echo "::error::the input 'strict' must be true, false or auto" && exit 2 ;;
 esac
 if [[ -z $INPUT_SERVER$INPUT_CONFIG$INPUT_SCENARIO ]]; then
@@ -34,7 +35,7 @@ done <<<"$INPUT_CALLS"
 
 check=(check "$folder")
 [[ $INPUT_BUDGET ]] && check+=("--budget=$INPUT_BUDGET")
-[[ $strict == true ]] && check+=(--strict)
+[[ $loss_option ]] && check+=("$loss_option")
 
 # An inconclusive probe leaves a report too, and then the check fails with its cause.
 status=0

@@ -102,6 +102,26 @@ def test_the_verdict_itself_counts_the_losses_that_were_not_checked(budget, text
     assert "no new loss" not in verdict
 
 
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("[tool.find]\ncalls = 1", 1),
+        ("[client.claude]\nallowed_losses = []", 1),
+        ('[client.codex]\nallowed_losses = [{rule = "cut_result", subject = "find"}]', 0),
+        ('allowed_losses = [{rule = "cut_result", subject = "find"}]', 0),
+    ],
+)
+def test_check_losses_forbids_those_that_the_budget_does_not_speak_of(budget, text, code):
+    budget.write_text(text)
+    result = footprint("check", budget.with_name("base.json"), "--budget", budget, "--check-losses")
+    assert (result.exit_code, "a new loss, cut_result" in result.stdout) == (code, bool(code)), result.output
+
+
+def test_check_losses_needs_a_budget(budget):
+    result = footprint("check", budget.with_name("base.json"), "--check-losses")
+    assert (result.exit_code, "use --strict" in result.stderr) == (2, True)
+
+
 def test_a_loss_of_unknown_size_does_not_meet_a_ceiling(budget):
     result = check(budget, CLAUDE, CODEX | {"losses": [loss("cut_result")]})
     assert (result.exit_code, "its size is unknown, and the limit is 1,200 B" in result.stdout) == (1, True)

@@ -149,15 +149,25 @@ def test_a_result_that_grows_until_it_is_cut_fails_the_job(runner, tmp_path):
     assert "**The check failed.**\n\n    FAIL allowed_losses: a new loss, cut_result: server/big" in runner.summary
     assert len(runner.summary.splitlines()) <= 40
 
+    (tmp_path / "older.toml").write_text("[conversation]\nrequests = 40")  # it says nothing of losses
+    grown = runner.probe(server=server, calls='big={"size": 200000}', budget="older.toml")
+    assert (grown.returncode, "a new loss, cut_result: server/big" in runner.summary) == (1, True), grown.stdout
+
 
 @pytest.mark.parametrize(
-    ("inputs", "is_strict"), [({}, True), ({"budget": "b.toml"}, False), ({"budget": "b.toml", "strict": "true"}, True)]
+    ("inputs", "options"),
+    [
+        ({}, ["--strict"]),
+        ({"budget": "b.toml"}, ["--budget=b.toml", "--check-losses"]),
+        ({"budget": "b.toml", "strict": "true"}, ["--budget=b.toml", "--strict"]),
+        ({"budget": "b.toml", "strict": "false"}, ["--budget=b.toml"]),
+    ],
 )
-def test_the_check_is_strict_unless_a_budget_says_what_is_allowed(runner, inputs, is_strict):
+def test_the_check_forbids_losses_unless_it_is_told_to_allow_them(runner, inputs, options):
     (runner.bin / "footprint").unlink()
     runner.install("footprint", ECHO)
     runner.probe(server="a", **inputs)
-    assert ("--strict" in runner.summary, "    check" in runner.summary) == (is_strict, True)
+    assert runner.summary.splitlines()[-1].split() == ["check", runner.outputs["folder"], *options]
 
 
 def test_a_server_s_words_stay_text_in_the_log_and_the_comment(runner):

@@ -33,8 +33,11 @@ class Verdict:
     losses: list[LossTotal] = field(default_factory=list)  # those among the failures
 
 
-def check_budget(profile: Profile, path: Path) -> Verdict:
+def check_budget(profile: Profile, path: Path, *, check_losses: bool = False) -> Verdict:
+    """With `check_losses`, a budget that says nothing of a client's losses allows none."""
     budget, verdict = read_budget(path), Verdict()
+    if check_losses and budget.allowed_losses is None:
+        budget.allowed_losses = []
     _check_clients(budget, profile, path, verdict)
     _check_losses(budget, profile, verdict)
     current = figures(profile)

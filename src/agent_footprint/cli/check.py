@@ -16,9 +16,15 @@ if TYPE_CHECKING:
 @click.option("--budget", metavar="FILE", type=PATH, help="A TOML file of limits to enforce.")
 @click.option("--write-budget", metavar="FILE", type=PATH, help="Write a starting budget that this input meets.")
 @click.option("--strict", is_flag=True, help="Also fail if anything from a server is lost on the way to the model.")
+@click.option("--check-losses", is_flag=True, help="Forbid losses where the budget has no `allowed_losses`.")
 @prices_option
 def command(
-    captures: tuple[Path, ...], budget: Path | None, write_budget: Path | None, strict: bool, prices: Path | None
+    captures: tuple[Path, ...],
+    budget: Path | None,
+    write_budget: Path | None,
+    strict: bool,
+    check_losses: bool,
+    prices: Path | None,
 ) -> None:
     """Check integrity, credentials, budgets and losses, for CI.
 
@@ -28,6 +34,8 @@ def command(
     from ..analysis.loss_totals import servers_losses
     from ..phrases import counted
 
+    if check_losses and not budget:
+        raise click.UsageError("--check-losses needs --budget; without one, use --strict")
     profile = read(captures, prices)
     failures, passed = faults(profile), _checked(profile)
     losses = servers_losses(profile) if strict else []
@@ -38,7 +46,7 @@ def command(
     if budget:
         from ..analysis.budget import check_budget
 
-        verdict = check_budget(profile, budget)
+        verdict = check_budget(profile, budget, check_losses=check_losses)
         failures += verdict.failures
         passed.append(f"{counted(verdict.limits, 'limit')} met")
         losses = [loss for loss in losses if loss not in verdict.losses]
