@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.invoke import footprint
-from tests.support.reports import crashed, loss, report, run
+from tests.support.reports import crashed, loss, report, run, without_parameters
 from tests.support.synthetic import prose, session, write
 
 CUT = loss("cut_result", lost_bytes=200_000)
@@ -154,3 +154,10 @@ def test_a_server_that_was_not_probed_is_no_saving(diff):
     comment = diff([WHOLE], [unprobed], "--markdown")
     assert comment.splitlines()[2].startswith("- **Not run:** shop in claude direct: not probed")
     assert not FALL.search(comment)
+
+
+def test_more_dropped_parameters_are_worse(diff):
+    one, two = without_parameters("codex direct", "a"), without_parameters("codex direct", "a", "b")
+    assert "codex direct: parameters are dropped: a, b, up from 1 parameter" in diff([one], [two], "--markdown")
+    (fewer,) = diff([two], [one], "--json")["losses"]
+    assert (fewer["status"], fewer["parameters_before"], fewer["parameters"]) == ("standing", 2, 1)

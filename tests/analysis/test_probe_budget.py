@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.invoke import footprint
-from tests.support.reports import crashed, loss, report, run
+from tests.support.reports import crashed, loss, report, run, without_parameters
 
 CUT = loss("cut_result", lost_bytes=1000)
 CLAUDE, CODEX = run("claude direct"), run("codex direct", results={"find": 4000}, losses=[CUT])
@@ -120,6 +120,14 @@ def test_check_losses_forbids_those_that_the_budget_does_not_speak_of(budget, te
 def test_check_losses_needs_a_budget(budget):
     result = footprint("check", budget.with_name("base.json"), "--check-losses")
     assert (result.exit_code, "use --strict" in result.stderr) == (2, True)
+
+
+def test_a_written_budget_allows_no_more_dropped_parameters_than_there_were(tmp_path):
+    budget, two = tmp_path / "budget.toml", without_parameters("codex direct", "a", "b")
+    footprint("check", report(tmp_path / "base.json", two), "--write-budget", budget)
+    assert check(budget, two).exit_code == 0
+    result = check(budget, without_parameters("codex direct", "a", "b", "c"))
+    assert (result.exit_code, "over the limit of 2 parameters: shop/find" in result.stdout) == (1, True)
 
 
 def test_a_loss_of_unknown_size_does_not_meet_a_ceiling(budget):

@@ -50,3 +50,10 @@ def crashed(variant):
         "instructions": None,
         "estimated_input_tokens": None,
     }
+
+
+def without_parameters(variant, *names):
+    """A run in which `find` loses these parameters."""
+    row = run(variant, losses=[loss("dropped_parameters", detail=", ".join(names))])
+    row["definitions"][0]["parameters_lost"] = names
+    return row

@@ -118,6 +118,8 @@ def _names_it(allowed: AllowedLoss, loss: LossTotal) -> bool:
 def _excess(allowed: AllowedLoss, loss: LossTotal) -> str | None:
     if allowed.calls is not None and loss.times > allowed.calls:
         return f"over the limit of {counted(allowed.calls, 'call')}"
+    if allowed.parameters is not None and (loss.parameters or 0) > allowed.parameters:
+        return f"over the limit of {counted(allowed.parameters, 'parameter')}"
     if allowed.lost_bytes is None:
         return None
     if loss.lost_bytes is None:

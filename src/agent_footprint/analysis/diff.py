@@ -168,5 +168,13 @@ def _mark_falls(entry: Json, cause: str) -> bool:
 
 def _loss_entry(change: LossChange) -> Json:
     status, loss, before = change
-    fields = {"status": status} | loss._asdict() | {"lost_bytes_before": before, "words": loss.words}
-    return fields | {"lost_bytes": 0} if status == "fixed" else fields
+    fields = {
+        "status": status,
+        **loss._asdict(),
+        "lost_bytes_before": before.lost_bytes if before else None,
+        "parameters_before": before.parameters if before else None,
+        "words": loss.words,
+    }
+    if status == "fixed":
+        fields |= {"lost_bytes": 0, "parameters": 0 if loss.parameters else None}
+    return fields

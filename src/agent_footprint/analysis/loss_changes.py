@@ -16,7 +16,7 @@ class LossChange(NamedTuple):
 
     status: Literal["new", "worse", "fixed", "standing", "not compared"]
     loss: LossTotal
-    lost_bytes_before: int | None = None
+    before: LossTotal | None = None
 
 
 def loss_changes(
@@ -40,15 +40,15 @@ def _present(before: list[LossTotal], after: list[LossTotal], compared: Collecti
         elif old is None:
             yield LossChange("new", loss)
         else:
-            yield LossChange("worse" if _is_worse(old, loss) else "standing", loss, old.lost_bytes)
+            yield LossChange("worse" if _is_worse(old, loss) else "standing", loss, old)
 
 
 def _is_worse(old: LossTotal, new: LossTotal) -> bool:
     if new.rule in ABSENCES:
         return False
-    if old.lost_bytes is None or new.lost_bytes is None:
-        return new.times > old.times
-    return new.times > old.times or new.lost_bytes > old.lost_bytes * _JITTER
+    if new.times > old.times or (new.parameters or 0) > (old.parameters or 0):
+        return True
+    return old.lost_bytes is not None and new.lost_bytes is not None and new.lost_bytes > old.lost_bytes * _JITTER
 
 
 def _fixed(before: list[LossTotal], after: list[LossTotal], figures_after: list[Figure]) -> Iterator[LossChange]:
@@ -63,7 +63,7 @@ def _fixed(before: list[LossTotal], after: list[LossTotal], figures_after: list[
             continue
         has_another = loss.rule in RESULT_LOSSES and _proof(loss) in remaining
         if loss.key not in keys and _proof(loss) in measured and not has_another:
-            yield LossChange("fixed", loss, loss.lost_bytes)
+            yield LossChange("fixed", loss, loss)
 
 
 def _proof(loss: LossTotal) -> tuple[str | None, str | None, str | None, str]:

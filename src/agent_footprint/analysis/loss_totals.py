@@ -10,6 +10,7 @@ from ..wire.values import total
 from .summary import rows
 
 if TYPE_CHECKING:
+    from ..formats.probe_report import Row
     from .profile import Profile
 
 RESULT_LOSSES: tuple[LossRule, ...] = ("rejected_result", "cut_result", "dropped_content", "missing_capability")
@@ -26,6 +27,7 @@ class LossTotal(NamedTuple):
     lost_bytes: int | None
     detail: str | None = None
     reason: str | None = None
+    parameters: int | None = None  # how many are dropped, under `dropped_parameters`
 
     @property
     def subject(self) -> str:
@@ -57,16 +59,26 @@ def comparable_rule(rule: LossRule) -> LossRule:
 
 def probed_losses(profile: "Profile") -> list[LossTotal]:
     groups: defaultdict[tuple[str, str, str | None, LossRule], list[Loss]] = defaultdict(list)
+    parameters = {}
     for report in profile.probes:
         for row, loss in report.avoidable_losses():
-            groups[row.variant, loss.server, loss.tool, loss.rule].append(loss)
+            key = (row.variant, loss.server, loss.tool, loss.rule)
+            groups[key].append(loss)
+            if loss.rule == "dropped_parameters":
+                parameters[key] = _dropped_parameters(row, loss)
     totals = []
     for key, losses in groups.items():
         # Each scenario shows the same definitions again, but has calls of its own.
         distinct = losses if losses[0].rule in RESULT_LOSSES else losses[:1]
         size = total(*(loss.lost_bytes for loss in distinct))
-        totals.append(LossTotal(*key, len(distinct), size, losses[0].detail, losses[0].reason))
+        totals.append(LossTotal(*key, len(distinct), size, losses[0].detail, losses[0].reason, parameters.get(key)))
     return totals
+
+
+def _dropped_parameters(row: "Row", loss: Loss) -> int:
+    return sum(
+        len(each.parameters_lost) for each in row.definitions if (each.server, each.tool) == (loss.server, loss.tool)
+    )
 
 
 def captured_losses(profile: "Profile", skipped: Iterable[str] = ()) -> list[LossTotal]:

@@ -94,6 +94,7 @@ class AllowedLoss(_BudgetSection):
     subject: str  # `server/tool`, `tool` or `server`, with wildcards
     calls: NonNegativeInt | None = None
     lost_bytes: NonNegativeInt | None = None
+    parameters: NonNegativeInt | None = None  # for `dropped_parameters`, which has no size in bytes
 
 
 class Rule(NamedTuple):

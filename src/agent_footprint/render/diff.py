@@ -125,6 +125,8 @@ def _loss_line(subject: str, losses: list[Json]) -> str:
         line += f": {first['words']}"
     if first["status"] == "worse" and first["lost_bytes_before"]:
         line += f", up from {first['lost_bytes_before']:,} B"
+    if first["status"] == "worse" and first["parameters_before"]:
+        line += f", up from {counted(first['parameters_before'], 'parameter')}"
     if others:
         line += f". Also in {', '.join(loss['variant'] for loss in others)}"
     if first["status"] != "fixed" and (quoted := next((loss for loss in losses if loss["reason"]), None)):
