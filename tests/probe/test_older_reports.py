@@ -48,3 +48,12 @@ def test_one_size_for_two_losses_of_descriptions_is_given_to_neither(tmp_path):
         ("cut_description", None, False),
         ("dropped_descriptions", None, False),
     ]
+
+
+def test_lost_text_beside_dropped_audio_is_a_cut_of_unknown_size(tmp_path):
+    audio = {"dropped": ["audio"], "truncated": False, "lost_bytes": 700, "error_flag_reached_model": None}
+    assert losses_of(tmp_path, projection=audio | {"lost_tokens": 0}) == [("dropped_content", 700, True)]
+    assert losses_of(tmp_path, projection=audio | {"lost_tokens": 20}) == [
+        ("dropped_content", None, True),
+        ("cut_result", None, False),
+    ]

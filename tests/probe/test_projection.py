@@ -163,3 +163,24 @@ SAID = "The book is yours until Friday."
 )
 def test_the_rule_of_a_result_s_loss(sent, arrived, losses):
     assert [(loss.rule, loss.unavoidable) for loss in projected(sent, arrived).losses()] == losses
+
+
+AUDIO = IMAGE | {"type": "audio"}
+WORDS = " ".join(f"word{number}" for number in range(100))
+LOST_AUDIO = ("dropped_content", 200, True)
+
+
+@pytest.mark.parametrize(
+    ("parts", "arrived", "losses"),
+    [
+        ([AUDIO], WORDS[:-90], [LOST_AUDIO, ("cut_result", 90, False)]),
+        ([AUDIO], cut(WORDS, len(WORDS) - 90, 0), [LOST_AUDIO, ("cut_result", 90, False)]),
+        ([AUDIO, LINK], WORDS, [("dropped_content", 9, False), LOST_AUDIO]),
+        ([IMAGE], WORDS[:-90], [("dropped_content", 200, False), ("cut_result", 90, False)]),
+        ([text(SAID)], cut(WORDS, len(WORDS) - 90, 0), [("cut_result", 90 + len(SAID), False)]),
+        ([text(cut(SAID, 9, 9)), AUDIO], f"{WORDS}\n{cut(SAID, 9, 9)}", [LOST_AUDIO]),
+    ],
+)
+def test_a_dropped_part_and_a_cut_are_each_a_loss_with_its_own_size(parts, arrived, losses):
+    found = projected({"content": [text(WORDS), *parts]}, arrived).losses()
+    assert [(loss.rule, loss.lost_bytes, loss.unavoidable) for loss in found] == losses

@@ -150,6 +150,7 @@ class Projection(BaseModel):
     images_arrived: int  # as images
     base64_text_bytes: int = 0  # of images, audio and blobs that arrived as text
     dropped: list[str] = Field(default_factory=list)  # what is gone altogether, and has no twin that arrived
+    dropped_bytes: dict[str, int] | None = None  # of `lost_bytes`, for each of those; None in an older report
     lost_bytes: int  # cut or dropped; a twin of what arrived is no loss
     lost_tokens: int  # of the lost text; lost media is left out
     rejected: bool = False  # the server sent a result, and the client gave the model an error of its own instead
@@ -159,18 +160,31 @@ class Projection(BaseModel):
         loss = Loss(rule="cut_result", server=self.server, tool=self.tool, call_ordinal=self.call_ordinal)
         if self.rejected:
             yield loss.model_copy(update={"rule": "rejected_result", "lost_bytes": self.lost_bytes, "reason": reason})
-        elif self.dropped and not self.truncated:
-            dropped = {
-                "rule": "dropped_content",
-                "lost_bytes": self.lost_bytes,
-                "detail": " and ".join(map(result_part, self.dropped)),
-                "unavoidable": _UNREADABLE_PARTS.issuperset(self.dropped),
-            }
-            yield loss.model_copy(update=dropped)
-        elif self.lost_bytes:
-            yield loss.model_copy(update={"lost_bytes": self.lost_bytes, "reason": reason})
+        else:
+            yield from self._dropped_and_cut(loss, reason)
         if self.error_flag_reached_model is False:
             yield loss.model_copy(update={"rule": "dropped_error_flag", "unavoidable": True})
+
+    def _dropped_and_cut(self, cut: Loss, reason: str | None) -> list[Loss]:
+        """Each is a loss of its own, so that what no author can help does not cover for the rest."""
+        unreadable = [part for part in self.dropped if part in _UNREADABLE_PARTS]
+        # A cut that the client marks may take whole parts with it, and these count as cut.
+        readable = [] if self.truncated else [part for part in self.dropped if part not in unreadable]
+        losses, cut_bytes = [], self.lost_bytes
+        for parts in filter(None, (readable, unreadable)):
+            size = sum((self.dropped_bytes or {}).get(part, 0) for part in parts)
+            cut_bytes -= size
+            dropped = {"rule": "dropped_content", "lost_bytes": size, "detail": " and ".join(map(result_part, parts))}
+            losses.append(cut.model_copy(update=dropped | {"unavoidable": parts is unreadable}))
+        # An older report has one size for all. Beside a dropped part, only lost tokens can tell of a cut.
+        is_older = self.dropped_bytes is None
+        is_cut = (self.lost_tokens and not readable) if is_older and losses else cut_bytes
+        if is_cut:
+            losses.append(cut.model_copy(update={"lost_bytes": cut_bytes, "reason": reason}))
+        if is_older:
+            for loss in losses:
+                loss.lost_bytes = self.lost_bytes if len(losses) == 1 else None
+        return losses
 
 
 class Row(BaseModel):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -45,7 +46,7 @@ def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, stru
     flagged = any(part.is_error for part in arrival.parts) or bool(_ERROR_FLAG.search(rest))
     found = {piece.kind for piece in blocks + twin if piece.spans}
     truncated = any(part.truncated for part in arrival.parts) and any(text for _, text in missing)
-    dropped = sorted({group[0].kind for group in groups if not any(piece.spans for piece in group)})
+    dropped = _dropped_bytes(groups)
     # Where a client flags no errors, a rejection is words of its own in place of all of the server's.
     has_only_own_words = not found and bool({"text", "structured"}.intersection(dropped)) and bool(letters(rest))
     is_replaced = (flagged and bool(dropped or not found)) or (has_only_own_words and not arrival.media)
@@ -69,7 +70,8 @@ def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, stru
         images_sent=images_sent,
         images_arrived=sum(part.form == "image" for part in arrival.media),
         base64_text_bytes=sum(piece.head + piece.tail for piece in blocks if piece.kind in BINARY),
-        dropped=dropped,
+        dropped=sorted(dropped),
+        dropped_bytes=dropped,
         lost_bytes=sum(text_size(text) for _, text in missing),
         lost_tokens=sum(count(text) for kind, text in missing if kind not in BINARY),
         rejected=is_replaced and not (is_error or truncated),
@@ -182,6 +184,15 @@ def _missing(group: Sequence[Piece]) -> str:
         return ""
     best = max(sides, key=lambda side: (side.head + side.tail, -len(side.text)))
     return Piece(best.kind, best.text, (), max(side.head for side in sides), max(side.tail for side in sides)).missing
+
+
+def _dropped_bytes(groups: Sequence[Sequence[Piece]]) -> dict[str, int]:
+    """By kind, the size of the groups of which nothing arrived."""
+    sizes = Counter[str]()
+    for group in groups:
+        if not any(piece.spans for piece in group):
+            sizes[group[0].kind] += text_size(_missing(group))
+    return dict(sizes)
 
 
 def _duplicate(group: Sequence[Piece]) -> str:
