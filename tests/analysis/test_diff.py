@@ -161,3 +161,46 @@ def test_more_dropped_parameters_are_worse(diff):
     assert "codex direct: parameters are dropped: a, b, up from 1 parameter" in diff([one], [two], "--markdown")
     (fewer,) = diff([two], [one], "--json")["losses"]
     assert (fewer["status"], fewer["parameters_before"], fewer["parameters"]) == ("standing", 2, 1)
+
+
+def older(row):
+    """As a probe that listed no losses stored it."""
+    return {key: value for key, value in row.items() if key not in ("losses", "instructions")}
+
+
+UNSHOWN = run("claude direct", tools={"find": None}, results={})
+EMPTIED = WHOLE | {"projections": [WHOLE["projections"][0] | {"dropped": ["text"], "truncated": False}]}
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "status"),
+    [
+        (WHOLE, loss("cut_instructions", None), "not compared"),
+        (WHOLE, loss("dropped_parameters"), "not compared"),
+        (WHOLE, loss("unlisted_tool", "on_page_2"), "not compared"),
+        (WHOLE, loss("unlisted_tool"), "new"),
+        (UNSHOWN, loss("dropped_server", None), "not compared"),
+        (WHOLE, loss("dropped_server", None), "new"),
+        (EMPTIED, loss("rejected_result"), "not compared"),
+        (WHOLE, loss("rejected_result"), "new"),
+        (WHOLE, loss("hidden_tool", "just_added"), "new"),
+        (WHOLE, loss("cut_description"), "new"),
+    ],
+)
+def test_a_loss_that_an_older_probe_could_not_see_is_not_new(diff, before, now, status):
+    losses = diff([older(before)], [run("claude direct", losses=[now])], "--json")["losses"]
+    assert [each["status"] for each in losses if each["rule"] == now["rule"]] == [status]
+
+
+def test_a_loss_that_was_not_measured_before_is_named(diff):
+    cut = run("claude direct", losses=[loss("cut_instructions", None)])
+    unprobed = run("claude direct", tools={}, results={}, losses=[loss("unprobed_server", None)])
+    for before in (older(WHOLE), unprobed):
+        comment = diff([before], [cut], "--markdown")
+        assert "- **Not measured before:** shop in claude direct: the instructions are cut\n" in comment
+        assert "Nothing that was compared is newly cut" in comment
+
+
+def test_an_older_probe_fixes_no_dropped_parameters(diff):
+    losses = diff([without_parameters("claude direct", "a")], [older(WHOLE)], "--json")["losses"]
+    assert "fixed" not in [each["status"] for each in losses]

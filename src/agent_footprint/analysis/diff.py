@@ -8,7 +8,7 @@ from ..formats.probe_losses import ABSENCES
 from ..wire.values import Json, total
 from .checks import inconclusive
 from .figures import Figure, comparable, variants_run
-from .loss_changes import LossChange, loss_changes
+from .loss_changes import LossChange, Side, loss_changes
 from .loss_totals import RESULT_LOSSES, captured_losses, probed_losses
 
 if TYPE_CHECKING:
@@ -33,8 +33,7 @@ def diff(before: "Profile", after: "Profile") -> Json:
     if probed:
         ran = {"before": [*variants_run(before)], "after": [*variants_run(after)]}
     compared = [variant for variant in ran["before"] if variant in ran["after"]]
-    losses_of = probed_losses if probed else captured_losses
-    losses = loss_changes(losses_of(before), losses_of(after), new, compared)
+    losses = loss_changes(_side(before, old, probed), _side(after, new, probed), compared)
 
     def changes(scope: str, metrics: tuple[str, ...]) -> list[tuple[_Key, Json]]:
         sums = _sums(old, scope), _sums(new, scope)
@@ -76,6 +75,13 @@ def weight(change: Json) -> float:
     """How large an entry's change is."""
     sizes = [abs(values["change"] or 0) for name, values in change.items() if name.endswith(("tokens", "bytes"))]
     return float(max(sizes, default=0))
+
+
+def _side(profile: "Profile", figures: list[Figure], probed: bool) -> Side:
+    if not probed:
+        return Side(captured_losses(profile), figures)
+    older = {row.variant for report in profile.probes for row in report.rows if row.predates_losses}
+    return Side(probed_losses(profile), figures, older)
 
 
 def _sums(figures: list[Figure], scope: str) -> dict[_Key, _Values]:
@@ -140,7 +146,8 @@ def _mark_false_savings(
     lossy = [
         each.loss
         for each in losses
-        if each.status in ("new", "worse") or (each.status == "standing" and each.loss.rule in RESULT_LOSSES)
+        if each.status in ("new", "worse", "not compared")
+        or (each.status == "standing" and each.loss.rule in RESULT_LOSSES)
     ]
     subjects = {(loss.variant, loss.server, loss.tool) for loss in lossy}
     servers = {(loss.variant, loss.server) for loss in lossy if loss.rule in ABSENCES and loss.tool is None}

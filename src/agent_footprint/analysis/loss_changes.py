@@ -10,6 +10,8 @@ from .loss_totals import RESULT_LOSSES, LossTotal
 _JITTER = 1.05  # a client's note on a cut holds a path and a count, which move the size a little
 _STATUSES = ("new", "worse", "fixed", "standing", "not compared")
 
+_Proof = tuple[str | None, str | None, str | None, str]  # a figure's variant, server, name and metric
+
 
 class LossChange(NamedTuple):
     """A loss as it is now, or as it was if it is fixed."""
@@ -19,11 +21,20 @@ class LossChange(NamedTuple):
     before: LossTotal | None = None
 
 
-def loss_changes(
-    before: list[LossTotal], after: list[LossTotal], figures_after: list[Figure], compared: Collection[str | None]
-) -> list[LossChange]:
+class Side(NamedTuple):
+    """One of the two inputs."""
+
+    losses: list[LossTotal]
+    figures: list[Figure]
+    older: Collection[str | None] = ()  # the clients and modes whose run predates the list of losses
+
+    def measured(self) -> set[_Proof]:
+        return {(each.variant, each.server, each.name, each.metric) for each in self.figures if each.value is not None}
+
+
+def loss_changes(before: Side, after: Side, compared: Collection[str | None]) -> list[LossChange]:
     """The gravest first. `compared` holds the clients and modes that ran on both sides."""
-    changes = [*_present(before, after, compared), *_fixed(before, after, figures_after)]
+    changes = [*_present(before, after.losses, compared), *_fixed(before.losses, after)]
     rules = list(RULE_WORDS)
     return sorted(
         changes,
@@ -31,16 +42,33 @@ def loss_changes(
     )
 
 
-def _present(before: list[LossTotal], after: list[LossTotal], compared: Collection[str | None]) -> Iterator[LossChange]:
-    earlier = {loss.key: loss for loss in before}
+def _present(before: Side, after: list[LossTotal], compared: Collection[str | None]) -> Iterator[LossChange]:
+    earlier, measured = {loss.key: loss for loss in before.losses}, before.measured()
+    unprobed = {(loss.variant, loss.server) for loss in before.losses if loss.rule == "unprobed_server"}
     for loss in after:
-        old = earlier.get(loss.key)
         if loss.variant not in compared:
             yield LossChange("not compared", loss)
-        elif old is None:
-            yield LossChange("new", loss)
-        else:
+        elif old := earlier.get(loss.key):
             yield LossChange("worse" if _is_worse(old, loss) else "standing", loss, old)
+        elif (loss.variant, loss.server) in unprobed or (
+            loss.variant in before.older and _could_be_overlooked(loss, before.losses, measured)
+        ):
+            yield LossChange("not compared", loss)
+        else:
+            yield LossChange("new", loss)
+
+
+def _could_be_overlooked(loss: LossTotal, losses: list[LossTotal], measured: set[_Proof]) -> bool:
+    """Whether an older probe, with these `losses` and figures, may have met this loss and not have named it so."""
+    if loss.rule in ("cut_instructions", "dropped_parameters"):
+        return True
+    if loss.rule == "rejected_result":  # to that probe, the content was dropped
+        return any(each.rule == "dropped_content" and _proof(each) == _proof(loss) for each in losses)
+    if _proof(loss) in measured:
+        return False
+    if loss.rule in ("hidden_tool", "collided_tool"):  # it knew the tool, and may have given up loading it
+        return (loss.variant, loss.server, loss.tool, "declared_bytes") in measured
+    return loss.rule in ABSENCES
 
 
 def _is_worse(old: LossTotal, new: LossTotal) -> bool:
@@ -51,22 +79,23 @@ def _is_worse(old: LossTotal, new: LossTotal) -> bool:
     return old.lost_bytes is not None and new.lost_bytes is not None and new.lost_bytes > old.lost_bytes * _JITTER
 
 
-def _fixed(before: list[LossTotal], after: list[LossTotal], figures_after: list[Figure]) -> Iterator[LossChange]:
+def _fixed(before: list[LossTotal], after: Side) -> Iterator[LossChange]:
     """A loss is fixed only if what it befell was measured again, and arrived. Not to call a tool fixes nothing."""
-    remaining = {_proof(loss) for loss in after}
-    measured = {(each.variant, each.server, each.name, each.metric) for each in figures_after if each.value is not None}
-    keys = {loss.key for loss in after}
+    remaining, measured = {_proof(loss) for loss in after.losses}, after.measured()
+    keys = {loss.key for loss in after.losses}
     # A dropped server's instructions are measured too, as nothing.
-    dropped = {(loss.variant, loss.server) for loss in after if loss.rule == "dropped_server"}
+    dropped = {(loss.variant, loss.server) for loss in after.losses if loss.rule == "dropped_server"}
     for loss in before:
         if (loss.variant, loss.server) in dropped:
+            continue
+        if loss.rule == "dropped_parameters" and loss.variant in after.older:
             continue
         has_another = loss.rule in RESULT_LOSSES and _proof(loss) in remaining
         if loss.key not in keys and _proof(loss) in measured and not has_another:
             yield LossChange("fixed", loss, loss)
 
 
-def _proof(loss: LossTotal) -> tuple[str | None, str | None, str | None, str]:
+def _proof(loss: LossTotal) -> _Proof:
     """The figure that a run has if it got as far as the thing that this loss befell."""
     if loss.rule in RESULT_LOSSES:
         metric = "output_bytes"

@@ -236,6 +236,11 @@ class Row(BaseModel):
         """The client and its mode, for a person."""
         return f"{self.client} {self.mode}" if self.mode else self.client
 
+    @property
+    def predates_losses(self) -> bool:
+        """Made by a version of the probe that listed no losses, and measured no instructions or parameters."""
+        return bool(self.requests) and self.instructions is None
+
 
 class Binding(BaseModel):
     """The source that was measured: its commit, and a digest of its files."""

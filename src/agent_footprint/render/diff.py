@@ -17,8 +17,15 @@ from .exports import markdown_table
 
 _NOTE = "Tokens are estimates unless they are called reported."
 _UNCHANGED = "No tool or category changed."
-_NO_NEW_LOSS = "Nothing is newly cut or hidden."
-_COLOURS = {"Inconclusive": "red", "Newly cut": "red", "Newly hidden": "red", "Fixed": "green", "Not run": "yellow"}
+_NO_NEW_LOSS = "Nothing{} is newly cut or hidden."
+_COLOURS = {
+    "Inconclusive": "red",
+    "Newly cut": "red",
+    "Newly hidden": "red",
+    "Fixed": "green",
+    "Not run": "yellow",
+    "Not measured before": "yellow",
+}
 # What a pull request's comment has room for.
 _HEADLINES_OF_A_KIND = 3
 _COMMENT_ROWS = 20
@@ -100,19 +107,24 @@ def _headlines(diff: Json) -> dict[str, list[str]]:
     lines["Inconclusive"] = [f"{side}, {causes[0]}" for side, causes in diff["inconclusive"].items() if causes]
     alike: defaultdict[tuple[str, str, str], list[Json]] = defaultdict(list)
     for loss in diff["losses"]:
-        if loss["status"] in ("new", "worse"):
-            label = "Newly hidden" if loss["rule"] in ABSENCES else "Newly cut"
-            if loss["rule"] == "unprobed_server":
-                label = "Not run"
-            alike[label, qualified(loss["server"], loss["tool"]), loss["rule"]].append(loss)
-        elif loss["status"] == "fixed":
-            alike["Fixed", qualified(loss["server"], loss["tool"]), loss["rule"]].append(loss)
+        if loss["status"] != "standing":
+            alike[_label(loss), qualified(loss["server"], loss["tool"]), loss["rule"]].append(loss)
     for (label, subject, _), losses in alike.items():
         lines[label].append(_loss_line(shortened(subject, _NAME_WIDTH), losses))
     for side in ("before", "after"):
         if variants := [entry["variant"] for entry in diff["totals"] if side in entry.get("not_run", ())]:
             lines["Not run"].append(f"{', '.join(variants)} (not run {side} the change, so not compared)")
     return lines
+
+
+def _label(loss: Json) -> str:
+    if loss["status"] == "fixed":
+        return "Fixed"
+    if loss["rule"] == "unprobed_server":
+        return "Not run"
+    if loss["status"] == "not compared":
+        return "Not measured before"
+    return "Newly hidden" if loss["rule"] in ABSENCES else "Newly cut"
 
 
 def _loss_line(subject: str, losses: list[Json]) -> str:
@@ -140,11 +152,9 @@ def _remark(diff: Json) -> str:
         return "No client ran on both sides, so nothing is compared."
     sentences = []
     if not (statuses["new"] or statuses["worse"] or diff["inconclusive"]["after"]):
-        sentences.append(_NO_NEW_LOSS)
+        sentences.append(_NO_NEW_LOSS.format(" that was compared" if statuses["not compared"] else ""))
     if statuses["standing"]:
         sentences.append(f"Losses that were there before and remain: {statuses['standing']:,}.")
-    if statuses["not compared"]:
-        sentences.append(f"Losses in clients that were not run before: {statuses['not compared']:,}.")
     sentences.append(_NOTE if _tools(diff) or diff["categories"] else _UNCHANGED)
     return " ".join(sentences)
 
