@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..formats.tags import Audit, is_unexpected
-from ..phrases import counted
+from ..phrases import some_of
 
 if TYPE_CHECKING:
     from .profile import Profile
 
-_NAMED_PLACES = 3
+_NAMED_CAUSES = 3
 
 
 def faults(profile: "Profile") -> list[str]:
@@ -26,7 +26,7 @@ def faults(profile: "Profile") -> list[str]:
                 places[extract.name, cause].append(f"flow {flow_id}")
     # A damaged line of a log costs only itself, and a warning has counted it.
     found = [each.warning for each in profile.extracts if each.damaged and each.warning and not each.is_log]
-    found += [f"{capture}: {cause} ({_some(where)})" for (capture, cause), where in places.items()]
+    found += [f"{capture}: {cause} ({some_of(where)})" for (capture, cause), where in places.items()]
     return found + inconclusive(profile)
 
 
@@ -36,7 +36,7 @@ def inconclusive(profile: "Profile") -> list[str]:
     for report in profile.probes:
         if report.harness_status != "PASS":
             causes = dict.fromkeys([*report.problems, *(problem for row in report.rows for problem in row.problems)])
-            found.append(": ".join([f"the probe's verdict is {report.harness_status}", *causes][: _NAMED_PLACES + 1]))
+            found.append(": ".join([f"the probe's verdict is {report.harness_status}", *list(causes)[:_NAMED_CAUSES]]))
     return found
 
 
@@ -51,8 +51,3 @@ def _causes(integrity_fault: str | None, audit: Audit) -> Iterator[str]:
         yield "a credential was forwarded, though not stored; to expect one, use --auth allow or footprint_auth=allow"
     else:
         yield "a request carried a credential, and with no addon to remove it the capture may hold it"
-
-
-def _some(places: list[str]) -> str:
-    more = len(places) - _NAMED_PLACES
-    return ", ".join(places[:_NAMED_PLACES]) + (f" and {counted(more, 'other')}" if more > 0 else "")

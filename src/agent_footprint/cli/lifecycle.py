@@ -37,7 +37,7 @@ _INTERRUPTED = 130  # as a shell reports Ctrl-C
     type=click.Path(file_okay=False, path_type=Path),
     envvar="FOOTPRINT_CACHE",
     metavar="DIR",
-    help="Where adapters are installed.  [default: $FOOTPRINT_CACHE, or ~/.cache/agent-footprint]",
+    help="Where adapters are installed.  [default: $FOOTPRINT_CACHE, or agent-footprint in your cache folder]",
 )
 @click.option("--upstream", metavar="URL", help="Use this real endpoint and your own key. The provider will bill you.")
 @click.option("--env", "assignments", multiple=True, metavar="NAME[=VALUE]", help="Give the agents this variable.")

@@ -11,6 +11,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from ..clients.base.adapter import Adapter
 from ..errors import FootprintError
 from ..isolation.processes import Process
@@ -24,7 +26,7 @@ _NPM_FLAGS = ("--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"
 
 
 def default_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agent-footprint"
+    return user_cache_path("agent-footprint", appauthor=False)
 
 
 class AdapterCache:
