@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.invoke import footprint
-from tests.support.reports import crashed, loss, report, run, without_parameters
+from tests.support.reports import crashed, loss, report, run, searching, without_parameters
 from tests.support.synthetic import prose, session, write
 
 CUT = loss("cut_result", lost_bytes=200_000)
@@ -204,3 +204,7 @@ def test_a_loss_that_was_not_measured_before_is_named(diff):
 def test_an_older_probe_fixes_no_dropped_parameters(diff):
     losses = diff([without_parameters("claude direct", "a")], [older(WHOLE)], "--json")["losses"]
     assert "fixed" not in [each["status"] for each in losses]
+
+
+def test_the_probe_s_own_search_is_no_tool(diff):
+    assert diff([searching(120)], [searching(180)], "--json")["tools"] == []

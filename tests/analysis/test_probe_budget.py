@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.invoke import footprint
-from tests.support.reports import crashed, loss, report, run, without_parameters
+from tests.support.reports import crashed, loss, report, run, searching, without_parameters
 
 CUT = loss("cut_result", lost_bytes=1000)
 CLAUDE, CODEX = run("claude direct"), run("codex direct", results={"find": 4000}, losses=[CUT])
@@ -151,3 +151,8 @@ def test_strict_finds_the_losses_in_a_report_that_lists_none():
         1,
         True,
     )
+
+
+def test_no_limit_is_held_against_the_probe_s_own_search(budget):
+    budget.write_text('[tool."*"]\noutput_bytes = 100')
+    assert check(budget, searching(5000)).exit_code == 0

@@ -57,3 +57,9 @@ def without_parameters(variant, *names):
     row = run(variant, losses=[loss("dropped_parameters", detail=", ".join(names))])
     row["definitions"][0]["parameters_lost"] = names
     return row
+
+
+def searching(size):
+    """A run with no call, in which the probe's search for the definitions returned `size` bytes."""
+    output = _RUN["target_output"] | {"tool": "ToolSearch", "serialized_bytes": size, "new_in_request": True}
+    return run("claude tool-search", results={}, requests=[_RUN["requests"][0] | {"outputs": [output]}])

@@ -12,6 +12,7 @@ from ..formats.probe_losses import ABSENCES
 from ..phrases import counted, number
 from ..pricing.price_list import REMEDIES
 from .checks import inconclusive
+from .diff import without_loading_calls
 from .figures import Figure, comparable, figures, variants_run
 from .loss_totals import LossTotal, comparable_rule, servers_losses
 from .profile import Profile
@@ -40,10 +41,10 @@ def check_budget(profile: Profile, path: Path, *, check_losses: bool = False) ->
         budget.allowed_losses = []
     _check_clients(budget, profile, path, verdict)
     _check_losses(budget, profile, verdict)
-    current = figures(profile)
-    grown, baseline = (
-        comparable(profile, read_profile([path.parent / budget.baseline])) if budget.baseline else ([], [])
-    )
+    current = without_loading_calls(figures(profile))
+    grown, baseline = list[Figure](), list[Figure]()
+    if budget.baseline:
+        grown, baseline = map(without_loading_calls, comparable(profile, read_profile([path.parent / budget.baseline])))
     # Where tools are missing for a reason that fails the check, their limits have nothing to add.
     is_incomplete = bool(inconclusive(profile)) or any(loss.rule in ABSENCES for loss in verdict.losses)
     for rule in budget.rules():

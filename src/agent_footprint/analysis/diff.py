@@ -27,7 +27,7 @@ _Values = dict[str, float | None]
 
 def diff(before: "Profile", after: "Profile") -> Json:
     """The losses, the totals, and what changed by tool and by category, the largest change first."""
-    old, new = comparable(before, after)
+    old, new = map(without_loading_calls, comparable(before, after))
     probed = bool(before.probes and after.probes)
     ran: dict[str, list[str | None]] = {"before": [None], "after": [None]}
     if probed:
@@ -69,6 +69,12 @@ def diff(before: "Profile", after: "Profile") -> Json:
         "instructions": instructions,
         "categories": categories,
     }
+
+
+def without_loading_calls(figures: list[Figure]) -> list[Figure]:
+    """A probe that knows its servers has no tool without one, but for its own searches and listings."""
+    knows_servers = {figure.variant for figure in figures if figure.metric == "declared_bytes"}
+    return [each for each in figures if each.scope != "tool" or each.server or each.variant not in knows_servers]
 
 
 def weight(change: Json) -> float:
