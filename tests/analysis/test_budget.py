@@ -94,6 +94,17 @@ def test_a_starting_budget_passes_and_then_catches_growth(tmp_path):
     assert (result.exit_code, 'tool."docs/find".output_tokens' in result.stdout) == (1, True)
 
 
+@pytest.mark.parametrize(("tokens", "code"), [(1000, 0), (2000, 1)])
+@pytest.mark.parametrize("price", [0.01, 100.0])
+def test_the_baseline_has_the_same_prices_as_the_input(tmp_path, price, tokens, code):
+    write(tmp_path / "base.flow", [flow(ask(user("go")), answer(usage=1000))])
+    run = write(tmp_path / "run.flow", [flow(ask(user("go")), answer(usage=tokens))])
+    (tmp_path / "prices.toml").write_text(f"[models.gpt-5]\ninput = {price}\noutput = {price}")
+    (tmp_path / "budget.toml").write_text('baseline = "base.flow"\nconversation.cost_usd = "+10%"')
+    result = footprint("check", run, "--budget", tmp_path / "budget.toml", "--prices", tmp_path / "prices.toml")
+    assert result.exit_code == code, result.output
+
+
 def test_a_cost_limit_does_not_pass_on_a_part_of_the_cost(tmp_path):
     flows = [flow(ask(user("go"), model=model), answer(usage=10)) for model in ("gpt-5", "home-made")]
     (tmp_path / "budget.toml").write_text("[conversation]\ncost_usd = 1")

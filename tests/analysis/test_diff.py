@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from tests.support.invoke import footprint
 from tests.support.reports import crashed, loss, report, run, searching, without_parameters
-from tests.support.synthetic import prose, session, write
+from tests.support.synthetic import answer, ask, flow, prose, session, user, write
 
 CUT = loss("cut_result", lost_bytes=200_000)
 WHOLE, CUT_RUN = run("claude direct"), run("claude direct", results={"find": 500}, losses=[CUT])
@@ -208,3 +208,16 @@ def test_an_older_probe_fixes_no_dropped_parameters(diff):
 
 def test_the_probe_s_own_search_is_no_tool(diff):
     assert diff([searching(120)], [searching(180)], "--json")["tools"] == []
+
+
+def test_a_model_without_a_price_is_no_saving_and_no_baseline(tmp_path):
+    def capture(name, second_model):
+        requests = ask(user("one")), ask(user("two"), model=second_model)
+        return write(tmp_path / name, [flow(request, answer(usage=100_000)) for request in requests])
+
+    priced, partly = capture("priced.flow", "gpt-5"), capture("partly.flow", "home-made")
+    (totals,) = json.loads(footprint("diff", priced, partly, "--json").stdout)["totals"]
+    assert totals["cost_usd"] == {"before": pytest.approx(0.2502), "after": None, "change": None}
+    (tmp_path / "budget.toml").write_text('baseline = "partly.flow"\nconversation.cost_usd = "+10%"')
+    result = footprint("check", priced, "--budget", tmp_path / "budget.toml")
+    assert (result.exit_code, "no price is known for home-made" in result.stdout) == (1, True)

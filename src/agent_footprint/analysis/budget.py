@@ -11,7 +11,7 @@ from ..formats.budget_file import AllowedLoss, Budget, Rule, covers, read_budget
 from ..formats.probe_losses import ABSENCES
 from ..phrases import counted, number
 from ..pricing.price_list import REMEDIES
-from .checks import inconclusive
+from .checks import inconclusive, unpriced_models
 from .diff import without_loading_calls
 from .figures import Figure, comparable, figures, variants_run
 from .loss_totals import LossTotal, comparable_rule, servers_losses
@@ -19,6 +19,7 @@ from .profile import Profile
 from .query import read_profile
 
 _Subject = tuple[str | None, str]  # variant and subject
+_OF_CALLS = ("output_bytes", "output_tokens", "calls", "truncated_outputs")  # a tool that is not called has none
 
 
 @dataclass(slots=True)
@@ -34,28 +35,44 @@ class Verdict:
     losses: list[LossTotal] = field(default_factory=list)  # those among the failures
 
 
-def check_budget(profile: Profile, path: Path, *, check_losses: bool = False) -> Verdict:
-    """With `check_losses`, a budget that says nothing of a client's losses allows none."""
+def check_budget(profile: Profile, path: Path, *, prices: Path | None = None, check_losses: bool = False) -> Verdict:
+    """`prices` is the file that priced `profile`, and so prices the baseline too.
+
+    With `check_losses`, a budget that says nothing of a client's losses allows none.
+    """
     budget, verdict = read_budget(path), Verdict()
     if check_losses and budget.allowed_losses is None:
         budget.allowed_losses = []
     _check_clients(budget, profile, path, verdict)
     _check_losses(budget, profile, verdict)
+    _check_limits(budget, profile, path, prices, verdict)
+    return verdict
+
+
+def _check_limits(budget: Budget, profile: Profile, path: Path, prices: Path | None, verdict: Verdict) -> None:
     current = without_loading_calls(figures(profile))
-    grown, baseline = list[Figure](), list[Figure]()
+    # For growth, the input gives its figures in the form that the baseline has too.
+    comparable_current: list[Figure] = []
+    baseline: list[Figure] = []
+    unpriced_in_baseline: list[str] = []
     if budget.baseline:
-        grown, baseline = map(without_loading_calls, comparable(profile, read_profile([path.parent / budget.baseline])))
+        earlier = read_profile([path.parent / budget.baseline], prices=prices)
+        comparable_current, baseline = map(without_loading_calls, comparable(profile, earlier))
+        unpriced_in_baseline = unpriced_models(earlier)
     # Where tools are missing for a reason that fails the check, their limits have nothing to add.
     is_incomplete = bool(inconclusive(profile)) or any(loss.rule in ABSENCES for loss in verdict.losses)
     for rule in budget.rules():
         if rule.client in verdict.not_run:
             continue
         verdict.limits += 1
-        if rule.metric == "cost_usd" and (unpriced := _unpriced(profile)):
-            verdict.failures.append(f"{rule}: cannot be checked, as no price is known for {unpriced}; {REMEDIES}")
-            continue
         is_growth = rule.limit.kind != "absolute"
-        found = grown if is_growth else current
+        if rule.metric == "cost_usd":
+            unpriced = unpriced_models(profile) + (unpriced_in_baseline if is_growth else [])
+            if unpriced:
+                names = ", ".join(dict.fromkeys(unpriced))
+                verdict.failures.append(f"{rule}: cannot be checked, as no price is known for {names}; {REMEDIES}")
+                continue
+        found = comparable_current if is_growth else current
         matched = list(_matching(rule, found))
         if worst := _worst(rule, matched):
             _judge(rule, worst, _worst(rule, baseline) if is_growth else None, verdict)
@@ -63,11 +80,10 @@ def check_budget(profile: Profile, path: Path, *, check_losses: bool = False) ->
             continue
         elif not matched and rule.pattern is not None:
             raise _no_match(rule, rule.pattern, found, path)
-        elif not rule.metric.startswith(("output_", "calls", "truncated")) or _has_metric(rule, matched):
-            verdict.failures.append(f"{rule}: cannot be checked, as the input does not give this figure")
-        else:
+        elif rule.metric in _OF_CALLS and not _has_metric(rule, matched):
             verdict.notes.append(f"{rule}: nothing to check, as no such tool returned a result")
-    return verdict
+        else:
+            verdict.failures.append(f"{rule}: cannot be checked, as the input does not give this figure")
 
 
 def _check_clients(budget: Budget, profile: Profile, path: Path, verdict: Verdict) -> None:
@@ -126,12 +142,6 @@ def _excess(allowed: AllowedLoss, loss: LossTotal) -> str | None:
     if loss.lost_bytes is None:
         return f"its size is unknown, and the limit is {allowed.lost_bytes:,} B"
     return f"over the limit of {allowed.lost_bytes:,} B" if loss.lost_bytes > allowed.lost_bytes else None
-
-
-def _unpriced(profile: Profile) -> str:
-    """The models whose reported usage has no cost. A sum without them would pass any limit."""
-    requests = profile.requests
-    return ", ".join(requests.loc[requests["cost_usd"].isna(), "unpriced"].dropna().unique())
 
 
 def _judge(

@@ -1,4 +1,4 @@
-"""Whether a capture can be trusted: nothing changed, nothing cut, and no credential where none was expected."""
+"""Whether an input can be trusted: nothing changed or cut, no unexpected credential, and no price missing."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -38,6 +38,12 @@ def inconclusive(profile: "Profile") -> list[str]:
             causes = dict.fromkeys([*report.problems, *(problem for row in report.rows for problem in row.problems)])
             found.append(": ".join([f"the probe's verdict is {report.harness_status}", *list(causes)[:_NAMED_CAUSES]]))
     return found
+
+
+def unpriced_models(profile: "Profile") -> list[str]:
+    """The models whose reported usage has no cost. A sum of costs would leave them out."""
+    requests = profile.requests
+    return list(requests.loc[requests["cost_usd"].isna(), "unpriced"].dropna().unique())
 
 
 def _causes(integrity_fault: str | None, audit: Audit) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..formats.probe_losses import ABSENCES
 from ..wire.values import Json, total
-from .checks import inconclusive
+from .checks import inconclusive, unpriced_models
 from .figures import Figure, comparable, variants_run
 from .loss_changes import LossChange, Side, loss_changes
 from .loss_totals import RESULT_LOSSES, captured_losses, probed_losses
@@ -28,6 +28,7 @@ _Values = dict[str, float | None]
 def diff(before: "Profile", after: "Profile") -> Json:
     """The losses, the totals, and what changed by tool and by category, the largest change first."""
     old, new = map(without_loading_calls, comparable(before, after))
+    old, new = _without_partial_cost(old, before), _without_partial_cost(new, after)
     probed = bool(before.probes and after.probes)
     ran: dict[str, list[str | None]] = {"before": [None], "after": [None]}
     if probed:
@@ -75,6 +76,13 @@ def without_loading_calls(figures: list[Figure]) -> list[Figure]:
     """A probe that knows its servers has no tool without one, but for its own searches and listings."""
     knows_servers = {figure.variant for figure in figures if figure.metric == "declared_bytes"}
     return [each for each in figures if each.scope != "tool" or each.server or each.variant not in knows_servers]
+
+
+def _without_partial_cost(figures: list[Figure], profile: "Profile") -> list[Figure]:
+    """The cost of only the priced requests would pass for a saving, so it is unknown."""
+    if not unpriced_models(profile):
+        return figures
+    return [each._replace(value=None) if each.metric == "cost_usd" else each for each in figures]
 
 
 def weight(change: Json) -> float:

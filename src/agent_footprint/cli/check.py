@@ -46,7 +46,7 @@ def command(
     if budget:
         from ..analysis.budget import check_budget
 
-        verdict = check_budget(profile, budget, check_losses=check_losses)
+        verdict = check_budget(profile, budget, prices=prices, check_losses=check_losses)
         failures += verdict.failures
         passed.append(f"{counted(verdict.limits, 'limit')} met")
         losses = [loss for loss in losses if loss not in verdict.losses]
