@@ -130,6 +130,14 @@ def test_a_written_budget_allows_no_more_dropped_parameters_than_there_were(tmp_
     assert (result.exit_code, "over the limit of 2 parameters: shop/find" in result.stdout) == (1, True)
 
 
+def test_a_known_size_does_not_stand_for_two_calls_of_which_one_has_none(budget):
+    budget.write_text('allowed_losses = [{rule = "cut_result", subject = "find", lost_bytes = 1200}]')
+    result = check(budget, CODEX | {"losses": [CUT | {"call_ordinal": 1}, loss("cut_result", call_ordinal=2)]})
+    assert (result.exit_code, "its size is unknown" in result.stdout) == (1, True)
+    shown = footprint("report", report(budget.with_name("two.json"), CODEX | {"losses": [CUT, loss("cut_result")]}))
+    assert "find: the result is cut (codex)" in shown.stdout
+
+
 def test_a_loss_of_unknown_size_does_not_meet_a_ceiling(budget):
     result = check(budget, CLAUDE, CODEX | {"losses": [loss("cut_result")]})
     assert (result.exit_code, "its size is unknown, and the limit is 1,200 B" in result.stdout) == (1, True)

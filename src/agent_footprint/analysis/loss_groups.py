@@ -46,9 +46,12 @@ class LossGroup:
         return f"{subject}: {words}{self._size()} ({where}){reason}"
 
     def _size(self) -> str:
+        """What each run lost, if all of it was measured."""
         by_run: defaultdict[int, int] = defaultdict(int)
         for row, loss in self.found:
-            by_run[id(row)] += loss.lost_bytes or 0
+            if loss.lost_bytes is None:
+                return ""
+            by_run[id(row)] += loss.lost_bytes
         return f", {number_range(by_run.values())} B lost" if all(by_run.values()) else ""
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..formats.probe_losses import RULE_WORDS, TOOL_ABSENCES, Loss, LossRule
 from ..phrases import counted, qualified
-from ..wire.values import total
+from ..wire.values import complete_total
 from .summary import rows
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def probed_losses(profile: "Profile") -> list[LossTotal]:
     for key, losses in groups.items():
         # Each scenario shows the same definitions again, but has calls of its own.
         distinct = losses if losses[0].rule in RESULT_LOSSES else losses[:1]
-        size = total(*(loss.lost_bytes for loss in distinct))
+        size = complete_total(*(loss.lost_bytes for loss in distinct))
         totals.append(LossTotal(*key, len(distinct), size, losses[0].detail, losses[0].reason, parameters.get(key)))
     return totals
 
@@ -89,10 +89,7 @@ def captured_losses(profile: "Profile", skipped: Iterable[str] = ()) -> list[Los
         if not f"/{call['capture']}".endswith(endings):
             lost = max(call["uncut_bytes"] - call["serialized_bytes"], 0) if call["uncut_bytes"] else None
             sizes[call["server"], call["tool"]].append(lost)
-    return [
-        LossTotal(None, *tool, "cut_result", len(lost), None if None in lost else total(*lost))
-        for tool, lost in sizes.items()
-    ]
+    return [LossTotal(None, *tool, "cut_result", len(lost), complete_total(*lost)) for tool, lost in sizes.items()]
 
 
 def servers_losses(profile: "Profile") -> list[LossTotal]:

@@ -199,9 +199,11 @@ class _Campaign:
 
     def _price(self, row: Row) -> None:
         model = self._plan.price_model or (DEFAULT_PRICE_MODEL if row.model == MADE_UP_MODEL else row.model)
+        if row.estimated_input_tokens is None:
+            return
         sizes = [request.estimated_input_tokens or 0 for request in row.requests]
         rates = [self._prices.rates(model, None, None, size) for size in sizes]
-        if rates and all(rates):
+        if all(rates):
             row.price_model = model
             row.estimated_cost_usd = round(
                 sum(rate.input * size for rate, size in zip(rates, sizes, strict=True) if rate), 6
@@ -263,7 +265,8 @@ def _all_contained(rows: Sequence[Row]) -> bool | None:
 
 def _model_usage(rows: Sequence[Row]) -> ModelUsage | None:
     tokens = [row.estimated_input_tokens for row in rows if row.estimated_input_tokens is not None]
-    return ModelUsage(estimated_input_tokens=sum(tokens)) if tokens else None
+    all_estimated = tokens and len(tokens) == sum(bool(row.requests) for row in rows)
+    return ModelUsage(estimated_input_tokens=sum(tokens)) if all_estimated else None
 
 
 def _money(rows: Sequence[Row]) -> Money | None:

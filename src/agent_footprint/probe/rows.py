@@ -7,6 +7,7 @@ from ..formats.probe_report import OutputSizes, RequestSizes, Row, ServerTarget
 from ..session.spans import Span, spans_up_to
 from ..session.tracker import Step
 from ..wire.sizes import compact, json_size
+from ..wire.values import complete_total
 from . import additions, checks, definitions, losses
 from .execution import Job, RunArtifacts
 from .matching import escaped, escapings
@@ -61,7 +62,7 @@ def build_row(job: Job, evidence: RunArtifacts, observed: Observed) -> tuple[Row
         ),
     )
     if row.requests:
-        row.estimated_input_tokens = sum(request.estimated_input_tokens or 0 for request in row.requests)
+        row.estimated_input_tokens = complete_total(*(request.estimated_input_tokens for request in row.requests))
         row.instructions = list(additions.instructions(evidence.transcripts, inventory, observed))
         row.catalogs = list(additions.catalogs(evidence.transcripts, observed))
         row.resource_tool_tokens = additions.resource_tool_tokens(observed)

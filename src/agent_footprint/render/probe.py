@@ -40,11 +40,15 @@ def price_note(report: "Report") -> str | None:
     if report.money:
         price = f"~${report.money.estimated_input_usd:,.2f} at the list price of {', '.join(report.money.price_models)}"
         return f"Nothing was billed. The input of these runs would cost {price}."
-    unpriced = [row.model for row in report.distinct_rows() if row.model and not row.price_model]
+    unpriced = [row.model for row in report.distinct_rows() if row.model and _lacks_price(row)]
     if report.format_version and unpriced:
         names = ", ".join(dict.fromkeys(unpriced))
         return f"Nothing was billed. No price is known for {names}; --price-model names one."
     return None
+
+
+def _lacks_price(row: "Row") -> bool:
+    return row.estimated_input_tokens is not None and not row.price_model
 
 
 def runs_in_words(report: "Report", *, failed: bool = False) -> str:

@@ -80,6 +80,11 @@ def total[N: (int, float)](*counts: N | None) -> N | None:
     return sum(known) if known else None
 
 
+def complete_total(*counts: int | None) -> int | None:
+    """The sum of the counts, or None if any is unknown."""
+    return None if None in counts else sum(count or 0 for count in counts)
+
+
 def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
     if isinstance(value, dict):
         return {key: map_strings(item, change) for key, item in value.items()}
