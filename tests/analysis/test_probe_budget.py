@@ -138,6 +138,12 @@ def test_a_known_size_does_not_stand_for_two_calls_of_which_one_has_none(budget)
     assert "find: the result is cut (codex)" in shown.stdout
 
 
+def test_a_ceiling_on_parameters_under_another_rule_is_a_mistake(budget):
+    budget.write_text('allowed_losses = [{rule = "dropped_descriptions", subject = "find", parameters = 1}]')
+    result = check(budget, CODEX)
+    assert (result.exit_code, "only for the rule dropped_parameters" in result.stderr) == (2, True)
+
+
 def test_a_loss_of_unknown_size_does_not_meet_a_ceiling(budget):
     result = check(budget, CLAUDE, CODEX | {"losses": [loss("cut_result")]})
     assert (result.exit_code, "its size is unknown, and the limit is 1,200 B" in result.stdout) == (1, True)

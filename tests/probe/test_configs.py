@@ -151,6 +151,7 @@ def test_outside_the_projects_all_are_read(dot_claude, tmp_path):
     ("entry", "reason"),
     [
         (GOOD | {"disabled": True}, "it is disabled"),
+        (GOOD | {"enabled": False, "args": "a b"}, "it is disabled"),
         (GOOD | {"env": {"UNSET": "${UNSET}"}}, "it needs the environment variable UNSET"),
         (GOOD | {"args": ["${input:shop-key}"]}, "its client would ask for ${input:shop-key}; set the environment"),
         (GOOD | {"args": ["${config:python.path}"]}, "only its own client can fill in ${config:python.path}"),

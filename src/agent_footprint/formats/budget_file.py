@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, PlainValidator
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PlainValidator, model_validator
 
 from ..errors import FootprintError
 from ..userfiles import read_toml, validate
@@ -95,6 +95,12 @@ class AllowedLoss(_BudgetSection):
     calls: NonNegativeInt | None = None
     lost_bytes: NonNegativeInt | None = None
     parameters: NonNegativeInt | None = None  # for `dropped_parameters`, which has no size in bytes
+
+    @model_validator(mode="after")
+    def _has_no_idle_ceiling(self) -> Self:
+        if self.parameters is not None and self.rule != "dropped_parameters":
+            raise ValueError("`parameters` is a ceiling only for the rule dropped_parameters")
+        return self
 
 
 class Rule(NamedTuple):

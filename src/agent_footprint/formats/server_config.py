@@ -162,7 +162,7 @@ def _listed(file: _ClientFile) -> Iterator[ListedServer]:
         turned_off.update(projects[here].disabled or ())
     for section in (file.common, file.vscode, file.opencode):
         for name, entry in (section or {}).items():
-            is_off = name in turned_off or (file.allowed and name not in file.allowed)
+            is_off = name in turned_off or (file.allowed and name not in file.allowed) or _turns_itself_off(entry)
             yield ListedServer(name, entry, left_out=DISABLED if is_off else None)
     for folder, project in projects.items():
         if here is None:
@@ -174,4 +174,10 @@ def _listed(file: _ClientFile) -> Iterator[ListedServer]:
 
 def _of_project(folder: str, project: _Project) -> Iterator[ListedServer]:
     for name, entry in (project.servers or {}).items():
-        yield ListedServer(name, entry, folder, DISABLED if name in (project.disabled or ()) else None)
+        is_off = name in (project.disabled or ()) or _turns_itself_off(entry)
+        yield ListedServer(name, entry, folder, DISABLED if is_off else None)
+
+
+def _turns_itself_off(entry: Any) -> bool:
+    """Known before the entry is validated, since a fault in a disabled entry keeps no server from being probed."""
+    return isinstance(entry, dict) and (entry.get("disabled") is True or entry.get("enabled") is False)
