@@ -22,7 +22,7 @@ def returning(*results, idle_turns=1, **more):
 
 
 def offering(*names):
-    return returning("ok", idle_turns=4, tools=[tool(NAME), *(tool(name, prose(300)) for name in names)])
+    return returning("ok", idle_turns=8, tools=[tool(NAME), *(tool(name, prose(300)) for name in names)])
 
 
 def failing(times):

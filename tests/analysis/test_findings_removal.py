@@ -36,10 +36,10 @@ def test_a_core_tool_is_never_advised_away(tmp_path, headers, names):
 
 
 def test_optional_built_in_tools_are_named_with_their_setting_and_priced_like_whatif(tmp_path):
-    run = run_of(tmp_path, *offering(["Bash", "Workflow", "Monitor"], turns=5))
+    run = run_of(tmp_path, *offering(["Bash", "Workflow", "Monitor"]))
     (finding,) = removals(run).itertuples()
     assert (finding.kind, finding.basis) == ("unused_built_in", "lossless")
-    assert "in 5 requests of 1 conversation: Workflow" in finding.message
+    assert "in 10 requests of 1 conversation: Workflow" in finding.message
     assert "Check that your other work" in finding.message
     assert '`{"permissions": {"deny": ["Monitor", "Workflow"]}}` to ~/.claude/settings.json' in finding.remedy
     assert finding.wasted_tokens == run.whatif(without=["Workflow", "Monitor"]).saved_tokens
@@ -52,13 +52,50 @@ def test_tools_that_work_with_one_in_use_stay(tmp_path, called):
     assert column(removals(run_of(tmp_path, *offering([idle]))), "subject") == [idle]
 
 
-@pytest.mark.parametrize("name", ["Workflow", "mcp__idle__a"])
+@pytest.mark.parametrize("name", ["Workflow", "mcp__idle__a", "mcp__shop__idle"])
 @pytest.mark.parametrize(
-    ("turns", "words", "is_found"), [(4, 1, False), (5, 1, True), (9, 2000, False), (10, 2000, True)]
+    ("turns", "words", "bases"),
+    [(4, 1, []), (5, 1, ["tradeoff"]), (9, 1, ["tradeoff"]), (9, 2000, []), (10, 2000, ["lossless"])],
 )
-def test_the_less_is_at_stake_the_more_requests_it_takes(tmp_path, name, turns, words, is_found):
-    run = run_of(tmp_path, *offering([name], turns=turns, prompt=prose(words)))
-    assert len(removals(run)) == is_found
+def test_a_few_requests_are_evidence_only_for_a_tradeoff_with_much_at_stake(tmp_path, name, turns, words, bases):
+    run = run_of(tmp_path, *offering([name], ["mcp__shop__buy"], turns=turns, prompt=prose(words)))
+    assert column(removals(run), "basis") == bases
+    assert all(("too little" in message) == (turns < 10) for message in removals(run).message)
+
+
+def in_threads(*offers, turns=10, headers=()):
+    """A conversation of Codex for each list of tools."""
+    threads = ((names, CODEX | {"thread-id": f"thread-{n}"} | dict(headers)) for n, names in enumerate(offers))
+    return [
+        each
+        for names, thread in threads
+        for each in offering(names, ["mcp__shop__buy"], turns, thread, prompt=thread["thread-id"])
+    ]
+
+
+@pytest.mark.parametrize(("usual", "rare"), [("get_goal", "spawn_agent"), ("mcp__shop__a", "mcp__shop__b")])
+def test_a_tool_is_not_credited_with_the_evidence_for_another(tmp_path, usual, rare):
+    (alone,) = removals(run_of(tmp_path, *in_threads([usual], [usual], [usual]))).message
+    assert "in 30 requests of 3 conversations" in alone
+    assert "Check" not in alone
+    (both,) = removals(run_of(tmp_path, *in_threads([usual], [usual], [usual, rare]))).message
+    assert "in 10 to 30 requests of 1 to 3 conversations" in both
+    assert "Check that your other work" in both
+
+
+def test_a_tool_that_was_offered_briefly_does_not_go_with_the_others(tmp_path):
+    brief = offering(["mcp__shop__new"], ["mcp__shop__buy"], 5, CODEX | {"thread-id": "brief"})
+    run = run_of(tmp_path, *in_threads(["mcp__shop__a"], turns=40), *brief)
+    assert removals(run)[["subject", "basis"]].values.tolist() == [["a", "lossless"]]
+
+
+def test_sub_agents_are_no_evidence_of_other_work(tmp_path):
+    children = in_threads(*[["get_goal"]] * 3, headers={"x-codex-parent-thread-id": "main"})
+    run = run_of(tmp_path, *offering(["get_goal"], headers=CODEX | {"thread-id": "main"}), *children)
+    assert run.requests.conversation.nunique() == 4
+    (message,) = removals(run).message
+    assert "in 40 requests of 1 conversation:" in message
+    assert "Check that your other work" in message
 
 
 def test_a_call_in_a_conversation_that_is_filtered_out_still_counts(tmp_path):
@@ -114,6 +151,17 @@ def test_a_skill_whose_file_was_read_stays(tmp_path):
     ).itertuples()
     assert finding.basis == "tradeoff"
     assert finding.remedy.endswith('for each of `name = "maps"`.')
+
+
+def test_a_skill_is_not_credited_with_the_evidence_for_another(tmp_path):
+    flows = []
+    for n, names in enumerate([["pdf"], ["pdf"], ["pdf", "maps"]]):
+        entries = "".join(f"- {name}: {prose(600)} (file: /skills/{name}/SKILL.md)\n" for name in names)
+        listing = f"<skills_instructions>\n{entries}</skills_instructions>"
+        flows += session([], idle_turns=9, headers=CODEX | {"thread-id": f"thread-{n}"}, instructions=listing)
+    (message,) = removals(run_of(tmp_path, *flows)).message
+    assert "in 10 to 30 requests of 1 to 3 conversations" in message
+    assert "Check that your other work" in message
 
 
 @pytest.mark.parametrize(("more", "hidden"), [("", ["maps"]), ("- cut-to-its-name\n", [])])

@@ -13,7 +13,7 @@ from ..offers import Offer
 from ..whatif.costs import Saving
 from .claims import Claims
 from .finding import Finding, tool_rows
-from .usage import FEW_TURNS
+from .usage import Evidence
 
 MIN_TOOL_TOKENS = 1000  # nearly every server has a few small idle tools
 MIN_SERVER_TOKENS = 200  # in one request; the names of a few deferred tools are not worth a server
@@ -27,26 +27,23 @@ def unused_features(claims: Claims) -> Iterator[Finding]:
         if not use.built_in[client].isdisjoint((*feature.tools, *feature.needed_by)):
             continue
         offer = _where_known(claims, whole)
-        rows = np.array(offer.definitions, np.int64)
         is_wanted = any(offers.spans[row].part.deferred for row in offer.definitions)
-        if not is_wanted and use.turns(offers, rows) >= FEW_TURNS and _carried(claims, offer) >= claims.threshold:
+        if not is_wanted and _carried(claims, offer) >= claims.threshold:
             idle[client][feature] = offer
-    for client, features in idle.items():
-        offer = Offer(
-            [row for each in features.values() for row in each.definitions],
-            [row for each in features.values() for row in each.sections],
-        )
-        parts, sizes = _tools(claims, offer.definitions)
-        remedy = remedies_for(client).without_features(list(features), sorted(sizes))
-        if remedy is None or not use.is_enough(offers, np.array(offer.definitions), _carried(claims, offer)):
+    for client, by_feature in idle.items():
+        features, offer, evidence = _long_unused(claims, by_feature)
+        if evidence is None:
             continue
-        where, caution = use.evidence(offers, np.array(offer.definitions))
+        parts, sizes = _tools(claims, offer.definitions)
+        remedy = remedies_for(client).without_features(features, sorted(sizes))
+        if remedy is None:
+            continue
+        where, caution, basis = evidence
         message = f"{counted(len(sizes), 'optional built-in tool')} went uncalled {where}: {largest_named(sizes)}."
         subject = str(client) if len(sizes) > 1 else str(*sizes)
-        rows_of_tools = tool_rows([(part.server, part.tool) for part in parts])
-        yield Finding(
-            "unused_built_in", subject, message + caution, _take(claims, offer), remedy=remedy, rows=rows_of_tools
-        )
+        rows = tool_rows([(part.server, part.tool) for part in parts])
+        saving = _take(claims, offer)
+        yield Finding("unused_built_in", subject, message + caution, saving, remedy=remedy, basis=basis, rows=rows)
 
 
 def unused_servers(claims: Claims) -> Iterator[Finding]:
@@ -58,9 +55,8 @@ def unused_servers(claims: Claims) -> Iterator[Finding]:
         spans, rows = claims.table.definitions, np.array(offer.definitions, np.int64)
         if not offer.definitions:
             spans, rows = claims.sections.spans, np.array(offer.sections, np.int64)
-        carried = _carried(claims, offer)
-        least = max(claims.threshold, MIN_SERVER_TOKENS * use.turns(spans, rows))
-        if carried < least or not use.is_enough(spans, rows, carried):
+        carried, turns = _carried(claims, offer), use.turns(spans, rows)
+        if carried < max(claims.threshold, MIN_SERVER_TOKENS * turns) or turns < use.turns_needed(carried):
             continue
         parts = [part for part in _tools(claims, offer.definitions)[0] if part.server == server]
         keys = {claims.sections.key_of(row) for row in offer.sections}
@@ -68,7 +64,7 @@ def unused_servers(claims: Claims) -> Iterator[Finding]:
         remedy = remedies_for(client).without_server(server, parts, declared)
         if remedy is None:
             continue
-        where, caution = use.evidence(spans, rows)
+        where, caution, basis = use.evidence(spans, [rows])
         what = counted(len(parts), "tool") if parts else "the names of its deferred tools"
         if declared:
             what += " and its instructions"
@@ -76,8 +72,9 @@ def unused_servers(claims: Claims) -> Iterator[Finding]:
         counted_rows = tool_rows([(server, part.tool) for part in parts])
         if not parts:
             counted_rows = claims.instruction_rows(offer.sections)
+        saving = _take(claims, offer)
         yield Finding(
-            "unused_server", server, message, _take(claims, offer), remedy=remedy, server=server, rows=counted_rows
+            "unused_server", server, message, saving, remedy=remedy, basis=basis, server=server, rows=counted_rows
         )
 
 
@@ -85,21 +82,32 @@ def unused_tools(claims: Claims) -> Iterator[Finding]:
     """Those of a server that is in use, and an application's own."""
     use, offers = claims.use, claims.table.definitions
     for (client, server), rows_by_tool in _idle_tools(claims).items():
-        known = (use.known(offers, rows) for rows in rows_by_tool.values())
-        offer = Offer([row for rows in known if use.turns(offers, rows) >= FEW_TURNS for row in rows.tolist()])
-        carried, all_rows = _carried(claims, offer), np.array(offer.definitions, np.int64)
-        if carried < max(claims.threshold, MIN_TOOL_TOKENS) or not use.is_enough(offers, all_rows, carried):
+        by_tool = {tool: Offer(use.known(offers, rows).tolist()) for tool, rows in rows_by_tool.items()}
+        _, offer, evidence = _long_unused(claims, by_tool)
+        if evidence is None or _carried(claims, offer) < max(claims.threshold, MIN_TOOL_TOKENS):
             continue
         parts, sizes = _tools(claims, offer.definitions)
         remedy = remedies_for(client).without_tools(parts)
         if remedy is None:
             continue
-        where, caution = use.evidence(offers, all_rows)
+        where, caution, basis = evidence
         owner = server or "the application"
         message = f"{counted(len(sizes), 'tool')} of {owner} went uncalled {where}: {largest_named(sizes)}.{caution}"
         subject = server if server and len(sizes) > 1 else max(sizes, key=lambda tool: sizes[tool])
         rows = tool_rows([(server, tool) for tool in sizes])
-        yield Finding("unused_tool", subject, message, _take(claims, offer), remedy=remedy, server=server, rows=rows)
+        saving = _take(claims, offer)
+        yield Finding("unused_tool", subject, message, saving, remedy=remedy, basis=basis, server=server, rows=rows)
+
+
+def _long_unused[Key](claims: Claims, idle: dict[Key, Offer]) -> tuple[list[Key], Offer, Evidence | None]:
+    """Those with enough evidence, and all that they offer."""
+    offers = claims.table.definitions
+    rows = {key: np.array(offer.definitions, np.int64) for key, offer in idle.items()}
+    keys = claims.use.long_unused(offers, rows, lambda key: _carried(claims, idle[key]))
+    offer = Offer(
+        [row for key in keys for row in idle[key].definitions], [row for key in keys for row in idle[key].sections]
+    )
+    return keys, offer, claims.use.evidence(offers, [rows[key] for key in keys]) if keys else None
 
 
 def _idle_tools(claims: Claims) -> dict[tuple[str | None, str | None], dict[str, list[int]]]:

@@ -115,7 +115,7 @@ def unused_skills(claims: Claims) -> Iterator[Finding]:
         if account.carried(rows) < claims.threshold:
             continue
         sizes = {skill: int(account.tokens[idle[skill]].max()) for skill in chosen}
-        where, caution = use.evidence(sections.spans, rows)
+        where, caution, _ = use.evidence(sections.spans, [idle[skill] for skill in chosen])
         message = (
             f"The list of skills has up to {list_tokens:,} tokens. Its largest entries that were never loaded {where}: "
             f"{largest_named(sizes)}. The model would no longer know of them.{caution}"

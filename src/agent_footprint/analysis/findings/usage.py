@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +13,13 @@ from ...model import Part
 from ...phrases import counted
 from ..sections import SectionTable
 from ..span_table import SpanColumns
+from .finding import Basis
 
 ENOUGH_TURNS = 10
-FEW_TURNS = 5  # enough where much is at stake
+FEW_TURNS = 5  # enough for a tradeoff, where much is at stake
 _MUCH = 0.1  # of all input tokens
 _SEVERAL_CONVERSATIONS = 3
+_CHECK = "Check that your other work can do without."
 # A resource is read through a tool of the client, whose name does not say from which server.
 _READS_RESOURCE = re.compile(r"read_?mcp_?resource", re.IGNORECASE)
 _STARTS_SUB_AGENT = ("Agent", "Task", "spawn_agent", "invoke_agent", "task")
@@ -26,6 +30,14 @@ _OF_A_CODING_AGENT = re.compile(
     r"str_replace\w*|(?:read|write|edit)(?:_?(?:to_)?file)?",
     re.IGNORECASE,
 )
+
+
+class Evidence(NamedTuple):
+    """For how long some things went unused."""
+
+    where: str
+    caution: str  # a sentence, if that is little of a user's work
+    basis: Basis  # of their removal
 
 
 class ToolUse:
@@ -47,6 +59,7 @@ class ToolUse:
                     self._add(step.request.client, call.part)
                     if step.call.logged and call.part.origin == "client" and call.part.tool in _STARTS_SUB_AGENT:
                         unlogged_agents[step.conversation] += 1
+        self._parents = {child: parent for parent, child in children if parent}
         # A sub-agent has a log of its own, which may not be among the inputs.
         self.unknown_in.update(unlogged_agents - Counter(parent for parent, _ in children if parent))
         # The model asked for a deferred tool that it has, even if it did not call it.
@@ -75,17 +88,43 @@ class ToolUse:
         """How many ordinary requests held one of those spans."""
         return spans.count_any(rows, self._is_turn) if len(rows) else 0
 
-    def is_enough(self, spans: SpanColumns, rows: np.ndarray, carried: int) -> bool:
-        """Whether those spans went unused for long enough to advise saving `carried` tokens."""
-        return self.turns(spans, rows) >= (FEW_TURNS if carried >= self._much else ENOUGH_TURNS)
+    def turns_needed(self, carried: int) -> int:
+        """For how long something must have gone unused, to advise saving that many tokens."""
+        return FEW_TURNS if carried >= self._much else ENOUGH_TURNS
 
-    def evidence(self, spans: SpanColumns, rows: np.ndarray) -> tuple[str, str]:
-        """Where those spans were, and a sentence of caution if that is little of a user's work."""
-        conversations = len({spans.conversations[row] for row in rows.tolist()})
-        where = f"in {counted(self.turns(spans, rows), 'request')} of {counted(conversations, 'conversation')}"
-        if conversations >= _SEVERAL_CONVERSATIONS:
-            return where, ""
-        return where, " Check that your other work can do without."
+    def long_unused[Key](
+        self, spans: SpanColumns, idle: Mapping[Key, np.ndarray], carried: Callable[[Key], int]
+    ) -> list[Key]:
+        """Those that went unused for long enough to advise their removal, each by its own rows."""
+        turns = dict(zip(idle, self._turns_of_each(spans, list(idle.values())), strict=True))
+        brief = (key for key in idle if FEW_TURNS <= turns[key] < ENOUGH_TURNS)
+        least = self.turns_needed(sum(map(carried, brief)))
+        return [key for key in idle if turns[key] >= least]
+
+    def evidence(self, spans: SpanColumns, idle: Sequence[np.ndarray]) -> Evidence:
+        """From the rows of each thing to remove. The advice is as good as the evidence for the least seen of them."""
+        turns = self._turns_of_each(spans, idle)
+        started = [len(set(map(self._root, {spans.conversations[row] for row in rows.tolist()}))) for rows in idle]
+        where = f"in {_from_to(turns, 'request')} of {_from_to(started, 'conversation')}"
+        if min(turns) < ENOUGH_TURNS:
+            return Evidence(
+                where, f" That is too little to show that the model would miss nothing. {_CHECK}", "tradeoff"
+            )
+        return Evidence(where, f" {_CHECK}" if min(started) < _SEVERAL_CONVERSATIONS else "", "lossless")
+
+    def _turns_of_each(self, spans: SpanColumns, idle: Sequence[np.ndarray]) -> list[int]:
+        if not any(map(len, idle)):
+            return [0] * len(idle)
+        owners = np.repeat(np.arange(len(idle)), [len(rows) for rows in idle])
+        return list(map(int, spans.count_any_by(owners, len(idle), self._is_turn, np.concatenate(idle))))
+
+    def _root(self, conversation: str) -> str:
+        """A sub-agent works on its parent's task, so it shows nothing of the user's other work."""
+        seen = set()
+        while conversation in self._parents and conversation not in seen:  # the ids are the input's, and may loop
+            seen.add(conversation)
+            conversation = self._parents[conversation]
+        return conversation
 
     def _add(self, client: str | None, call: Part) -> None:
         self.tools.add((call.server, call.tool))
@@ -98,3 +137,8 @@ class ToolUse:
                 tool, server, _ = habits.UNKNOWN.split_name(name, None)
                 self.tools.add((server, tool))
                 self.built_in[client].update(name.split("__"))
+
+
+def _from_to(counts: list[int], noun: str) -> str:
+    most = counted(max(counts), noun)
+    return most if min(counts) == max(counts) else f"{min(counts):,} to {most}"
