@@ -116,6 +116,16 @@ class Part(NamedTuple):
     sections: tuple[TextSection, ...] = ()  # the instructions that the client has marked in its text
     skills: tuple[str, ...] = ()  # those that a call loads
 
+    def changed(self, **fields: Any) -> "Part":
+        """`_replace` at twice the speed, for the steps that every part goes through."""
+        values = list(self)
+        for name, value in fields.items():
+            values[_PART_FIELDS[name]] = value
+        return tuple.__new__(Part, values)
+
+
+_PART_FIELDS = {name: index for index, name in enumerate(Part._fields)}
+
 
 class Options(NamedTuple):
     """The settings of a request that change what the model reads."""

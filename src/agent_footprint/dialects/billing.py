@@ -46,8 +46,11 @@ def asked_terms(settings: Json, exchange: Exchange) -> Terms | None:
 def add_terms(reply: Reply, holder: Json) -> None:
     """Adds the terms that a response, or its usage, says it was served on."""
     terms = _terms_in(holder)
-    if any(terms):
-        reply.terms = Terms(*(new or old for new, old in zip(terms, reply.terms or Terms(), strict=True)))
+    if not any(terms):
+        return
+    if reply.terms:
+        terms = Terms(*(new or old for new, old in zip(terms, reply.terms, strict=True)))
+    reply.terms = terms
 
 
 def add_stated_cost(reply: Reply, usage: Json) -> None:

@@ -218,11 +218,11 @@ def fit(parts: list[Part], size: int) -> list[Part]:
         size -= part.size
         for inner in part.nested:
             size -= inner.size
-    return [parts[0]._replace(size=parts[0].size + size), *parts[1:]]
+    return [parts[0].changed(size=parts[0].size + size), *parts[1:]]
 
 
 def message(role: str, parts: list[Part]) -> list[Part]:
     """`parts` as one message, which the first of them opens."""
     found = [part if part.role else part._replace(role=role) for part in parts or [text_part(role, "")]]
-    found[0] = found[0]._replace(opens_message=True)
+    found[0] = found[0].changed(opens_message=True)
     return found

@@ -9,15 +9,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..formats.tags import Audit
-from ..model import Content, ModelCall
+from ..model import Content, ModelCall, Part
 from ..sources.base import START, Position, Skipped
 from ..sources.files import open_source
-from ..tokens.families import family_of
+from ..tokens.families import Family, family_of
 from ..tokens.meter import Measures, add_measures, measure
 
 Progress = Callable[[int], None]  # told the number of bytes read since its last call
 KeepContent = Callable[[bytes, Content], object]  # told each content that is read, with its id
 
+_Unmeasured = dict[tuple[str, bytes], tuple[Part, Content, Family]]  # by the family's name and the content's id
+
+_BATCH_BYTES = 4 << 20  # of a file, whose new text is held until it is measured
 _LOGS_NAMED = 3  # more logs than this share one warning
 
 
@@ -66,7 +69,8 @@ class Extractor:
         self, advance: Progress | None = None, stop: Position | None = None, keep: KeepContent | None = None
     ) -> Extract:
         source, extract = self._source, self.extract
-        offset = source.position.offset
+        offset = measured_at = source.position.offset
+        unmeasured: _Unmeasured = {}
         for call, sightings, place in source.read(stop):
             index = len(extract.calls) if place is None else self._index_of.setdefault(place, len(extract.calls))
             extract.calls[index : index + 1] = [call]
@@ -77,14 +81,24 @@ class Extractor:
                 if keep:
                     keep(part.content_id, content)
                 if part.content_id not in measures:
-                    measures[part.content_id] = measure(part, content, family)
+                    unmeasured.setdefault((family.name, part.content_id), (part, content, family))
             if advance:
                 advance(source.position.offset - offset)
-                offset = source.position.offset
+            offset = source.position.offset
+            if offset - measured_at > _BATCH_BYTES:
+                self._measure(unmeasured)
+                measured_at = offset
+        self._measure(unmeasured)
         extract.records, extract.warning, extract.damaged = source.position.records, source.warning, source.damaged
         extract.unread_apis = source.unread_apis
         extract.skipped, extract.depends_on = source.skipped, source.depends_on
         return extract
+
+    def _measure(self, unmeasured: _Unmeasured) -> None:
+        """Many parts at once, and like with like, so that the vocabulary stays in the processor's caches."""
+        for part, content, family in sorted(unmeasured.values(), key=lambda entry: entry[0].category):
+            self.extract.measures[family.name][part.content_id] = measure(part, content, family)
+        unmeasured.clear()
 
 
 def extract_file(path: Path, name: str, start: Position = START) -> Extract:

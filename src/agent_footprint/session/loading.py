@@ -83,12 +83,23 @@ class Loader:
     def _extract_with_workers(self, advance: Progress | None, meanwhile: Callable[[], None]) -> None:
         path, *others = self._unread
         if others:
-            with workers.pool(len(self._unread)) as pool:
-                futures = self._submit_to(pool)
-                meanwhile()
-                self._collect(futures, advance)
+            with workers.pool(min(len(others), workers.available() - 1)) as pool:
+                self._share(self._submit_to(pool), advance, meanwhile)
         elif middle := open_source(path).position_past(_OWN_SHARE):
             self._add(path, _extract_in_two(path, middle, advance, meanwhile))
+
+    def _share(
+        self, futures: dict[Path, Future[bytes]], advance: Progress | None, meanwhile: Callable[[], None]
+    ) -> None:
+        """Take a turn beside the workers, at each file that none of them has been given yet."""
+        theirs = {}
+        for path, future in futures.items():
+            if future.cancel():
+                self._add(path, Extractor(path).update(advance))
+            else:
+                theirs[path] = future
+        meanwhile()
+        self._collect(theirs, advance)
 
     def _submit_to(self, executor: Executor) -> dict[Path, Future[bytes]]:
         # Largest first keeps every worker busy to the end. A worker's folder need not be ours.

@@ -87,7 +87,7 @@ class Items:
         content = part.content or Content()
         if part.tool is None:  # a call that names its tool and its server in its arguments has them already
             part = speaker.client.annotate(part, content)
-        part = part._replace(content=None, content_id=_content_id(part, content), nested=nested)
+        part = part.changed(content=None, content_id=_content_id(part, content), nested=nested)
         if self._contents is not None:
             self._contents.append((part, content))
         return part

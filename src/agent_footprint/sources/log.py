@@ -25,6 +25,7 @@ class _Reading:
         for section in self._reader.read(only):
             if section.number != self._section or section.is_whole:
                 self._section, self._builder = section.number, CallBuilder(self._reader, self._name, section.number)
+            self._builder.convert_ahead(section.calls)
             for logged in section.calls:
                 self._replies += bool(logged.reply)
                 self._has_usage |= bool(logged.usage)

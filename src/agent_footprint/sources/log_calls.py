@@ -44,6 +44,13 @@ class CallBuilder:
         self._requests: dict[LoggedCall, tuple[int, Request]] = {}  # with the call's number
         self._sightings: list[Sighting] = []
 
+    def convert_ahead(self, calls: list[LoggedCall]) -> None:
+        """Only for speed: all the replies and then what followed them, so that the same code runs again and again."""
+        replies = [item for logged in calls for item in logged.reply]
+        for item in replies + [logged.history.item for logged in calls]:
+            if item not in self._converted:
+                self._converted[item] = self._convert(item, "")
+
     def build(self, logged: LoggedCall) -> Found:
         """A call that was built before gets the same place, so that it replaces the earlier one."""
         self._sightings = []

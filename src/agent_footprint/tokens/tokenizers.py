@@ -9,10 +9,15 @@ come. Gemini's are empirical: the script has no reference for them.
 import string
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 from .counting import count
 
+if TYPE_CHECKING:
+    import numpy as np
+
 _NAME_LENGTH = 40  # the names of tools and of their arguments come again and again
+_UNIT = 1000  # weights have three decimals, so their sums are exact in thousandths
 
 # The bytes of each class, by the character that stands for it in the weights. All others are ".".
 _MEMBERS = {
@@ -51,20 +56,40 @@ class Tokenizer:
     def count(self, text: str) -> int:
         return _count_name(self, text) if len(text) <= _NAME_LENGTH else self._count(text)
 
-    @cached_property
-    def _ascii_weights(self) -> dict[bytes, float]:
-        """Each weight costs a pass over the text, and about half of them are for other characters."""
-        return {run: weight for run, weight in self.weights.items() if b"w" not in run.lower()}
-
     def _count(self, text: str) -> int:
         tokens = count(text)
         if not tokens or not self.weights:
             return tokens
-        classes = byte_classes(text)
-        weights = self._ascii_weights if text.isascii() else self.weights
-        estimate = self.per_token * tokens + sum([weight * classes.count(run) for run, weight in weights.items()])
+        estimate = self.per_token * tokens + self._weighed(byte_classes(text)) / _UNIT
         # The bounds hold text unlike any that the weights were fitted on, such as a long rule of dashes.
         return round(min(max(estimate, 0.75 * tokens), 3 * tokens))
+
+    def _weighed(self, classes: bytes) -> int:
+        """The sum of the weights, each as often as its run of classes occurs."""
+        import numpy as np  # a report from the index counts nothing, and is spared this import
+
+        table, doubles = self._by_pair
+        # Each class with the one after it, as a number of two bytes.
+        pairs = np.ndarray(len(classes), "<u2", classes + b"\0", strides=(1,))
+        weighed = int(np.add.reduce(table.take(pairs)))
+        for run, weight in doubles.items():
+            weighed += weight * classes.count(run)
+        return weighed
+
+    @cached_property
+    def _by_pair(self) -> "tuple[np.ndarray, dict[bytes, int]]":
+        """What a class weighs before each other one. Runs like `aa` stand apart, since they count without overlap."""
+        import numpy as np
+
+        table, doubles = np.zeros((256, 256), np.int64), {}
+        for run, weight in self.weights.items():
+            if len(run) == 1:
+                table[:, run[0]] += round(weight * _UNIT)
+            elif run[0] != run[1]:
+                table[run[1], run[0]] += round(weight * _UNIT)
+            else:
+                doubles[run] = round(weight * _UNIT)
+        return table.ravel(), doubles
 
 
 _count_name = lru_cache(maxsize=4096)(Tokenizer._count)

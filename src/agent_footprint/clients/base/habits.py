@@ -80,7 +80,7 @@ class Habits:
             if part.category == "tool_calls":
                 detail = as_name(call_detail(tool, part.form, content))
                 gist = digest(part.name, content.text.replace(" ", ""))  # a client may space the JSON its own way
-            return part._replace(tool=tool, server=server, origin=part.origin or origin, detail=detail, gist=gist)
+            return part.changed(tool=tool, server=server, origin=part.origin or origin, detail=detail, gist=gist)
         if part.category == "tool_outputs":
             for word, pattern in self.cut_markers:
                 if word in content.text and pattern.search(content.text):

@@ -100,7 +100,7 @@ def _namespace(name: Any) -> str | None:
 
 def _output(form: str, call_id: Any, value: Any) -> Part:
     inner = parts.output_blocks(value, read_block)
-    return parts.output_part(form, call_id, value, inner)._replace(opens_message=True)
+    return parts.output_part(form, call_id, value, inner).changed(opens_message=True)
 
 
 def _call(form: str, item: Json) -> list[Part]:
@@ -111,7 +111,7 @@ def _call(form: str, item: Json) -> list[Part]:
     if "caller" in item and dig(item, "caller", "type") == "program":
         call = call._replace(form=PROGRAM_CALL, is_hidden=True)
     if form in _CLIENT_CALLS or item.get("execution") == "client":
-        return [call._replace(opens_message=True)]
+        return [call.changed(opens_message=True)]
     # A hosted tool's result mostly travels inside its call.
     results = [
         _output(form, call_id, item[key])._replace(is_error=key == "error")
