@@ -107,7 +107,7 @@ class Profile:
 
     @cached_property
     def findings(self) -> pd.DataFrame:
-        return from_rows("findings", (finding.row() for finding in self.found))
+        return from_rows("findings", [finding.row() for finding in self.found])
 
     @cached_property
     def found(self) -> list[Finding]:

@@ -26,7 +26,7 @@ class SpanSums:
 
     def add_up_to(self, step: int, top: Span | None, amount: float) -> None:
         if top is not None:
-            self._notes.extend((step, top.number, amount))
+            self._notes.fromlist([step, top.number, amount])
 
     def totals(self, step_weights: np.ndarray) -> np.ndarray:
         """For each span of the session, the sum of the amounts, each times its step's weight."""

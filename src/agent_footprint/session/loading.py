@@ -49,7 +49,7 @@ class Loader:
         advance: Progress | None = None,
         meanwhile: Callable[[], None] = lambda: None,
     ) -> list[Extract]:
-        """`meanwhile` is called if this process would otherwise only wait for its own workers."""
+        """`meanwhile` is work of the caller's that is best done while our own workers read."""
         if executor:
             self._collect(self._submit_to(executor), advance)
         else:
@@ -84,22 +84,23 @@ class Loader:
         path, *others = self._unread
         if others:
             with workers.pool(min(len(others), workers.available() - 1)) as pool:
-                self._share(self._submit_to(pool), advance, meanwhile)
+                futures = self._submit_to(pool)
+                meanwhile()
+                self._share(futures, advance)
         elif middle := open_source(path).position_past(_OWN_SHARE):
             self._add(path, _extract_in_two(path, middle, advance, meanwhile))
 
-    def _share(
-        self, futures: dict[Path, Future[bytes]], advance: Progress | None, meanwhile: Callable[[], None]
-    ) -> None:
+    def _share(self, futures: dict[Path, Future[bytes]], advance: Progress | None) -> None:
         """Take a turn beside the workers, at each file that none of them has been given yet."""
-        theirs = {}
+        given: dict[Path, Future[bytes]] = {}
         for path, future in futures.items():
             if future.cancel():
                 self._add(path, Extractor(path).update(advance))
             else:
-                theirs[path] = future
-        meanwhile()
-        self._collect(theirs, advance)
+                given[path] = future
+            done = [path for path in given if given[path].done()]
+            self._collect({path: given.pop(path) for path in done}, advance)
+        self._collect(given, advance)
 
     def _submit_to(self, executor: Executor) -> dict[Path, Future[bytes]]:
         # Largest first keeps every worker busy to the end. A worker's folder need not be ours.

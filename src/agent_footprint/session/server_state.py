@@ -42,7 +42,7 @@ class ServerState:
 
     def view(self, request: Request, reply: Reply, history: list[Part], continues: str | None) -> View:
         """`history` is the request's own, with its references resolved."""
-        view = View(request.tools, request.instructions, None, history, gap=continues or request.stored)
+        view = View(request.tools, request.instructions, None, history, 0, continues or request.stored)
         if held := self._after.get(continues or ""):
             view = _continued(held, request, history)
         # The server lists a hosted MCP server's tools before the model starts, and only the reply shows them.

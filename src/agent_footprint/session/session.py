@@ -32,8 +32,15 @@ class Session:
         calls = in_order(self.extracts)
         if calls[: len(self._calls)] != self._calls:  # one that ended late had started before those that we have
             self._start_over()
+        # Tracking all first and then measuring all is faster than taking turns.
         for call in calls[len(self._calls) :]:
-            self._append(call)
+            self.steps.append(self._tracker.add(call))
+            self._calls.append(call)
+        for step in self.steps[self._measured :]:
+            if step.has_context:
+                self._measure(step)
+                self._set_baseline(step)
+            self._measured += 1
 
     def measures(self, parts: Sequence[Part], family: Family) -> list[Measure]:
         """For any model family. Text is fetched only for parts that were not yet measured for this one."""
@@ -47,41 +54,38 @@ class Session:
         self.steps: list[Step] = []
         self.spans: list[Span] = []  # in order of entry, so that a span comes after those below it
         self._calls: list[ModelCall] = []
+        self._measured = 0  # of the steps
         self._tracker = Tracker()
         self._baselines: dict[str, Step] = {}  # by conversation
         self._continuable: dict[tuple[str, str | None], Step] = {}  # by conversation and the reply's id
 
-    def _append(self, call: ModelCall) -> None:
-        step = self._tracker.add(call)
-        self._calls.append(call)
-        self.steps.append(step)
-        if not step.has_context:
-            return
+    def _measure(self, step: Step) -> None:
         context, family = step.context, family_for(step)
-        self._number_and_measure([*context.entered_preamble, *context.entered_history], family)
-        preamble, history = totals_up_to(context.preamble), totals_up_to(context.history)
-        step.tokens = estimate(preamble, history, call.request.options, family)
-        if step.kind == "side":
-            return
-        # A chain may branch, so the step that is continued need not be the latest.
-        continued = self._continuable.get((step.conversation, call.request.continues))
-        baseline = continued or self._baselines.get(step.conversation)
-        # Contexts that lack different things cannot be compared.
-        if baseline and baseline.context.gap == context.gap:
-            step.baseline = baseline
-        # A request for a summary is a detour: the next turn does not build on it.
-        if step.kind != "compaction" and not step.was_refused:
-            self._baselines[step.conversation] = step
-            if call.reply.id and call.request.is_kept:
-                self._continuable[step.conversation, call.reply.id] = step
-
-    def _number_and_measure(self, spans: list[Span], family: Family) -> None:
+        spans = [*context.entered_preamble, *context.entered_history]
         for span, measured in zip(spans, self.measures([span.part for span in spans], family), strict=True):
             span.number, span.measure = len(self.spans), measured
             span.totals = totals_up_to(span.below).plus(span.part, measured)
             if span.part.nested:
                 span.nested_tokens = [inner.tokens for inner in self.measures(span.part.nested, family)]
             self.spans.append(span)
+        preamble, history = totals_up_to(context.preamble), totals_up_to(context.history)
+        step.tokens = estimate(preamble, history, step.request.options, family)
+        step.estimate = sum(step.tokens)
+
+    def _set_baseline(self, step: Step) -> None:
+        if step.kind == "side":
+            return
+        # A chain may branch, so the step that is continued need not be the latest.
+        continued = self._continuable.get((step.conversation, step.request.continues))
+        baseline = continued or self._baselines.get(step.conversation)
+        # Contexts that lack different things cannot be compared.
+        if baseline and baseline.context.gap == step.context.gap:
+            step.baseline = baseline
+        # A request for a summary is a detour: the next turn does not build on it.
+        if step.kind != "compaction" and not step.was_refused:
+            self._baselines[step.conversation] = step
+            if step.reply.id and step.request.is_kept:
+                self._continuable[step.conversation, step.reply.id] = step
 
 
 def family_for(step: Step) -> Family:

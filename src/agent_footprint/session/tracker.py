@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..model import ByCategory, Kind, ModelCall, Part, Reply, Request
+from ..model import ByCategory, Kind, ModelCall, Reply, Request
 from .conversations import Conversation, Conversations
 from .server_state import ServerState, View
 from .spans import Context, Span
@@ -31,6 +31,7 @@ class Step:
 
     # A session fills these in.
     tokens: ByCategory | None = None  # the estimate; None without a context
+    estimate: int | None = None  # the sum of those
     baseline: "Step | None" = None  # the earlier step whose context a prompt cache should still hold
 
     # The call's own. They are read so often that properties would slow every table.
@@ -39,10 +40,6 @@ class Step:
 
     def __post_init__(self) -> None:
         self.request, self.reply = self.call.request, self.call.reply
-
-    @property
-    def estimate(self) -> int | None:
-        return None if self.tokens is None else sum(self.tokens)
 
     @property
     def is_whole(self) -> bool:
@@ -133,7 +130,8 @@ class Tracker:
 def _with_kept_history(view: View, request: Request, conversation: Conversation) -> View:
     if request.extends is not conversation.last:
         return view._replace(parts=request.whole_history())
-    return view._replace(base=conversation.history.spans[request.kept - 1] if request.kept else None)
+    base = conversation.history.spans[request.kept - 1] if request.kept else None
+    return View(view.tools, view.instructions, base, view.parts, view.inherited, view.gap, view.is_marked)
 
 
 def _place(step: Step, conversation: Conversation, view: View) -> None:
@@ -142,7 +140,9 @@ def _place(step: Step, conversation: Conversation, view: View) -> None:
     # Another model counts the same parts differently, so they all enter again.
     anew = conversation.last is not None and conversation.last.model != step.request.model
     entered_history = history.change_to(view.base, view.parts, step.ordinal, anew=anew)
-    visible = [*_visible(view.tools, conversation), *view.instructions]
+    # Deferred definitions that nothing has loaded are left out.
+    visible = [part for part in view.tools if not part.deferred or part.name in history.loaded]
+    visible += view.instructions
     entered_preamble = preamble.change_to(None, visible, step.ordinal, anew=anew)
     step.context = Context(
         view.tools, preamble.top, history.top, entered_preamble, entered_history, view.inherited, view.gap
@@ -150,8 +150,3 @@ def _place(step: Step, conversation: Conversation, view: View) -> None:
     step.new_calls, step.new_outputs = conversation.ledger.advance(history, len(history.spans) - len(entered_history))
     for span in step.new_outputs:
         span.new_in = step.ordinal
-
-
-def _visible(tools: tuple[Part, ...], conversation: Conversation) -> list[Part]:
-    """Without the deferred definitions that nothing has loaded."""
-    return [part for part in tools if not part.deferred or part.name in conversation.history.loaded]

@@ -1,7 +1,8 @@
 """The one sum of a request's tokens: its parts, plus what the provider adds once, less what it leaves out."""
 
+from dataclasses import dataclass
 from operator import add
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ..model import CATEGORY_INDEX, NOTHING, ByCategory, Category, Options, Part
 from ..wire.sizes import compact
@@ -20,7 +21,8 @@ _PRO_MODE_PROMPT = 1530
 _SUMMARY_SHARE = 0.01
 
 
-class Totals(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Totals:
     """Running sums over a sequence of parts, which let a request of any length be estimated in constant time."""
 
     tokens: int = 0
@@ -34,22 +36,23 @@ class Totals(NamedTuple):
     marked_tokens: int = 0  # up to the last cache mark
 
     def plus(self, part: Part, measure: "Measure") -> "Totals":
+        category, tokens = part.category, measure.tokens
         by_category = list(self.by_category)
-        by_category[CATEGORY_INDEX[part.category]] += measure.tokens
+        by_category[CATEGORY_INDEX[category]] += tokens
         for section in measure.sections:  # a reminder is an instruction also where it stands inside an output
-            by_category[CATEGORY_INDEX[part.category]] -= section.tokens
+            by_category[CATEGORY_INDEX[category]] -= section.tokens
             by_category[_INSTRUCTIONS] += section.tokens
         user_speaks = opens_turn(part)
         return Totals(
-            self.tokens + measure.tokens,
+            self.tokens + tokens,
             tuple(by_category),
-            self.definitions + (part.category == "tool_definitions"),
-            self.deferred_tokens + (measure.tokens if part.deferred else 0),
+            self.definitions + (category == "tool_definitions"),
+            self.deferred_tokens + (tokens if part.deferred else 0),
             self.sealed_tokens + measure.sealed_tokens,
             by_category[_REASONING] if user_speaks else self.earlier_reasoning,
             self.sealed_tokens if user_speaks else self.earlier_sealed,
-            self.opening or part.category,
-            self.tokens + measure.tokens if part.cache_seconds else self.marked_tokens,
+            self.opening or category,
+            self.tokens + tokens if part.cache_seconds else self.marked_tokens,
         )
 
 
@@ -77,7 +80,8 @@ def estimate(preamble: Totals, history: Totals, options: Options, family: "Famil
         tokens[_OTHER] += _PRO_MODE_PROMPT
     if preamble.definitions or history.definitions:
         tokens[_DEFINITIONS] += _tool_prompt_tokens(preamble, history, options, family)
-    tokens[_INSTRUCTIONS] += _response_schema_tokens(options.response_schema, family)
+    if options.response_schema is not None:
+        tokens[_INSTRUCTIONS] += _response_schema_tokens(options.response_schema, family)
     return tuple(tokens)
 
 

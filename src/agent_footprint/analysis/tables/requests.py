@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ...model import ModelCall, Usage
+from ...model import Reply, Usage
 from ...pricing.prices import Prices
 from ...session.tracker import Step
 from ...wire.values import total
 from ..cache.use import CacheUse
 from ..charges import Charge
 from ..windows import context_windows
-from .schema import from_rows
+from .schema import TABLES, column, from_columns
 
 _NO_USAGE = Usage()
+
+_Columns = dict[str, Any]
 
 
 def requests_table(
@@ -26,86 +29,106 @@ def requests_table(
 ) -> pd.DataFrame:
     # A later or an earlier request may show that the window is a long one, chosen or not.
     windows = dict(zip(all_steps, context_windows(all_steps, prices), strict=True))
-    rows = (
-        {**_sent(step), **_on_the_wire(step.call), **_billed(step, charge, windows[step]), **_cached(use)}
-        for step, charge, use in zip(steps, charges, caches, strict=True)
+    sizes = _sizes(steps, [windows[step] for step in steps])
+    return from_columns(
+        "requests", _sent(steps) | _on_the_wire(steps) | sizes | _billed(steps, charges) | _cached(caches)
     )
-    return from_rows("requests", rows)
 
 
-def _sent(step: Step) -> dict[str, Any]:
-    call, request = step.call, step.request
-    new_bytes = sum([span.part.value_size for span in step.new_outputs])
+def _sent(steps: Sequence[Step]) -> _Columns:
+    calls, requests = [step.call for step in steps], [step.request for step in steps]
     return {
-        "capture": call.capture,
-        "conversation": step.conversation,
-        "request_ordinal": step.ordinal,
-        "kind": step.kind,
-        "outcome": call.outcome,
-        "started_at": call.started_at,
-        "model": call.model,
-        "duration_ms": _milliseconds(call.started_at, call.ended_at),
-        "dialect": request.dialect,
-        "bytes": request.size,
-        "input_bytes": request.input_bytes,
-        "tools_bytes": request.tools_bytes,
-        "newly_added_output_bytes": None if request.problem else new_bytes,
-        "previous_response_id": None if request.problem or call.http is None else step.uses_server_state,
-        "client": request.client,
-        "parent_conversation": step.parent,
-        "problem": step.problem,
+        "source": ["capture" if call.http else "log" for call in calls],
+        "scripted": [bool(call.http and call.http.scripted) for call in calls],
+        "capture": [call.capture for call in calls],
+        "conversation": [step.conversation for step in steps],
+        "request_ordinal": [step.ordinal for step in steps],
+        "kind": [step.kind for step in steps],
+        "outcome": [call.outcome for call in calls],
+        "started_at": [call.started_at for call in calls],
+        "model": [call.model for call in calls],
+        "duration_ms": [_milliseconds(call.started_at, call.ended_at) for call in calls],
+        "dialect": [request.dialect for request in requests],
+        "bytes": [request.size for request in requests],
+        "input_bytes": [request.input_bytes for request in requests],
+        "tools_bytes": [request.tools_bytes for request in requests],
+        "newly_added_output_bytes": [None if step.request.problem else _new_output_bytes(step) for step in steps],
+        "client": [request.client for request in requests],
+        "parent_conversation": [step.parent for step in steps],
+        "problem": [step.problem for step in steps],
     }
 
 
-def _on_the_wire(call: ModelCall) -> dict[str, Any]:
-    if call.http is None:
-        return {"source": "log", "scripted": False}
-    integrity, fault = call.integrity
+def _on_the_wire(steps: Sequence[Step]) -> _Columns:
+    """These are null for a step from a log."""
+    seen = [(step, step.call.http) for step in steps if step.call.http]
+    known: dict[str, list[Any]] = {
+        "flow_id": [http.flow_id for _, http in seen],
+        "status": [http.status for _, http in seen],
+        "ttfb_ms": [_milliseconds(step.call.started_at, http.first_byte_at) for step, http in seen],
+        "transport": [http.transport for _, http in seen],
+        "wire_bytes": [http.wire_bytes for _, http in seen],
+        "previous_response_id": [None if step.request.problem else step.uses_server_state for step, _ in seen],
+        "authorization_present": [http.audit.authorization_present for _, http in seen],
+        "proxy_integrity": [step.call.integrity[0] for step, _ in seen],
+        "integrity_fault": [step.call.integrity[1] for step, _ in seen],
+    }
+    is_seen = np.array([step.call.http is not None for step in steps], bool)
+    rows = np.where(is_seen, is_seen.cumsum() - 1, -1)
     return {
-        "source": "capture",
-        "flow_id": call.http.flow_id,
-        "status": call.http.status,
-        "ttfb_ms": _milliseconds(call.started_at, call.http.first_byte_at),
-        "transport": call.http.transport,
-        "wire_bytes": call.http.wire_bytes,
-        "authorization_present": call.http.audit.authorization_present,
-        "proxy_integrity": integrity,
-        "integrity_fault": fault,
-        "scripted": call.http.scripted,
+        name: column(values, TABLES["requests"][name]).take(rows, allow_fill=True) for name, values in known.items()
     }
 
 
-def _billed(step: Step, charge: Charge, window: int | None) -> dict[str, Any]:
-    reply = step.reply
-    usage, estimate = reply.usage or _NO_USAGE, step.estimate
+def _sizes(steps: Sequence[Step], windows: list[int | None]) -> _Columns:
+    estimated, reported = [step.estimate for step in steps], [step.reply.context_tokens for step in steps]
     return {
-        "estimated_input_tokens": estimate,
-        "reported_input_tokens": usage.input_tokens,
-        "cached_input_tokens": usage.cached_tokens,
-        "cache_write_tokens": usage.cache_write_tokens,
-        "output_tokens": usage.output_tokens,
-        "reasoning_tokens": usage.reasoning_tokens,
-        "cost_usd": charge.usd,
-        "stated_cost_usd": reply.stated_cost_usd,
-        "unpriced": charge.unpriced,
-        "billed_input_tokens": total(*[each.input_tokens for each in reply.passes or (usage,)]),
-        "reported_context_tokens": reply.context_tokens,
-        "context_window": window,
-        "estimated_window_share": _share(estimate, window),
-        "reported_window_share": _share(reply.context_tokens, window),
+        "estimated_input_tokens": estimated,
+        "reported_context_tokens": reported,
+        "context_window": windows,
+        "estimated_window_share": list(map(_share, estimated, windows)),
+        "reported_window_share": list(map(_share, reported, windows)),
     }
 
 
-def _cached(use: CacheUse) -> dict[str, Any]:
+def _billed(steps: Sequence[Step], charges: Sequence[Charge]) -> _Columns:
+    usages = [step.reply.usage or _NO_USAGE for step in steps]
     return {
-        "prefix_tokens": use.prefix_tokens,
-        "prefix_share": use.prefix_share,
-        "expected_cached_tokens": use.expected_tokens,
-        "cache_break": use.cause and use.cause.code,
-        "cache_break_detail": use.cause and use.cause.words,
-        "cache_break_tokens": use.tokens,
-        "cache_break_usd": use.usd,
+        "reported_input_tokens": [usage.input_tokens for usage in usages],
+        "cached_input_tokens": [usage.cached_tokens for usage in usages],
+        "cache_write_tokens": [usage.cache_write_tokens for usage in usages],
+        "output_tokens": [usage.output_tokens for usage in usages],
+        "reasoning_tokens": [usage.reasoning_tokens for usage in usages],
+        "billed_input_tokens": [_billed_input_tokens(step.reply) for step in steps],
+        "cost_usd": [charge.usd for charge in charges],
+        "stated_cost_usd": [step.reply.stated_cost_usd for step in steps],
+        "unpriced": [charge.unpriced for charge in charges],
     }
+
+
+def _cached(uses: Sequence[CacheUse]) -> _Columns:
+    return {
+        "prefix_tokens": [use.prefix_tokens for use in uses],
+        "prefix_share": [use.prefix_share for use in uses],
+        "expected_cached_tokens": [use.expected_tokens for use in uses],
+        "cache_break": [use.cause and use.cause.code for use in uses],
+        "cache_break_detail": [use.cause and use.cause.words for use in uses],
+        "cache_break_tokens": [use.tokens for use in uses],
+        "cache_break_usd": [use.usd for use in uses],
+    }
+
+
+def _new_output_bytes(step: Step) -> int:
+    size = 0
+    for span in step.new_outputs:
+        size += span.part.value_size
+    return size
+
+
+def _billed_input_tokens(reply: Reply) -> int | None:
+    if reply.passes:
+        return total(*[each.input_tokens for each in reply.passes])
+    return reply.usage.input_tokens if reply.usage else None
 
 
 def _milliseconds(start: float | None, end: float | None) -> float | None:

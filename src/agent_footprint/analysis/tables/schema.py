@@ -1,8 +1,6 @@
 """Every table's columns and dtypes, once."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
-from operator import itemgetter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -156,6 +154,8 @@ def column(values: Any, dtype: Any) -> Any:
     if dtype == _TIME and isinstance(values, list):
         micros = pd.array([None if value is None else round(value * 1e6) for value in values], dtype="Int64")
         return pd.to_datetime(pd.Series(micros), unit="us", utc=True).astype(dtype)
+    if isinstance(values, list) and values and values[0] is None and values.count(None) == len(values):
+        return pd.array([None], dtype=dtype).repeat(len(values))  # logs leave many columns empty
     if dtype in (_INT, _FLOAT, _BOOL) and isinstance(values, list):
         values = np.array(values, float)  # None becomes NaN, three times as fast as pandas finds it
     return pd.array(values, dtype=dtype)
@@ -185,9 +185,6 @@ def from_columns(name: str, columns: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame({key: column(columns[key], dtype) for key, dtype in TABLES[name].items()}, copy=False)
 
 
-def from_rows(name: str, rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
-    """A row may leave out what is unknown. Only its values are kept, which take a fifth of the memory."""
-    unknown = dict.fromkeys(TABLES[name])
-    values_of = itemgetter(*unknown)
-    cells = list(chain.from_iterable(values_of(unknown | row) for row in rows))
-    return from_columns(name, {key: cells[at :: len(unknown)] for at, key in enumerate(unknown)})
+def from_rows(name: str, rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """A row may leave out what is unknown."""
+    return from_columns(name, {key: [row.get(key) for row in rows] for key in TABLES[name]})

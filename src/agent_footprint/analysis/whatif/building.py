@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -105,7 +106,7 @@ def distinct[T](values: Sequence[T | None]) -> tuple[list[T], np.ndarray]:
 
 
 def _columns(rows: list[tuple[Any, ...]], width: int, dtype: type = float) -> list[np.ndarray]:
-    return list(np.array(rows, dtype).reshape(-1, width).T.copy())
+    return list(np.fromiter(chain.from_iterable(rows), dtype).reshape(-1, width).T.copy())
 
 
 def _indexes(numbers: np.ndarray) -> np.ndarray:
@@ -156,16 +157,16 @@ def _sent(step: Step, unseen: int) -> tuple[float, ...]:
     if step.tokens is None:
         return False, -1, -1, 1, 0, 0
     context, reported = step.context, step.reply.context_tokens
-    defined = sum(totals_up_to(top).by_category[_DEFINITIONS] for top in (context.preamble, context.history))
+    preamble, history = totals_up_to(context.preamble).by_category, totals_up_to(context.history).by_category
     # A server that summarises the history first does not show it to the model, so no change to it counts.
-    is_summarised = step.tokens[_OUTPUTS] < totals_up_to(context.history).by_category[_OUTPUTS]
+    is_summarised = step.tokens[_OUTPUTS] < history[_OUTPUTS]
     return (
         step.kind == "turn" and not step.was_refused,
         _number(context.preamble),
         -1 if is_summarised else _number(context.history),
         (reported - unseen) / max(sum(step.tokens), 1) if reported else 1,
         unseen,
-        step.tokens[_DEFINITIONS] - defined,
+        step.tokens[_DEFINITIONS] - preamble[_DEFINITIONS] - history[_DEFINITIONS],
     )
 
 
