@@ -12,15 +12,17 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from ..pricing.price_list import kept_path
 from ..pricing.prices import Prices
-from ..session.extracts import Progress
+from ..session.extracts import Extract, Progress
 from ..session.index import Index, stamp_of
 from ..session.loading import Loader
+from ..session.meanwhile import Meanwhile
 from ..session.memory import seldom_collecting
 from ..session.packing import packed
 from ..session.selection import EVERYTHING, Selection
 from ..session.session import Session
 from ..sources.files import is_log
 from ..wire.values import Json
+from .cache.use import CacheUses
 from .inputs import Inputs, PathLike, sort_inputs
 from .own_logs import own_logs
 
@@ -68,11 +70,13 @@ class Query:
         prices = Prices(self.prices)  # first, so that a wrong file is refused before any long work
         with Index() as index, seldom_collecting():
             loader = Loader(self.inputs.captures, index)
+            start = _HeadStart()
             with progress(loader.unread_bytes) as advance:
-                extracts = loader.load(executor, advance, meanwhile=_import_analysis)
+                extracts = loader.load(executor, advance, start)
             from .profile import Profile
 
-            return Profile(Session(extracts), prices, self.inputs.probes, self.selection)
+            start.session.update(extracts)
+            return Profile(start.session, prices, self.inputs.probes, self.selection, start.uses)
 
     @property
     def is_of_logs(self) -> bool:
@@ -113,10 +117,20 @@ class Query:
         return _Summarised(summarise(profile), groups, self.selection, sorted(times), depends_on)
 
 
-def _import_analysis() -> None:
-    """This takes a second or two, which are best spent while workers read."""
-    for name in (".profile", "genai_prices.data"):
-        import_module(name, __package__)
+class _HeadStart(Meanwhile):
+    """The first work on a profile. Should a later log hold an earlier call after all, the session starts over."""
+
+    def __init__(self) -> None:
+        self.session = Session([])
+        self.uses = CacheUses()
+
+    def prepare(self) -> None:
+        for name in (".profile", "genai_prices.data"):  # these take a second or two
+            import_module(name, __package__)
+
+    def take(self, extracts: list[Extract], before: float) -> None:
+        self.session.update(extracts, before)
+        self.uses.of(self.session.steps)
 
 
 def query_of(

@@ -1,6 +1,6 @@
 """Runs the first stage over many files: from the index, here, on every core, or on the caller's executor."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +13,7 @@ from ..tokens.counting import unload_vocabulary
 from . import workers
 from .extracts import Extract, Extractor, Progress, extract_file
 from .index import Index, stamp_of
+from .meanwhile import Meanwhile, newest_logs
 from .memory import seldom_collecting
 from .packing import packed, unpacked
 
@@ -44,16 +45,12 @@ class Loader:
         return sum(self._unread.values())
 
     def load(
-        self,
-        executor: Executor | None = None,
-        advance: Progress | None = None,
-        meanwhile: Callable[[], None] = lambda: None,
+        self, executor: Executor | None = None, advance: Progress | None = None, meanwhile: Meanwhile | None = None
     ) -> list[Extract]:
-        """`meanwhile` is work of the caller's that is best done while our own workers read."""
         if executor:
-            self._collect(self._submit_to(executor), advance)
+            self._collect(self._submit_to(executor, self._unread), advance)
         else:
-            self._extract_here(advance, meanwhile)
+            self._extract_here(advance, meanwhile or Meanwhile())
         if self._log_stamps:
             self._index.tidy()
         extracts = [self._extracts[path] for path in self._paths]
@@ -71,7 +68,7 @@ class Loader:
             return path.stat().st_size
         return path.stat().st_size * (_TYPICAL_LOG_COMPRESSION if path in self._log_stamps else _TYPICAL_COMPRESSION)
 
-    def _extract_here(self, advance: Progress | None, meanwhile: Callable[[], None]) -> None:
+    def _extract_here(self, advance: Progress | None, meanwhile: Meanwhile) -> None:
         work = sum(size * _LOG_WORK if path in self._log_stamps else size for path, size in self._unread.items())
         if workers.available() > 1 and work >= _PARALLEL_FROM_BYTES:
             with suppress(BrokenExecutor):  # a worker was killed, most likely for its memory
@@ -80,15 +77,27 @@ class Loader:
             if path not in self._extracts:
                 self._add(path, Extractor(path).update(advance))
 
-    def _extract_with_workers(self, advance: Progress | None, meanwhile: Callable[[], None]) -> None:
+    def _extract_with_workers(self, advance: Progress | None, meanwhile: Meanwhile) -> None:
         path, *others = self._unread
         if others:
-            with workers.pool(min(len(others), workers.available() - 1)) as pool:
-                futures = self._submit_to(pool)
-                meanwhile()
-                self._share(futures, advance)
+            self._extract_many(min(len(others), workers.available() - 1), advance, meanwhile)
         elif middle := open_source(path).position_past(_OWN_SHARE):
             self._add(path, _extract_in_two(path, middle, advance, meanwhile))
+
+    def _extract_many(self, worker_count: int, advance: Progress | None, meanwhile: Meanwhile) -> None:
+        are_all_logs = len(self._log_stamps) == len(self._paths)
+        newest = newest_logs(self._unread, worker_count) if are_all_logs else {}
+        with workers.pool(worker_count) as pool:
+            shared = self._submit_to(pool, [path for path in self._unread if path not in newest])
+            left_to_workers = self._submit_to(pool, newest)
+            meanwhile.prepare()
+            self._share(shared, advance)
+            if newest:
+                unload_vocabulary()  # it would raise the peak of memory, which comes next
+                meanwhile.take(
+                    [self._extracts[path] for path in self._paths if path not in newest], min(newest.values())
+                )
+            self._collect(left_to_workers, advance)
 
     def _share(self, futures: dict[Path, Future[bytes]], advance: Progress | None) -> None:
         """Take a turn beside the workers, at each file that none of them has been given yet."""
@@ -102,9 +111,9 @@ class Loader:
             self._collect({path: given.pop(path) for path in done}, advance)
         self._collect(given, advance)
 
-    def _submit_to(self, executor: Executor) -> dict[Path, Future[bytes]]:
+    def _submit_to(self, executor: Executor, paths: Iterable[Path]) -> dict[Path, Future[bytes]]:
         # Largest first keeps every worker busy to the end. A worker's folder need not be ours.
-        largest_first = sorted(self._unread, key=self._unread.__getitem__, reverse=True)
+        largest_first = sorted(paths, key=self._unread.__getitem__, reverse=True)
         return {path: executor.submit(_packed_extract, path.absolute(), str(path)) for path in largest_first}
 
     def _collect(self, futures: dict[Path, Future[bytes]], advance: Progress | None) -> None:
@@ -126,7 +135,7 @@ def _packed_extract(path: Path, name: str) -> bytes:
         return packed(extract_file(path, name))
 
 
-def _extract_in_two(path: Path, middle: Position, advance: Progress | None, meanwhile: Callable[[], None]) -> Extract:
+def _extract_in_two(path: Path, middle: Position, advance: Progress | None, meanwhile: Meanwhile) -> Extract:
     """No more than two pieces, since each process holds a vocabulary and histories of its own."""
     pool = workers.pool(1)
     future = pool.submit(extract_file, path.absolute(), str(path), middle)
@@ -134,7 +143,7 @@ def _extract_in_two(path: Path, middle: Position, advance: Progress | None, mean
     first = Extractor(path).update((lambda size: advance(int(size / _OWN_SHARE))) if advance else None, stop=middle)
     if first.warning:  # reading ends at damage
         return first
-    meanwhile()
+    meanwhile.prepare()
     second = future.result()
     second.prepend(first)
     return second

@@ -1,6 +1,7 @@
 """The second stage: the extracts of all files become one session, from which tables, probes and text all read."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from ..model import ModelCall, Part
@@ -24,12 +25,14 @@ class Session:
         self._start_over()
         self.update(extracts)
 
-    def update(self, extracts: Sequence[Extract]) -> None:
-        """Take in what the extracts have gained. No file is read again."""
+    def update(self, extracts: Sequence[Extract], before: float | None = None) -> None:
+        """Take in what the extracts have gained, or only what started `before` a time. No file is read again."""
         self.extracts[:] = extracts
         for extract in self.extracts:
             add_measures(self._measures, extract.measures)
         calls = in_order(self.extracts)
+        if before is not None:
+            calls = list(takewhile(lambda call: (call.started_at or 0) < before, calls))
         if calls[: len(self._calls)] != self._calls:  # one that ended late had started before those that we have
             self._start_over()
         # Tracking all first and then measuring all is faster than taking turns.

@@ -4,12 +4,13 @@ A new kind of capture is a `Capture` subclass, and a line in `CAPTURES`. The rea
 """
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..clients.base.log import LogReader
+from ..clients.base.log import LogReader, seconds
 from ..clients.logs import READERS, reader_of
 from ..errors import FootprintError
 from ..wire.values import as_name
@@ -23,6 +24,8 @@ from .log import LogSource
 CAPTURES: tuple[type[Capture], ...] = (FlowCapture, HarCapture)
 
 _START_BYTES = 1 << 16
+_TIMESTAMP = re.compile(rb'"timestamp": ?"([-:.+TZ0-9]+)"')
+_RECORD_DELAY_SECONDS = 60  # a log's first record may be written after its first request began
 _CAPTURE_SUFFIXES = tuple(suffix + packing for kind in CAPTURES for suffix in kind.suffixes for packing in PACKINGS)
 _LINES_SUFFIXES = tuple(".jsonl" + packing for packing in PACKINGS)
 # Too many files end so to look into each, so among these a log is known by its name.
@@ -47,6 +50,13 @@ def open_source(path: Path, name: str | None = None, start: Position = START) ->
 
 def is_log(path: Path) -> bool:
     return _reader(path) is not None
+
+
+def guessed_start(log: Path) -> float | None:
+    """A time before a log's first request, by its first timestamp. Only speed may depend on it."""
+    match = _TIMESTAMP.search(_start_or_nothing(log))
+    first = seconds(match[1].decode()) if match else None
+    return first and first - _RECORD_DELAY_SECONDS
 
 
 def find_files(paths: Iterable[Path], *, must_exist: bool = True) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..clients.base.habits import Habits
@@ -95,9 +96,16 @@ class Items:
 
 def _content_id(part: Part, content: Content) -> bytes:
     """The key already stands for the text, so only what it leaves out is added."""
-    rest = f"{part.category} {part.form} {part.opens_message} {part.value_size} {content.opaque_bytes} {part.origin}"
-    nonce = content.text if part.is_nonce else None
-    return digest(part.key.hex(), rest, nonce, *[inner.key.hex() for inner in part.nested])
+    rest = _rest_id(part.category, part.form, part.opens_message, part.origin, content.opaque_bytes)
+    content_id = part.key + rest + part.value_size.to_bytes(4)
+    if part.is_nonce or part.nested:
+        content_id += digest(content.text if part.is_nonce else None, *[inner.key.hex() for inner in part.nested])
+    return content_id
+
+
+@lru_cache(maxsize=256)
+def _rest_id(*values: object) -> bytes:
+    return digest(repr(values))[:8]
 
 
 def _parts(value: Any, field_name: str, dialect: Dialect) -> list[Part]:
