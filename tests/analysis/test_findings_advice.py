@@ -179,6 +179,69 @@ def test_a_limit_in_characters_says_what_it_does_to_other_outputs(tmp_path):
     assert f"{characters // 4:,} in ordinary text" in remedy
 
 
+@pytest.mark.parametrize(
+    ("agent", "names", "setting"),
+    [
+        ("codex", ("exec_command", "mcp__a__get", "wait_agent", "mcp__b__get"), "tool_output_token_limit"),
+        ("codex", ("mcp__a__get", "mcp__b__get"), "tool_output_token_limit"),
+        ("GeminiCLI/0.72.0", ("mcp_a_get", "run_shell_command", "mcp_b_get"), "truncateToolOutputThreshold"),
+        ("opencode/1.19.5", ("a_get", "bash", "webfetch"), "max_bytes"),
+    ],
+)
+def test_one_limit_on_outputs_is_advised_once(tmp_path, agent, names, setting):
+    rounds = [Round(f"{'long' * n}1 " * 5000, name) for n, name in enumerate(names)]
+    run = billed(tmp_path, Script(rounds + TALK, tools=names, headers={"user-agent": agent}))
+    remedies = run.findings.query("kind == 'large_output'").remedy
+    assert len(remedies) > 1
+    assert sum(setting in remedy for remedy in remedies) == 1
+
+
+def test_the_largest_text_is_not_given_the_requests_of_another(tmp_path):
+    def reading(words):
+        return Round(" a" * words, "Read", arguments={"file_path": str(words)})
+
+    run = billed(tmp_path, CLAUDE.but(rounds=[reading(6000), *TALK, reading(9000)]))
+    early, late = column(run.calls, "tokens")
+    finding = only(run, "large_output")
+    assert f"up to {late:,} tokens, and one of {early:,} was carried for 8 requests." in finding.message
+    assert "2,000 tokens at most" in finding.remedy
+
+
+@pytest.mark.parametrize("tool", ["Bash", None])
+def test_a_pause_within_a_call_is_not_blamed_on_the_user_alone(tmp_path, tool):
+    finding = only(billed(tmp_path, CLAUDE.but(rounds=[Round("ok", tool, 4000)], lifetime=3600)), "cache_break")
+    assert ("within a tool call" in finding.message, "background" in finding.remedy) == (bool(tool), bool(tool))
+
+
+def test_a_pause_after_an_interrupted_call_is_the_users(tmp_path):
+    class Interrupted(Script):
+        def requests(self):
+            first, (at, body) = super().requests()
+            body["messages"].append({"role": "user", "content": "Try another way."})
+            return [first, (at, body)]
+
+    script = Interrupted([Round("Interrupted", "Bash", 4000)], tools=(), lifetime=3600, headers=CLAUDE_CODE)
+    assert "within a tool call" not in only(billed(tmp_path, script), "cache_break").message
+
+
+@pytest.mark.parametrize(("headers", "setting"), [(CLAUDE_CODE, "MCP_CONNECTION_NONBLOCKING"), (CODEX, "required")])
+def test_a_server_that_connects_late_gets_the_setting_that_waits_for_it(tmp_path, headers, setting):
+    run = billed(tmp_path, CLAUDE.but(tools=("Bash",), late_tools=("mcp__late__a",), headers=headers))
+    assert setting in only(run, "cache_break").remedy
+
+
+@pytest.mark.parametrize("has_sub_agent", [False, True])
+def test_a_lifetime_says_where_whatif_counts_more(tmp_path, has_sub_agent):
+    headers = CLAUDE_CODE | {"x-claude-code-session-id": "one"}
+    scripts = [CLAUDE.but(rounds=pausing(900, 900), headers=headers)]
+    if has_sub_agent:
+        scripts.append(CLAUDE.but(prompt="help", start=START + 1, headers=headers | {"x-claude-code-agent-id": "a"}))
+    run = billed(tmp_path, *scripts)
+    finding = only(run, "cache_lifetime")
+    agrees = finding.saving.usd == pytest.approx(run.whatif(cache_lifetime="1h").saved_usd)
+    assert ("leaves out the sub-agents" in finding.message, agrees) == (has_sub_agent, not has_sub_agent)
+
+
 @pytest.mark.parametrize(("other", "is_found"), [("exec_command", False), ("get_weather", True)])
 def test_an_unknown_coding_agents_tools_are_not_the_users_to_shorten(tmp_path, other, is_found):
     tools = [{"type": "function", "name": name, "description": prose(900)} for name in ("spawn_agent", other)]

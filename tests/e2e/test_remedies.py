@@ -38,13 +38,24 @@ SETUPS = {
     "gemini": ("gemini", "direct", "gemini-3.8-flash"),
     "opencode": ("opencode", "direct", None),
 }
+# In these the model runs commands, and calls no server.
+SHELL_SETUPS = {
+    "claude, shell": ("claude", "direct", None),
+    "codex, shell": ("codex", "tool-search", None),
+    "opencode, shell": ("opencode", "direct", None),
+}
+SHELLS = {"claude": ("Bash", "command"), "codex": ("exec_command", "cmd"), "opencode": ("bash", "command")}
 
 
 class Desk:
     """One user's home and project, with a memory file, skills, a hook, a server in use and one that is not."""
 
     def __init__(self, setup, folder, stack):
-        self.name, self._mode, self._model = SETUPS[setup]
+        self.name, self._mode, self._model = (SETUPS | SHELL_SETUPS)[setup]
+        self._calls = [WantedCall("look-up", {"order": n}, "shop") for n in range(CALLS)]
+        if setup in SHELL_SETUPS:
+            tool, argument = SHELLS[self.name]
+            self._calls = [WantedCall(tool, {argument: f"cat order-{n}.txt"}) for n in range(CALLS)]
         self._launcher = LAUNCHERS[self.name](client("codex-newest" if self._mode == "code-mode" else self.name))
         self._folder = folder
         self.sandbox = stack.enter_context(Sandbox())
@@ -65,7 +76,7 @@ class Desk:
         self._add_hook()
         if remedy:
             self._follow(remedy)
-        self._script = StepwiseScript(*(WantedCall("look-up", {"order": n}, "shop") for n in range(CALLS)), "Done.")
+        self._script = StepwiseScript(*self._calls, "Done.")
         self._env, already = launch.env | {"PATH": search_path()}, len(self._endpoint.log)
         argv = [word for word in launch.argv if word != "--ephemeral"]
         result = run_in(self.sandbox, argv, [self._proxy.port], self._env)
@@ -83,6 +94,9 @@ class Desk:
         (home / "hook.txt").write_text(SENTENCE * 100)
         (home / "shop.txt").write_text(SENTENCE * 42)
         (home / "idle.txt").write_text(f"{SENTENCE * 10}\n\n## Usage\n{SENTENCE * 10}")
+        for n in range(CALLS):
+            news = f"Order {n} is on its way.\n"  # at both ends, since a client may keep either
+            (workspace / f"order-{n}.txt").write_text(news + f"{SENTENCE}\n" * 220 + news)
         for skill in SKILLS:
             file = workspace / FOLDERS[self.name] / "skills" / skill / "SKILL.md"
             file.parent.mkdir(parents=True)
@@ -151,7 +165,7 @@ KINDS = {
     "codex, code mode": ["unused_built_in", "large_output"],
     "gemini": [*REMOVALS, "large_output", "large_skill_list"],
     "opencode": [*REMOVALS, "large_output", "large_skill_list"],
-}
+} | {setup: ["large_output"] for setup in SHELL_SETUPS}
 
 
 @pytest.mark.parametrize(("setup", "kind"), [(setup, kind) for setup, kinds in KINDS.items() for kind in kinds])

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...model import Part
-from ...phrases import counted
 from ..whatif.costs import READ_WEIGHT
-from .calls import CallGroup, by_tool, is_probes_own, is_users, standing_instruction
+from .calls import CallGroup, by_tool, is_probes_own, is_users, sizes_in_words, standing_instruction
 from .claims import Claims
 from .finding import Finding
 from .outputs import LARGE_TOKENS, MANY_REQUESTS
@@ -35,10 +34,10 @@ def large_arguments(claims: Claims) -> Iterator[Finding]:
             continue
         if not is_users(group.worst.part) and not _outweighs_sub_agents(claims, group):
             continue
+        sizes = sizes_in_words(tokens[group.rows], held[group.rows], LARGE_TOKENS)
         message = (
-            f"{group.name} took arguments of up to {tokens[group.rows].max():,} tokens, carried for up to "
-            f"{counted(requests, 'request')}. At {LARGE_TOKENS:,} tokens each ({group.counted}), the model would no "
-            "longer see the rest of what was written."
+            f"{group.name} took arguments of {sizes}. At {LARGE_TOKENS:,} tokens each ({group.counted}), "
+            "the model would no longer see the rest of what was written."
         )
         remedy = f"Let {group.name} take a path, an id or only the change, in place of the whole text."
         if not is_users(group.worst.part):

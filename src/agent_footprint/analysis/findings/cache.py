@@ -11,6 +11,7 @@ from ...clients.remedies import remedies_for
 from ...phrases import counted, dollars
 from ...pricing.caching import FIVE_MINUTES, ONE_HOUR
 from ...session.tracker import Step
+from ...tokens.estimate import opens_turn
 from ..cache.use import CacheUse
 from ..whatif.costs import Saving
 from ..whatif.lifetime import can_choose_lifetime, with_lifetime
@@ -28,6 +29,7 @@ _AFRESH = (
     "but the model would no longer see it."
 )
 _END_THE_TASK = "Before a long break, finish the task or have the agent note down where it stands."
+_IN_THE_BACKGROUND = "Have it run a slow command in the background, and look at it within that time."
 _STABLE_TOOLS = "Keep the tool list fixed, in one order, for the whole conversation."
 _STABLE_SERVERS = "Let the MCP servers connect before the first prompt, and switch none on or off in a conversation."
 _FOR_ANYONE = {
@@ -97,13 +99,17 @@ def cache_lifetimes(claims: Claims) -> Iterator[Finding]:
             if for_an_hour.any():
                 message += " Earlier requests had an hour, but the latest have 5 minutes."
         else:
+            pauses = f"only {counted(len(rows), 'pause')}" if rows else "no pause"
             message = (
-                f"{whose} was bought for 60 minutes, which saved it in {counted(len(rows), 'pause')}. "
-                "With so few, the cheaper writes for 5 minutes would have cost less."
+                f"{whose} was bought for 60 minutes, and {pauses} needed that. "
+                "The cheaper writes for 5 minutes would have cost less."
             )
             rows = np.array(indexes)[for_an_hour > 0].tolist()
         if not rows:
             continue
+        if (client, not sub_agent) in settings:
+            others = "main conversations" if sub_agent else "sub-agents"
+            message += f" The figure leaves out the {others}, which `whatif --cache-lifetime` changes too."
         saving = savings[seconds]._replace(tokens=round(gained.clip(min=0).sum()))
         claims.take_lifetime(indexes, seconds, saving)
         yield _finding(claims, "cache_lifetime", rows, message, saving, remedy)
@@ -133,8 +139,12 @@ def cache_breaks(claims: Claims) -> Iterator[Finding]:
             if is_absence:
                 saving = claims.price_breaks(indexes)
                 yield _finding(claims, "cache_break", indexes, f"{message} {_AFRESH}", saving, remedy, "tradeoff")
-            else:
-                yield _finding(claims, "cache_break", indexes, message, claims.take_breaks(indexes), remedy)
+                continue
+            advice = remedy
+            if code == "expired" and (waits := sum(_waited_for_a_call(steps[index]) for index in indexes)):
+                message += f" {_in_calls(waits, len(indexes))}"
+                advice += f" {_IN_THE_BACKGROUND}"
+            yield _finding(claims, "cache_break", indexes, message, claims.take_breaks(indexes), advice)
 
 
 def _lifetime_mends(claims: Claims, index: int) -> bool:
@@ -169,7 +179,12 @@ def _remedy(step: Step, use: CacheUse) -> str | None:
     if code in _FOR_ANYONE:
         return _FOR_ANYONE[code]
     if client:
-        return _FOR_SERVERS.get(code) if _concerns_a_server(use) else None
+        if not _concerns_a_server(use):
+            return None
+        # A script or an app sends its prompt at once, so only a setting can make it wait.
+        if code == "tool_added" and (setting := remedies_for(client).wait_for_servers()):
+            return f"{_STABLE_SERVERS} {setting}"
+        return _FOR_SERVERS.get(code)
     if code != "provider" or reuse is None:
         return _FOR_APPLICATIONS.get(code)
     if reuse.rules.needs_marks and reuse.asked_tokens() < reuse.entry.tokens:
@@ -219,6 +234,16 @@ def _pauses(claims: Claims, indexes: list[int]) -> str:
     if lifetime < ONE_HOUR and idle.min() <= ONE_HOUR and hour and hour.usd is not None and hour.usd < 0:
         return f"{message} Buying it for an hour does not pay: that would have cost {dollars(-hour.usd)} more in all."
     return message
+
+
+def _waited_for_a_call(step: Step) -> bool:
+    """An output that comes with a new prompt is that of an interrupted call, and the pause was the user's."""
+    return bool(step.new_outputs) and not any(opens_turn(span.part) for span in step.context.entered_history)
+
+
+def _in_calls(waits: int, pauses: int) -> str:
+    which = "The pause" if pauses == 1 else f"{waits:,} of the pauses"
+    return f"{which} fell within a tool call, which waited for your approval or ran that long."
 
 
 def _duration(seconds: float) -> str:

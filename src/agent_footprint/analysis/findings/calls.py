@@ -106,6 +106,15 @@ def by_tool(
         )
 
 
+def sizes_in_words(tokens: np.ndarray, requests: np.ndarray, limit: int) -> str:
+    """From each text's size and the requests that held it. The largest need not be the one that stayed longest."""
+    costliest = int(((tokens - limit) * requests).argmax())
+    carried = f"carried for {counted(int(requests[costliest]), 'request')}"
+    if tokens[costliest] == tokens.max():
+        return f"up to {tokens.max():,} tokens, the largest {carried}"
+    return f"up to {tokens.max():,} tokens, and one of {tokens[costliest]:,} was {carried}"
+
+
 def _listed(names: list[str]) -> str:
     if len(names) > _NAMED_TOOLS:
         names = [*names[: _NAMED_TOOLS - 1], f"{len(names) - _NAMED_TOOLS + 1} other tools"]

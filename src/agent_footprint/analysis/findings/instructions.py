@@ -81,8 +81,9 @@ def _too_long(
     if remedy is None:
         return
     what = limit.what.format(name or "your")
+    size = f"{tokens:,}" if account.tokens[rows].min() == tokens else f"up to {tokens:,}"
     message = (
-        f"{what} has {tokens:,} tokens, and was carried in {counted(requests, 'request')}. "
+        f"{what} has {size} tokens, and was carried in {counted(requests, 'request')}. "
         f"At {limit.tokens:,} tokens, the model would no longer see the rest."
     )
     yield Finding(

@@ -8,7 +8,7 @@ from ...clients.base.details import runs_script
 from ...clients.base.remedies import CHARACTERS_PER_TOKEN, OutputCap
 from ...clients.remedies import GENERAL, remedies_for
 from ...model import Part
-from ...phrases import counted, qualified
+from ...phrases import qualified
 from ...session.spans import Span
 from ..span_table import sum_by
 from .calls import (
@@ -19,6 +19,7 @@ from .calls import (
     is_probes_own,
     is_users,
     shows_file,
+    sizes_in_words,
     standing_instruction,
 )
 from .claims import Claims
@@ -126,39 +127,50 @@ def large_outputs(claims: Claims) -> Iterator[Finding]:
     table = claims.table
     tokens = claims.outputs.tokens - (table.output_own_tokens - table.outputs.tokens)  # an image is not capped
     rows = np.flatnonzero(tokens > LARGE_TOKENS)
-    for group in _groups(claims, rows, tokens - LARGE_TOKENS, together=_shared_setting):
+    groups = _groups(claims, rows, tokens - LARGE_TOKENS, together=_shared_setting)
+    # A setting has one value, so one finding advises it: first that of the built-in tools, which have no other remedy.
+    advised: set[tuple[str | None, str | None]] = set()
+    for group in sorted(groups, key=lambda group: (is_users(group.worst.part), -group.carried)):
         calls = table.output_call[group.rows]
         requests = int(sum_by(calls, claims.outputs.requests[group.rows], len(table.calls)).max())
-        cap = _cap(claims, group)
+        setting = _setting(claims, group)
+        cap = _cap(group, None if setting and (group.client, setting.setting) in advised else setting)
         if cap is None or requests < MANY_REQUESTS:
             continue
+        advised.add((group.client, cap.setting))
+        sizes = sizes_in_words(tokens[group.rows], claims.outputs.requests[group.rows], LARGE_TOKENS)
         unseen = "the rest" if cap.kept_tokens == LARGE_TOKENS else "them whole, but a short preview"
         message = (
-            f"{group.name} returned up to {tokens[group.rows].max():,} tokens, carried for up to "
-            f"{counted(requests, 'request')}. With a limit of {LARGE_TOKENS:,} tokens on these results "
+            f"{group.name} returned {sizes}. With a limit of {LARGE_TOKENS:,} tokens on these results "
             f"({group.counted}), the model would no longer see {unseen}."
         )
         saving = claims.outputs.take(group.rows, tokens[group.rows] - cap.kept_tokens)
         yield group.finding("large_output", message, saving, cap.remedy, "tradeoff")
 
 
-def _cap(claims: Claims, group: CallGroup) -> OutputCap | None:
+def _setting(claims: Claims, group: CallGroup) -> OutputCap | None:
+    """The client's own limit, with the number that suits those outputs."""
     table, call, remedies = claims.table, group.worst.part, remedies_for(group.client)
+    if remedies is GENERAL or call is None or call.origin == "provider" or claims.is_probe:
+        return None
     size, tokens = table.output_bytes[group.rows].sum(), table.output_tokens[group.rows].sum()
-    setting = None
-    if remedies is not GENERAL and call and call.origin != "provider" and not claims.is_probe:
-        characters = int(round(LARGE_TOKENS * size / tokens, -2))
-        setting = remedies.cap_output(call, LARGE_TOKENS, characters)
-        if setting and setting != remedies.cap_output(call, LARGE_TOKENS):
-            setting = setting._replace(remedy=f"{setting.remedy} {_by_length(characters)}")
+    characters = int(round(LARGE_TOKENS * size / tokens, -2))
+    setting = remedies.cap_output(call, LARGE_TOKENS, characters)
+    if setting and setting != remedies.cap_output(call, LARGE_TOKENS):
+        return setting._replace(remedy=f"{setting.remedy} {_by_length(characters)} {setting.caveat}".rstrip())
+    return setting
+
+
+def _cap(group: CallGroup, setting: OutputCap | None) -> OutputCap | None:
+    call = group.worst.part
     if setting is None and call and not is_users(call) and shows_file(call):
-        advice = "Search a long file first, and read only the part that you need."
+        advice = f"Search a long file first, and read only the part that you need, {LARGE_TOKENS:,} tokens at most."
         return OutputCap(standing_instruction(group.client, advice), LARGE_TOKENS)
     if not is_users(call):
         return setting
     at_source = f"Have {qualified(*group.tool)} return at most {LARGE_TOKENS:,} tokens, with a way to ask for more."
     if setting and setting.kept_tokens == LARGE_TOKENS:
-        return OutputCap(f"{at_source} Or cap all outputs in the client. {setting.remedy}", LARGE_TOKENS)
+        return setting._replace(remedy=f"{at_source} Or cap all outputs in the client. {setting.remedy}")
     return OutputCap(at_source, LARGE_TOKENS)
 
 
@@ -175,7 +187,7 @@ def _shared_setting(client: str | None, call: Part | None) -> str | None:
     if call is None or is_users(call) or call.origin != "client":
         return None
     cap = remedies_for(client).cap_output(call, LARGE_TOKENS)
-    return cap.remedy if cap else None
+    return cap.setting if cap else None
 
 
 def _groups(claims: Claims, rows: np.ndarray, tokens: np.ndarray, together: Together | None = None) -> list[CallGroup]:

@@ -25,6 +25,8 @@ class OutputCap(NamedTuple):
 
     remedy: str
     kept_tokens: int  # about what the model then gets of a longer output: some clients keep only a short preview
+    setting: str | None = None  # its name; it has one value for all the tools that it limits
+    caveat: str = ""  # a sentence, where it cuts other tools' outputs at another length
 
 
 class Length(NamedTuple):
@@ -84,6 +86,10 @@ class Remedies:
     def cache_lifetime(self, seconds: int, *, sub_agent: bool = False) -> str | None:
         """Ask for 5 minutes or an hour of Anthropic's cache."""
         return f'Set `"ttl": "{lifetime_name(seconds)}"` in each `cache_control` of the request.'
+
+    def wait_for_servers(self) -> str | None:
+        """Hold the first request back until the MCP servers have connected."""
+        return None
 
     def fewer_side_requests(self) -> str | None:
         return None

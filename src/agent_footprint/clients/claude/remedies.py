@@ -68,11 +68,11 @@ class ClaudeRemedies(Remedies):
     def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap | None:
         if call and call.origin == "mcp":
             remedy = add_json(_SETTINGS, {"env": {"MAX_MCP_OUTPUT_TOKENS": str(tokens)}})
-            return OutputCap(remedy, min(tokens, _NOTICE_TOKENS))
+            return OutputCap(remedy, min(tokens, _NOTICE_TOKENS), "MAX_MCP_OUTPUT_TOKENS")
         if call and call.tool == "Bash":
             characters = characters or tokens * CHARACTERS_PER_TOKEN
             remedy = add_json(_SETTINGS, {"env": {"BASH_MAX_OUTPUT_LENGTH": str(characters)}})
-            return OutputCap(remedy, min(tokens, tokens * _PREVIEW_CHARACTERS // characters))
+            return OutputCap(remedy, min(tokens, tokens * _PREVIEW_CHARACTERS // characters), "BASH_MAX_OUTPUT_LENGTH")
         return None
 
     def mask_outputs(self) -> None:
@@ -91,6 +91,10 @@ class ClaudeRemedies(Remedies):
         setting = {"subagentPromptCacheTtl" if sub_agent else "promptCacheTtl": lifetime_name(seconds)}
         return f"{add_json(_SETTINGS, setting)} It needs Claude Code 2.1.243 or later."
 
+    def wait_for_servers(self) -> str:
+        setting = add_json(_SETTINGS, {"env": {"MCP_CONNECTION_NONBLOCKING": "0"}})
+        return f"{setting} Claude Code then waits up to 5 seconds for its servers when it starts."
+
     def fewer_side_requests(self) -> str:
         return add_json(_SETTINGS, {"promptSuggestionEnabled": False, "awaySummaryEnabled": False})
 
@@ -103,7 +107,8 @@ class ClaudeRemedies(Remedies):
         return f"{add_json(_SETTINGS, settings)} It needs Claude Code 2.1.129 or later. {by_hand}"
 
     def shorter_hook(self, event: str, length: Length) -> str:
-        return hook_remedy(event, length, "a .claude/settings.json or a plugin, and `/hooks` lists them")
+        own = hook_remedy(event, length, "a .claude/settings.json, and `/hooks` lists them")
+        return f"{own} If it shows a plugin's hook, ask the author, or give up the whole plugin in `/plugin`."
 
 
 def _as_shown(server: str) -> str:

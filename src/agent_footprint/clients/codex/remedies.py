@@ -9,6 +9,10 @@ from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, Length, OutputCap, Re
 
 _CONFIG = "~/.codex/config.toml"
 _BYTES_PER_LIMIT_TOKEN = 4.8  # measured: a limit of 1,000 cuts at 4,800 bytes
+# A command's output is cut sooner, and then gets a header and a warning.
+_SHELL_TOOLS = ("exec_command", "write_stdin")
+_SHELL_BYTES_PER_LIMIT_TOKEN = 4
+_SHELL_NOTICE_BYTES = 200
 
 _AGENT_TOOLS = ("spawn_agent", "send_input", "resume_agent", "wait_agent", "close_agent", "list_agent_models")
 _SWITCHES = {
@@ -46,8 +50,14 @@ class CodexRemedies(Remedies):
         return _set(f"`disabled_tools = {json.dumps(names)}` under `[mcp_servers.{server}]`") + _spelling(server)
 
     def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap:
-        limit = round((characters or tokens * CHARACTERS_PER_TOKEN) / _BYTES_PER_LIMIT_TOKEN)
-        return OutputCap(_set(f"`tool_output_token_limit = {limit}` at the top"), tokens)
+        characters = characters or tokens * CHARACTERS_PER_TOKEN
+        if call and call.origin != "mcp" and call.tool in _SHELL_TOOLS:
+            limit = (characters - _SHELL_NOTICE_BYTES) / _SHELL_BYTES_PER_LIMIT_TOKEN
+            caveat = "An output that is not a command's may be a fifth longer."
+        else:
+            limit, caveat = characters / _BYTES_PER_LIMIT_TOKEN, "A command's output is cut a sixth sooner."
+        remedy = _set(f"`tool_output_token_limit = {round(limit)}` at the top")
+        return OutputCap(remedy, tokens, "tool_output_token_limit", caveat)
 
     def mask_outputs(self) -> None:
         return None
@@ -60,6 +70,10 @@ class CodexRemedies(Remedies):
 
     def cache_lifetime(self, seconds: int, *, sub_agent: bool = False) -> None:
         return None
+
+    def wait_for_servers(self) -> str:
+        setting = _set("`required = true` under each server's `[mcp_servers.NAME]`")
+        return f"{setting} Codex then waits for the server, and does not start without it."
 
     def without_skills(self, skills: Sequence[str]) -> str:
         names = ", ".join(f"`name = {json.dumps(skill, ensure_ascii=False)}`" for skill in skills)

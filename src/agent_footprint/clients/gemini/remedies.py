@@ -48,7 +48,8 @@ class GeminiRemedies(Remedies):
         if call is None or not (call.origin == "mcp" or call.tool == "run_shell_command"):
             return None
         threshold = (characters or tokens * CHARACTERS_PER_TOKEN) - _NOTICE_CHARACTERS
-        return OutputCap(add_json(_SETTINGS, {"tools": {"truncateToolOutputThreshold": threshold}}), tokens)
+        setting = "truncateToolOutputThreshold"
+        return OutputCap(add_json(_SETTINGS, {"tools": {setting: threshold}}), tokens, setting)
 
     def mask_outputs(self) -> None:
         return None  # it does so by itself

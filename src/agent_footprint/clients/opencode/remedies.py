@@ -7,6 +7,7 @@ from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, OutputCap, Remedies, 
 
 _CONFIG = "~/.config/opencode/opencode.json"
 _NOTICE_CHARACTERS = 400  # that it adds to an output that it has cut
+_SHELL_NOTICE_CHARACTERS = 150
 
 
 class OpencodeRemedies(Remedies):
@@ -36,8 +37,9 @@ class OpencodeRemedies(Remedies):
     def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap | None:
         if call is None or not (call.origin == "mcp" or call.tool in ("bash", "webfetch")):
             return None  # the tools that read and search have limits of their own
-        limit = (characters or tokens * CHARACTERS_PER_TOKEN) - _NOTICE_CHARACTERS
-        return OutputCap(add_json(_CONFIG, {"tool_output": {"max_bytes": limit}}), tokens)
+        notice = _SHELL_NOTICE_CHARACTERS if call.tool == "bash" else _NOTICE_CHARACTERS
+        limit = (characters or tokens * CHARACTERS_PER_TOKEN) - notice
+        return OutputCap(add_json(_CONFIG, {"tool_output": {"max_bytes": limit}}), tokens, "max_bytes")
 
     def mask_outputs(self) -> str:
         return add_json(_CONFIG, {"compaction": {"prune": True}})
