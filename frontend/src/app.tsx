@@ -23,6 +23,8 @@ import { WhatIfScreen } from "./whatif/whatif-screen";
 
 export function App() {
   const catalog = useAnswer("catalog", {});
+  // The first screen needs this too, and should not ask only when the catalog has come.
+  useAnswer("overview", catalog.answer === undefined && !location.hash ? {} : null);
   return (
     <>
       <Header catalog={catalog.answer} />

@@ -15,9 +15,7 @@ from agent_footprint.viewer.server import Viewer
 ROOT = Path(__file__).parents[2]
 AXE = ROOT / "frontend" / "node_modules" / "axe-core" / "axe.min.js"
 SESSION = ROOT / "captures" / "codex-session.flow.zst"
-PATIENCE_MS = int(
-    os.environ.get("PAT", 90_000)
-)  # for a slow and busy machine; nothing waits this long when all is well
+PATIENCE_MS = 90_000  # for a slow and busy machine; nothing waits this long when all is well
 DESKTOP, PHONE = {"width": 1360, "height": 900}, {"width": 390, "height": 844}
 
 
@@ -60,7 +58,8 @@ def viewing(*paths):
     """The URL of a viewer in this process."""
     analyst = Analyst(query_of(paths), paths)
     analyst.prepare(no_progress)
-    with Viewer(analyst) as viewer:
+    with Viewer() as viewer:
+        viewer.answer_with(analyst)
         yield viewer.url
 
 

@@ -2,23 +2,22 @@
 
 import http.client
 import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
+from agent_footprint.analysis.query import query_of
+from agent_footprint.viewer.analyst import Analyst
+from agent_footprint.viewer.server import Viewer
 from tests.support.browser import viewing
 from tests.support.invoke import footprint
 from tests.support.synthetic import session, write
 
 PROMPT = "a-private-prompt"
 PARTS = "answers/parts?conversation=conversation-1&request=1"
-UPGRADE = {
-    "Connection": "Upgrade",
-    "Upgrade": "websocket",
-    "Sec-WebSocket-Version": "13",
-    "Sec-WebSocket-Key": "bWFkZSB1cCwgMTYgbG9uZw==",
-}
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +38,9 @@ def ask(url, path, method="GET", **headers):
     try:
         connection.request(method, path, headers=headers)
         response = connection.getresponse()
-        return response.status, response.read().decode(), response.headers
+        is_endless = response.headers["Content-Type"] == "text/event-stream"
+        body = response.readline() if is_endless else response.read()
+        return response.status, body.decode(), response.headers
     finally:
         connection.close()
 
@@ -50,7 +51,7 @@ def test_it_listens_on_loopback_alone_and_answers_its_own_page(url):
     own = {"Origin": f"http://{url.netloc}", "Sec-Fetch-Site": "same-origin"}
     status, body, _ = ask(url, url.path + PARTS, **own)
     assert (status, PROMPT in body) == (200, True)
-    assert ask(url, f"{url.path}changes", **own, **UPGRADE)[0] == 101
+    assert ask(url, f"{url.path}changes", **own)[:2] == (200, 'data: {"version":0,"trouble":null}\n')
 
 
 def test_each_viewer_has_a_long_secret_of_its_own(url, capture):
@@ -85,11 +86,10 @@ def test_without_the_secret_nothing_is_answered(url, prefix, route):
 )
 def test_another_host_name_or_origin_is_refused_even_with_the_secret(url, headers):
     headers = {name: value.format(port=url.port) for name, value in headers.items()}
-    assert [ask(url, url.path + route, **headers)[0] for route in ("", PARTS)] == [403, 403]
-    assert ask(url, f"{url.path}changes", **headers, **UPGRADE)[0] == 403
+    assert [ask(url, url.path + route, **headers)[0] for route in ("", PARTS, "changes")] == [403] * 3
 
 
-@pytest.mark.parametrize("method", ["POST", "PUT", "PATCH", "DELETE", "OPTIONS"])
+@pytest.mark.parametrize("method", ["POST", "PUT", "PATCH", "DELETE", "OPTIONS", "MADEUP"])
 def test_nothing_can_be_changed(url, capture, method):
     before = capture.read_bytes()
     status, _, headers = ask(url, url.path + PARTS, method)
@@ -124,7 +124,7 @@ def test_a_question_with_no_answer_is_told_why(url, question, error):
     assert json.loads(ask(url, f"{url.path}answers/{question}")[1]) == {"error": error}
 
 
-@pytest.mark.parametrize("route", ["", PARTS, "nothing"])
+@pytest.mark.parametrize("route", ["", PARTS, "changes", "nothing"])
 def test_every_response_forbids_other_scripts_frames_caching_and_referrers(url, route):
     headers = ask(url, url.path + route)[2]
     policy = dict(rule.split(" ", 1) for rule in headers["Content-Security-Policy"].split("; "))
@@ -135,6 +135,28 @@ def test_every_response_forbids_other_scripts_frames_caching_and_referrers(url, 
         False,
     )
     assert (headers["Cache-Control"], headers["Referrer-Policy"]) == ("no-store", "no-referrer")
+
+
+@pytest.mark.parametrize("route", ["", PARTS, "changes"])
+def test_head_gets_no_body(url, route):
+    with socket.create_connection((url.hostname, url.port)) as connection:
+        connection.sendall(f"HEAD {url.path}{route} HTTP/1.1\r\nHost: {url.netloc}\r\n\r\n".encode())
+        head, _, body = connection.makefile("rb").read().partition(b"\r\n\r\n")
+    assert (head.split()[1], body) == (b"200", b"")
+
+
+def test_the_page_loads_while_its_questions_wait_for_the_input(capture):
+    with Viewer() as viewer, ThreadPoolExecutor(1) as pool:
+        early = urlsplit(viewer.url)
+        asked = pool.submit(ask, early, early.path + PARTS)
+        assert (ask(early, early.path)[0], asked.done()) == (200, False)
+        viewer.answer_with(Analyst(query_of([capture]), [capture]))
+        assert PROMPT in asked.result()[1]
+
+
+def test_with_no_logs_no_url_is_printed():
+    result = footprint("view", "--no-open")
+    assert (result.exit_code, result.stdout, "no session log was found" in result.stderr) == (2, "", True)
 
 
 def test_bad_input_and_a_taken_port_are_refused_before_a_url_is_printed(url, capture):

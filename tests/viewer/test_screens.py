@@ -291,6 +291,22 @@ def test_a_stopped_viewer_says_so_and_keeps_what_it_showed(browser):
         expect(tile(page, "Session")).to_have_text("22")
 
 
+def test_a_hidden_tab_gives_up_its_connection_and_catches_up_when_it_is_shown(browser, tmp_path):
+    flows = session([("find", "one"), ("find", "two")])
+    capture = write(tmp_path / "run.flow", flows[:2])
+    hide = """(value) => {
+        Object.defineProperty(document, "hidden", {value, configurable: true});
+        document.dispatchEvent(new Event("visibilitychange"));
+    }"""
+    with viewing(capture) as url, opened(browser, url) as page:
+        expect(tile(page, "Session")).to_have_text("2")
+        with page.expect_event("requestfailed", lambda request: request.url.endswith("/changes")):
+            page.evaluate(hide, True)
+        write(capture, flows)
+        page.evaluate(hide, False)
+        expect(tile(page, "Session")).to_have_text("3")
+
+
 def test_a_fault_of_our_own_is_shown_as_one_and_the_viewer_goes_on_answering(browser, tmp_path, monkeypatch):
     with viewing(write(tmp_path / "run.flow", session([("find", "one")]))) as url, opened(browser, url) as page:
         monkeypatch.delattr(Watch, "poll")

@@ -12,21 +12,34 @@ export const connection = new Store<{ hasStopped: boolean; trouble: string | nul
   trouble: null,
 });
 
+let changes: EventSource | null = null;
+let isSettling = false;
+
 export function followChanges() {
-  const address = new URL("changes", location.href);
-  address.protocol = "ws:";
-  const socket = new WebSocket(address);
-  let isSettling = false;
-  socket.onmessage = (message) => {
-    const { version, trouble } = JSON.parse(message.data);
-    if (trouble !== connection.value.trouble) connection.set({ hasStopped: false, trouble });
-    latestVersion.set(version);
-    if (isSettling) return;
-    isSettling = true;
-    setTimeout(() => {
-      isSettling = false;
-      settledVersion.set(latestVersion.value);
-    }, SETTLE_MS);
+  // A browser keeps only six connections to a server, so a tab that is hidden gives its own up.
+  document.addEventListener("visibilitychange", listenIfVisible);
+  listenIfVisible();
+}
+
+function listenIfVisible() {
+  changes?.close();
+  if (document.hidden || connection.value.hasStopped) return;
+  changes = new EventSource("changes");
+  changes.onmessage = (message) => takeState(JSON.parse(message.data));
+  changes.onerror = () => {
+    changes?.close();
+    connection.set({ hasStopped: true, trouble: null });
   };
-  socket.onclose = () => connection.set({ hasStopped: true, trouble: null });
+}
+
+function takeState({ version, trouble }: { version: number; trouble: string | null }) {
+  if (trouble !== connection.value.trouble) connection.set({ hasStopped: false, trouble });
+  if (version === latestVersion.value) return;
+  latestVersion.set(version);
+  if (isSettling) return;
+  isSettling = true;
+  setTimeout(() => {
+    isSettling = false;
+    settledVersion.set(latestVersion.value);
+  }, SETTLE_MS);
 }

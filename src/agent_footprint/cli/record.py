@@ -81,7 +81,8 @@ def _start_viewer(capture: Path, opens: bool, running: ExitStack) -> None:
     from ..viewer.analyst import Analyst
     from ..viewer.server import Viewer
 
-    viewer = running.enter_context(Viewer(Analyst(Query(Inputs([capture])), [capture])))
+    viewer = running.enter_context(Viewer())
+    viewer.answer_with(Analyst(Query(Inputs([capture])), [capture]))
     announce(viewer.url, opens=opens)
 
 

@@ -1,4 +1,3 @@
-import importlib
 import os
 import sys
 import threading
@@ -27,19 +26,24 @@ def command(captures: tuple[Path, ...], filters: Filters, port: int, no_open: bo
     CAPTURE, it reads the clients' own session logs from the last 7 days. The first line of output is the URL, and
     whoever has it on this machine can read the prompts.
     """
-    # Half of this import is loading certificates, which another core can do while the inputs are read.
-    importing = threading.Thread(target=importlib.import_module, args=("aiohttp.web",))
-    importing.start()
-    from ..analysis.query import query_of
-    from ..viewer.analyst import Analyst
-
-    analyst = Analyst(query_of(captures or None, prices, filters.selection(captures), say), captures or None)
-    warnings = analyst.prepare(show_progress)
-    importing.join()
+    from ..session.index_file import index_path
+    from ..session.memory import seldom_collecting
     from ..viewer.server import Viewer
 
-    with Viewer(analyst, port) as viewer:
-        announce(viewer.url, opens=not no_open)
+    # Logs that were read before will hardly be refused now, so the browser can load the page while we read them.
+    opens_early = not captures and index_path().exists()
+    with Viewer(port) as viewer:
+        if opens_early:
+            announce(viewer.url, opens=not no_open)
+        with seldom_collecting():
+            from ..analysis.query import query_of
+            from ..viewer.analyst import Analyst
+
+            analyst = Analyst(query_of(captures or None, prices, filters.selection(captures), say), captures or None)
+            warnings = analyst.prepare(show_progress)
+        viewer.answer_with(analyst)
+        if not opens_early:
+            announce(viewer.url, opens=not no_open)
         warn(warnings)
         wait_for_ctrl_c()
 

@@ -1,15 +1,7 @@
-"""An aiohttp application on a loopback port, in a thread of its own."""
+"""Listening where only this machine can connect."""
 
-import asyncio
 import os
 import socket
-import ssl
-import threading
-from collections.abc import Coroutine, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
-
-from aiohttp import web
 
 from ..errors import FootprintError
 
@@ -21,31 +13,3 @@ def listen(port: int) -> socket.socket:
         return socket.create_server((HOST, port))
     except OSError as error:
         raise FootprintError(f"cannot listen on {HOST}:{port}: {os.strerror(error.errno or 0)}") from None
-
-
-@contextmanager
-def serving(
-    application: web.Application, listener: socket.socket, tls: ssl.SSLContext | None = None
-) -> Iterator[asyncio.AbstractEventLoop]:
-    loop = asyncio.new_event_loop()
-
-    def run(work: Coroutine[Any, Any, None]) -> None:
-        asyncio.run_coroutine_threadsafe(work, loop).result()
-
-    with ExitStack() as stack:
-        thread = threading.Thread(target=loop.run_forever, name="loopback server", daemon=True)
-        thread.start()
-        stack.callback(loop.close)
-        stack.callback(thread.join)
-        stack.callback(loop.call_soon_threadsafe, loop.stop)
-        runner = web.AppRunner(
-            application,
-            access_log=None,
-            auto_decompress=False,  # a body stays as it was sent
-            handler_cancellation=True,  # shows a hang-up at once
-            shutdown_timeout=0.05,
-        )
-        run(runner.setup())
-        stack.callback(lambda: run(runner.cleanup()))
-        run(web.SockSite(runner, listener, ssl_context=tls).start())
-        yield loop

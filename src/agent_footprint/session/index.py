@@ -15,9 +15,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
-from platformdirs import user_cache_path
-
 from ..wire.decoding import zstd
+from .index_file import index_path
 from .packing import packed, unpacked
 
 SWITCH = "FOOTPRINT_NO_INDEX"
@@ -64,7 +63,7 @@ class Index:
     """Values by kind and name, each with the stamp of what it was made from."""
 
     def __init__(self) -> None:
-        self._path = user_cache_path("agent-footprint", appauthor=False) / "index.sqlite"
+        self._path = index_path()
         self._connection: sqlite3.Connection | None = None
         self._is_unopened = not os.environ.get(SWITCH)
         self._opened_ns = time.time_ns() - _CLOCK_TICK_NS

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from threading import Event, Thread
+from threading import Condition, Thread
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..analysis.query import Query, ShowProgress, no_progress
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _OWN_FAULT = "A fault in footprint itself keeps this page from updating. Its terminal has the traceback."
 _POLL_SECONDS = 0.1
+_REPEAT_SECONDS = 2  # only a failed write shows that a page has left
 _IDLE_SHARE = 10  # looking at files that have not changed takes no more than one part in this many of the time
 
 
@@ -36,8 +37,10 @@ class Analyst:
     """`paths` are the ones that the user named, in which files may yet appear. None means the clients' own logs."""
 
     def __init__(self, query: Query, paths: Sequence[Path] | None) -> None:
-        self.is_watched = False  # by an open page; without one, the files are looked at only before an answer
-        self.state: Json = {"version": 0, "trouble": None}
+        self._state: Json = {"version": 0, "trouble": None}
+        self._news = Condition()  # of a change to the state, or of the end
+        self._watchers = 0  # without an open page, the files are looked at only before an answer
+        self._has_stopped = False
         self._query = query
         self._paths = query.inputs.captures if query.inputs.probes else paths
         self._watch: Watch | None = None
@@ -74,30 +77,42 @@ class Analyst:
             self._jobs.put(_Job(kind, values, result))
         return result
 
+    def watch(self, tell: Callable[[Json], object]) -> None:
+        """For an open page: tell the state whenever it changes, until the work ends or `tell` raises."""
+        with self._news:
+            self._watchers += 1
+        try:
+            while not self._has_stopped:
+                state = self._state
+                tell(state)
+                with self._news:
+                    if self._state == state and not self._has_stopped:
+                        self._news.wait(_REPEAT_SECONDS)
+        finally:
+            with self._news:
+                self._watchers -= 1
+
     @contextmanager
-    def working(self, announce: Callable[[], object]) -> Iterator[None]:
-        """`announce` is called from the thread whenever `state` has changed."""
-        stopped = Event()
+    def working(self) -> Iterator[None]:
         # A daemon, so that Ctrl-C does not wait for a long reading. It writes nothing but the index.
-        Thread(target=self._work, args=(announce, stopped), name="analyst", daemon=True).start()
+        Thread(target=self._work, name="analyst", daemon=True).start()
         try:
             yield
         finally:
-            stopped.set()
+            with self._news:
+                self._has_stopped = True
+                self._news.notify_all()
 
-    def _work(self, announce: Callable[[], object], stopped: Event) -> None:
-        while not stopped.is_set():
+    def _work(self) -> None:
+        while not self._has_stopped:
             job = None
             with suppress(Empty):
                 job = self._jobs.get(timeout=_POLL_SECONDS)
-            before = self.state
-            if (job or self.is_watched) and time.monotonic() >= self._next_poll:
+            if (job or self._watchers) and time.monotonic() >= self._next_poll:
                 self._poll()
-            if self.state != before and not stopped.is_set():
-                announce()
-            if job and job.result.set_running_or_notify_cancel():
+            if job:
                 self._run(job)
-            elif not job:
+            else:
                 self._read_ahead()
 
     def _run(self, job: _Job) -> None:
@@ -105,7 +120,7 @@ class Analyst:
 
         try:
             if self._scopes is None:
-                raise FootprintError(self.state["trouble"])
+                raise FootprintError(self._state["trouble"])
             job.result.set_result(answer(self._scopes, job.kind, job.values))
         except Exception as error:  # whoever waits for the result reports it
             job.result.set_exception(error)
@@ -127,9 +142,13 @@ class Analyst:
             trouble = str(error)
         except Exception:  # without this thread, every question would wait for ever
             trouble = _OWN_FAULT
-            if self.state["trouble"] != trouble:
+            if self._state["trouble"] != trouble:
                 traceback.print_exc()
-        self.state = {"version": self.state["version"] + has_changed, "trouble": trouble}
+        state = {"version": self._state["version"] + has_changed, "trouble": trouble}
+        if state != self._state:
+            with self._news:
+                self._state = state
+                self._news.notify_all()
         pause = 0 if has_changed else _IDLE_SHARE * (time.monotonic() - started)
         self._next_poll = time.monotonic() + max(pause, _POLL_SECONDS)
 

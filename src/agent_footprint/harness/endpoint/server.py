@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Self
 
 from ...formats.endpoint_scenario import DEFAULT_MAX_REQUESTS, DEFAULT_MODELS
-from ..loopback import HOST, listen, serving
+from ..loopback import HOST, listen
 from .director import Director, fitting_answer
 from .model import IncomingRequest, Script, ServedExchange
 from .routes import Routes
+from .serving import serving
 
 
 class Endpoint:
