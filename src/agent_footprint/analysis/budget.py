@@ -1,9 +1,10 @@
 """Holds a run's figures and losses against a budget."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 
 from ..errors import FootprintError
@@ -112,19 +113,22 @@ def _check_losses(budget: Budget, profile: Profile, verdict: Verdict) -> None:
         return
     verdict.checks_losses = bool(lists)
     for loss in servers_losses(profile):
-        if not any(covers(client, loss.variant) for client, _ in lists):
+        own_lists = [allowances for client, allowances in lists if covers(client, loss.variant)]
+        if not own_lists:
             verdict.unchecked_losses += 1
-            continue
-        allowed = [
-            one for client, each in lists if covers(client, loss.variant) for one in each if _names_it(one, loss)
-        ]
-        excesses = [_excess(one, loss) for one in allowed]
-        if all(excesses):
+        elif cause := _why_not_allowed(loss, chain.from_iterable(own_lists)):
             verdict.losses.append(loss)
-            cause = excesses[0] if excesses else f"a new loss, {loss.rule}"
             verdict.failures.append(f"allowed_losses: {cause}: {loss.sentence}")
     if unchecked := verdict.unchecked_losses:
         verdict.notes.append(f"losses that go unchecked, as the budget has no `allowed_losses`: {unchecked:,}")
+
+
+def _why_not_allowed(loss: LossTotal, allowances: Iterable[AllowedLoss]) -> str | None:
+    """None if one of the `allowances` names the loss and has room for it."""
+    excesses = [_excess(allowed, loss) for allowed in allowances if _names_it(allowed, loss)]
+    if not excesses:
+        return f"a new loss, {loss.rule}"
+    return None if None in excesses else excesses[0]
 
 
 def _names_it(allowed: AllowedLoss, loss: LossTotal) -> bool:
@@ -157,9 +161,8 @@ def _judge(
         if (figure.value or 0) > (ceiling := rule.limit.ceiling(before)):
             limit = number(ceiling if rule.metric == "cost_usd" else int(ceiling))
             if baseline:
-                limit += (
-                    f" (baseline {number(before)} +{rule.limit.amount:g}{'%' if rule.limit.kind == 'percent' else ''})"
-                )
+                unit = "%" if rule.limit.kind == "percent" else ""
+                limit += f" (baseline {number(before)} +{rule.limit.amount:g}{unit})"
             verdict.failures.append(f"{rule}: {number(figure.value)} is over the limit of {limit}: {subject}")
 
 
@@ -170,7 +173,8 @@ def _no_match(rule: Rule, pattern: str, found: list[Figure], path: Path) -> Foot
 
 
 def _hint(pattern: str, names: list[str]) -> str:
-    return "".join(f"; did you mean {name!r}?" for name in get_close_matches(pattern, names, 1))
+    close = get_close_matches(pattern, names, 1)
+    return f"; did you mean {close[0]!r}?" if close else ""
 
 
 def _matching(rule: Rule, found: list[Figure]) -> Iterator[Figure]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..formats.probe_losses import ABSENCES
 from ..wire.values import Json, total
@@ -21,8 +21,13 @@ CATEGORY_METRICS = ("bytes", "tokens")
 TOTAL_METRICS = ("requests", "estimated_input_tokens", "reported_input_tokens", "cost_usd", "cache_breaks")
 NOT_RUN = "not run"
 
-_Key = tuple[str | None, str | None, str | None]  # variant, server and name
-_Values = dict[str, float | None]
+_Values = dict[str, float | None]  # by metric
+
+
+class _Subject(NamedTuple):
+    variant: str | None
+    server: str | None
+    name: str | None  # of a tool or a category
 
 
 def diff(before: "Profile", after: "Profile") -> Json:
@@ -36,10 +41,10 @@ def diff(before: "Profile", after: "Profile") -> Json:
     compared = [variant for variant in ran["before"] if variant in ran["after"]]
     losses = loss_changes(_side(before, old, probed), _side(after, new, probed), compared)
 
-    def changes(scope: str, metrics: tuple[str, ...]) -> list[tuple[_Key, Json]]:
-        sums = _sums(old, scope), _sums(new, scope)
-        keys = [key for key in sums[0] | sums[1] if key[0] in compared]
-        found = [(key, _change(sums[0].get(key), sums[1].get(key), metrics)) for key in keys]
+    def changes(scope: str, metrics: tuple[str, ...]) -> list[tuple[_Subject, Json]]:
+        old_sums, new_sums = _sums(old, scope), _sums(new, scope)
+        keys = [key for key in old_sums | new_sums if key.variant in compared]
+        found = [(key, _change(old_sums.get(key), new_sums.get(key), metrics)) for key in keys]
         return sorted(found, key=lambda entry: -weight(entry[1]))
 
     totals = [{"variant": variant} | change for (variant, _, _), change in changes("conversation", TOTAL_METRICS)]
@@ -73,9 +78,16 @@ def diff(before: "Profile", after: "Profile") -> Json:
 
 
 def without_loading_calls(figures: list[Figure]) -> list[Figure]:
-    """A probe that knows its servers has no tool without one, but for its own searches and listings."""
-    knows_servers = {figure.variant for figure in figures if figure.metric == "declared_bytes"}
-    return [each for each in figures if each.scope != "tool" or each.server or each.variant not in knows_servers]
+    """Leaves out the searches and listings with which a probe loaded the definitions.
+
+    They are its only tools without a server. The published report names no server at all, so it keeps its tools.
+    """
+    names_servers = {figure.variant for figure in figures if figure.metric == "declared_bytes"}
+
+    def is_loading_call(figure: Figure) -> bool:
+        return figure.scope == "tool" and not figure.server and figure.variant in names_servers
+
+    return [figure for figure in figures if not is_loading_call(figure)]
 
 
 def _without_partial_cost(figures: list[Figure], profile: "Profile") -> list[Figure]:
@@ -98,11 +110,11 @@ def _side(profile: "Profile", figures: list[Figure], probed: bool) -> Side:
     return Side(probed_losses(profile), figures, older)
 
 
-def _sums(figures: list[Figure], scope: str) -> dict[_Key, _Values]:
-    sums: dict[_Key, _Values] = defaultdict(dict)
+def _sums(figures: list[Figure], scope: str) -> dict[_Subject, _Values]:
+    sums: dict[_Subject, _Values] = defaultdict(dict)
     for figure in figures:
         if figure.scope == scope:
-            values = sums[figure.variant, figure.server, figure.name]
+            values = sums[_Subject(figure.variant, figure.server, figure.name)]
             values[figure.metric] = total(values.get(figure.metric), figure.value)
     return dict(sums)
 
@@ -139,11 +151,11 @@ def _not_run(old: list[Figure], new: list[Figure], ran: dict[str, list[str | Non
     """The totals of each client and mode that one side lacks, or in which the client made no request."""
     before, after = _sums(old, "conversation"), _sums(new, "conversation")
     for key in before | after:
-        if missing := [side for side, variants in ran.items() if key[0] not in variants]:
+        if missing := [side for side, variants in ran.items() if key.variant not in variants]:
             first = {} if "before" in missing else before[key]
             second = {} if "after" in missing else after[key]
             figures = {metric: _values(first.get(metric), second.get(metric)) for metric in TOTAL_METRICS}
-            yield {"variant": key[0], "status": NOT_RUN, "not_run": missing, **figures}
+            yield {"variant": key.variant, "status": NOT_RUN, "not_run": missing, **figures}
 
 
 def _cut_short(after: "Profile", tools: list[Json]) -> set[str | None]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..formats.probe_losses import RULE_WORDS, Loss, LossRule
+from ..formats.probe_losses import Loss, LossRule, rank, reason_clause, rule_in_words
 from ..phrases import number_range
 
 if TYPE_CHECKING:
@@ -37,13 +37,16 @@ class LossGroup:
         return list({row.variant: row for row, _ in self.found}.values())
 
     def sentence(self, subject: str, where: str) -> str:
+        words = rule_in_words(self.first.rule, self._shared_detail())
+        return f"{subject}: {words}{self._size()} ({where}){reason_clause(self.first.reason)}"
+
+    def _shared_detail(self) -> str | None:
         details = {loss.detail for _, loss in self.found if loss.detail}
         if self.first.rule in _JOINED:
-            details = {", ".join(sorted({word for detail in details for word in detail.split(", ")}))}
-        is_shared = len(details) == 1 and (len(self.tools) <= 1 or self.first.rule != "dropped_descriptions")
-        words = RULE_WORDS[self.first.rule] + (f": {details.pop()}" if is_shared else "")
-        reason = f'. The client says: "{self.first.reason}"' if self.first.reason else ""
-        return f"{subject}: {words}{self._size()} ({where}){reason}"
+            return ", ".join(sorted({word for detail in details for word in detail.split(", ")}))
+        if self.first.rule == "dropped_descriptions" and len(self.tools) > 1:
+            return None  # the detail counts those of one tool
+        return details.pop() if len(details) == 1 else None
 
     def _size(self) -> str:
         """What each run lost, if all of it was measured."""
@@ -63,10 +66,12 @@ def loss_groups(rows: Iterable["Row"]) -> list[LossGroup]:
             by_tool[_likeness(row, loss), loss.tool].append((row, loss))
     groups: defaultdict[tuple[object, ...], _Found] = defaultdict(list)
     for (likeness, tool), found in by_tool.items():
-        variants = None if found[0][1].rule in _JOINED else frozenset(row.variant for row, _ in found)
-        is_result = found[0][1].call_ordinal is not None
+        # Tools share a line if the same clients lose the same of them. A result's loss has a line for each tool.
+        _, first = found[0]
+        variants = None if first.rule in _JOINED else frozenset(row.variant for row, _ in found)
+        is_result = first.call_ordinal is not None
         groups[likeness, variants, tool if is_result else None] += found
-    return sorted(map(LossGroup, groups.values()), key=lambda group: list(RULE_WORDS).index(group.first.rule))
+    return sorted(map(LossGroup, groups.values()), key=lambda group: rank(group.first.rule))
 
 
 def _likeness(row: "Row", loss: Loss) -> tuple[object, ...]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..formats.probe_losses import RULE_WORDS, TOOL_ABSENCES, Loss, LossRule
+from ..formats.probe_losses import TOOL_ABSENCES, Loss, LossRule, reason_clause, rule_in_words, size_clause
 from ..phrases import counted, qualified
 from ..wire.values import complete_total
 from .summary import rows
@@ -40,16 +40,15 @@ class LossTotal(NamedTuple):
     @property
     def words(self) -> str:
         """What happened and how much, without the subject and the client's reason."""
-        words = f"{RULE_WORDS[self.rule]}: {self.detail}" if self.detail else RULE_WORDS[self.rule]
+        words = rule_in_words(self.rule, self.detail)
         if self.times > 1 and self.rule in RESULT_LOSSES:
             words += f" in {counted(self.times, 'call')}"
-        return f"{words}, {self.lost_bytes:,} B lost" if self.lost_bytes else words
+        return words + size_clause(self.lost_bytes)
 
     @property
     def sentence(self) -> str:
         place = f" ({self.variant})" if self.variant else ""
-        reason = f'. The client says: "{self.reason}"' if self.reason else ""
-        return f"{self.subject}{place}: {self.words}{reason}"
+        return f"{self.subject}{place}: {self.words}{reason_clause(self.reason)}"
 
 
 def comparable_rule(rule: LossRule) -> LossRule:

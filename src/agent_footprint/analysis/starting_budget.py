@@ -28,7 +28,9 @@ _HEADER = f"""\
 
 def starting_budget(profile: Profile) -> str:
     """A budget that the input meets with headroom. Built-in tools get no limits, since no user can shrink them."""
-    built_in = {(server, name) for server, tool in built_in_tools(profile) for name in (tool, None)} - {(None, None)}
+    tools = built_in_tools(profile)
+    # With the sums of their namespaces, which count as servers. A figure with neither name is of a whole request.
+    built_in = (tools | {(server, None) for server, _ in tools}) - {(None, None)}
     largest: defaultdict[tuple[str | None, Scope, str], dict[str, float]] = defaultdict(dict)
     for figure in figures(profile):
         wanted = figure.metric in _STARTING_METRICS.get(figure.scope, ())

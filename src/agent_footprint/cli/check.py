@@ -5,6 +5,7 @@ import click
 
 from ..errors import FootprintError
 from ..escaping import printable
+from ..phrases import counted
 from .common import PATH, captures_argument, despite_a_closed_pipe, prices_option, read, say
 
 if TYPE_CHECKING:
@@ -32,7 +33,6 @@ def command(
     """
     from ..analysis.checks import faults, inconclusive
     from ..analysis.loss_totals import servers_losses
-    from ..phrases import counted
 
     if check_losses and not budget:
         raise click.UsageError("--check-losses needs --budget; without one, use --strict")
@@ -72,8 +72,6 @@ def command(
 
 
 def _checked(profile: "Profile") -> list[str]:
-    from ..phrases import counted
-
     if not profile.extracts:
         return ["the probe's verdict is PASS", "its captures are not beside it"]
     requests = profile.requests

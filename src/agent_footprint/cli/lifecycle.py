@@ -11,8 +11,6 @@ from .common import say
 if TYPE_CHECKING:
     from ..formats.lifecycle_matrix import Stage
 
-_INTERRUPTED = 130  # as a shell reports Ctrl-C
-
 
 @click.command("lifecycle", short_help="Test resume, history and cancel on ACP agents.")
 @click.option(
@@ -71,6 +69,7 @@ def command(
         raise click.UsageError("Missing option '--out'.")
     require_extra("lifecycle", "acp", "footprint lifecycle")
 
+    from ..isolation.processes import INTERRUPTED_EXIT_CODE
     from ..lifecycle.agents import find_agents
     from ..lifecycle.cache import AdapterCache, default_folder
     from ..lifecycle.runner import run_matrix
@@ -89,5 +88,5 @@ def command(
     print_matrix(matrix, new_console())
     say(f"Wrote {out / 'matrix.json'}")
     if matrix.interrupted:
-        raise SystemExit(_INTERRUPTED)
+        raise SystemExit(INTERRUPTED_EXIT_CODE)
     raise SystemExit(0 if matrix.passed else 1)

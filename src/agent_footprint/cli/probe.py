@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from ..probe.servers import ServerList
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
 @click.command("probe")
@@ -98,7 +97,9 @@ def command(
         require_extra("probe", "mcp", "The reference study")
 
     from ..formats.probe_report import REPORT_NAME
-    from ..probe.campaign import INTERRUPTED, ProbePlan, probe
+    from ..isolation.processes import INTERRUPTED_EXIT_CODE
+    from ..probe.campaign import ProbePlan, probe
+    from ..probe.problems import INTERRUPTED
     from ..render.console import new_console
     from ..render.probe import print_probe
 
@@ -115,7 +116,7 @@ def command(
     print_probe(report, new_console(), strict=strict)
     say(f"Wrote {plan.out / REPORT_NAME} and the captures beside it.")
     if report.harness_status != "PASS":
-        raise SystemExit(_INTERRUPTED if INTERRUPTED in report.problems else 1)
+        raise SystemExit(INTERRUPTED_EXIT_CODE if INTERRUPTED in report.problems else 1)
     if strict and report.avoidable_losses():
         raise SystemExit(1)
 

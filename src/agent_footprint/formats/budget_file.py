@@ -7,10 +7,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, PlainValidator, model_validator
+from pydantic import Field, NonNegativeInt, PlainValidator, model_validator
 
 from ..errors import FootprintError
 from ..userfiles import read_toml, validate
+from .fields import StrictTable
 from .probe_losses import LossRule
 
 Scope = Literal["tool", "server", "request", "conversation", "category"]
@@ -44,11 +45,7 @@ def _limit(value: Any) -> Limit:
 Limits = Annotated[tuple[Limit, ...], PlainValidator(_limits)]
 
 
-class _BudgetSection(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class ToolLimits(_BudgetSection):
+class ToolLimits(StrictTable):
     """A `[tool.PATTERN]` section."""
 
     definition_bytes: Limits = ()
@@ -67,7 +64,7 @@ class ServerLimits(ToolLimits):
     instruction_tokens: Limits = ()
 
 
-class _SpendLimits(_BudgetSection):
+class _SpendLimits(StrictTable):
     estimated_input_tokens: Limits = ()
     reported_input_tokens: Limits = ()
     cost_usd: Limits = ()
@@ -87,7 +84,7 @@ class ConversationLimits(_SpendLimits):
     cache_breaks: Limits = ()
 
 
-class AllowedLoss(_BudgetSection):
+class AllowedLoss(StrictTable):
     """A loss that does not fail the check, as long as it stays within the sizes that are given."""
 
     rule: LossRule
@@ -117,12 +114,12 @@ class Rule(NamedTuple):
         return f'client."{self.client}".{name}' if self.client else name
 
 
-class ClientLimits(_BudgetSection):
+class ClientLimits(StrictTable):
     """What a `[client.PATTERN]` section holds. At the top of the file, the same keys hold for every client."""
 
     allowed_losses: list[AllowedLoss] | None = None  # None: losses are not checked
-    tool: dict[str, ToolLimits] = {}
-    server: dict[str, ServerLimits] = {}
+    tool: dict[str, ToolLimits] = Field(default_factory=dict)
+    server: dict[str, ServerLimits] = Field(default_factory=dict)
     request: RequestLimits = RequestLimits()
     conversation: ConversationLimits = ConversationLimits()
 
@@ -132,18 +129,19 @@ class Budget(ClientLimits):
 
     version: Literal[1] = 1
     baseline: str | None = None  # a capture or a probe report, relative to the file
-    client: dict[str, ClientLimits] = {}
+    client: dict[str, ClientLimits] = Field(default_factory=dict)
 
     def by_client(self) -> list[tuple[str | None, ClientLimits]]:
         return [(None, self), *self.client.items()]
 
     def rules(self) -> Iterator[Rule]:
         for client, own in self.by_client():
-            sections: list[tuple[Scope, str | None, _BudgetSection]] = [("tool", *entry) for entry in own.tool.items()]
+            sections: list[tuple[Scope, str | None, StrictTable]] = [("tool", *entry) for entry in own.tool.items()]
             sections += [("server", *entry) for entry in own.server.items()]
             sections += [("request", None, own.request), ("conversation", None, own.conversation)]
             for scope, pattern, section in sections:
-                yield from (Rule(client, scope, pattern, metric, one) for metric, limits in section for one in limits)
+                for metric, limits in section:  # a pydantic model gives its fields
+                    yield from (Rule(client, scope, pattern, metric, limit) for limit in limits)
 
 
 def covers(client: str | None, variant: str | None) -> bool:

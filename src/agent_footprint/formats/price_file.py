@@ -3,17 +3,16 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from ..userfiles import read_toml, validate
+from .fields import StrictTable
 
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 
 
-class PriceOverride(BaseModel):
+class PriceOverride(StrictTable):
     """Prices are USD per million tokens."""
-
-    model_config = ConfigDict(extra="forbid")
 
     input: Price | None = None
     cache_read: Price | None = None
@@ -39,10 +38,8 @@ class PriceOverride(BaseModel):
         return self.model_dump(exclude_none=True, exclude={"context_window"})
 
 
-class PriceFile(BaseModel):
+class PriceFile(StrictTable):
     """The whole file: overrides by model name or pattern."""
-
-    model_config = ConfigDict(extra="forbid")
 
     version: Literal[1] = 1
     models: dict[str, PriceOverride] = Field(min_length=1)

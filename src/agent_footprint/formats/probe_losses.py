@@ -49,6 +49,23 @@ TOOL_ABSENCES: tuple[LossRule, ...] = ("unlisted_tool", "collided_tool", "hidden
 ABSENCES: tuple[LossRule, ...] = ("unprobed_server", "dropped_server", *TOOL_ABSENCES)
 
 
+def rank(rule: LossRule) -> int:
+    """A key that sorts the gravest rule first."""
+    return list(RULE_WORDS).index(rule)
+
+
+def rule_in_words(rule: LossRule, detail: str | None) -> str:
+    return f"{RULE_WORDS[rule]}: {detail}" if detail else RULE_WORDS[rule]
+
+
+def size_clause(lost_bytes: int | None) -> str:
+    return f", {lost_bytes:,} B lost" if lost_bytes else ""
+
+
+def reason_clause(reason: str | None) -> str:
+    return f'. The client says: "{reason}"' if reason else ""
+
+
 class Loss(BaseModel):
     """One thing that did not reach the model in one run. Its rule, server and tool name it from probe to probe."""
 
@@ -66,13 +83,7 @@ class Loss(BaseModel):
         return qualified(self.server, self.tool)
 
     @property
-    def words(self) -> str:
-        """What happened, without the subject, the size and the client's reason."""
-        return f"{RULE_WORDS[self.rule]}: {self.detail}" if self.detail else RULE_WORDS[self.rule]
-
-    @property
     def sentence(self) -> str:
         """All that is known, but for the client's name."""
-        size = f", {self.lost_bytes:,} B lost" if self.lost_bytes else ""
-        reason = f'. The client says: "{self.reason}"' if self.reason else ""
-        return f"{self.subject}: {self.words}{size}{reason}"
+        words = rule_in_words(self.rule, self.detail)
+        return f"{self.subject}: {words}{size_clause(self.lost_bytes)}{reason_clause(self.reason)}"

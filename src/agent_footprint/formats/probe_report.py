@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from ..errors import FootprintError
 from ..phrases import result_part, some_of
 from ..userfiles import read_json, validate
-from .probe_losses import Loss
+from .probe_losses import Loss, LossRule
 
 SCHEMA_VERSION = "token-client-projection-1"
 FORMAT_VERSION = 1
@@ -90,6 +90,7 @@ class Definition(BaseModel):
         if self.parameters_lost:
             yield Loss(rule="dropped_parameters", server=server, tool=tool, detail=some_of(self.parameters_lost))
         own = self.description_cut_bytes
+        # An older report has one size for both kinds of description, which tells nothing if both lost some.
         if own is None and not (self.description_cut and self.descriptions_lost):
             own = self.lost_description_bytes if self.description_cut else 0
         if self.description_cut:
@@ -157,34 +158,50 @@ class Projection(BaseModel):
 
     def losses(self, reason: str | None = None) -> Iterator[Loss]:
         """`reason` is the client's, for a result that it rejected or cut."""
-        loss = Loss(rule="cut_result", server=self.server, tool=self.tool, call_ordinal=self.call_ordinal)
         if self.rejected:
-            yield loss.model_copy(update={"rule": "rejected_result", "lost_bytes": self.lost_bytes, "reason": reason})
+            yield self._loss("rejected_result", lost_bytes=self.lost_bytes, reason=reason)
+        elif self.dropped_bytes is None:
+            yield from self._losses_with_one_size(reason)
         else:
-            yield from self._dropped_and_cut(loss, reason)
+            yield from self._losses_with_own_sizes(self.dropped_bytes, reason)
         if self.error_flag_reached_model is False:
-            yield loss.model_copy(update={"rule": "dropped_error_flag", "unavoidable": True})
+            yield self._loss("dropped_error_flag", unavoidable=True)
 
-    def _dropped_and_cut(self, cut: Loss, reason: str | None) -> list[Loss]:
-        """Each is a loss of its own, so that what no author can help does not cover for the rest."""
+    def _losses_with_own_sizes(self, dropped_bytes: dict[str, int], reason: str | None) -> Iterator[Loss]:
+        """A cut is a loss beside the dropped parts, so that what no author can help does not cover for the rest."""
+        cut_bytes = self.lost_bytes
+        for parts in self._dropped_groups():
+            size = sum(dropped_bytes.get(part, 0) for part in parts)
+            cut_bytes -= size
+            yield self._dropped(parts, size)
+        if cut_bytes:
+            yield self._loss("cut_result", lost_bytes=cut_bytes, reason=reason)
+
+    def _losses_with_one_size(self, reason: str | None) -> list[Loss]:
+        """For an older report, whose one size is known to be a loss's own only if there is no other loss."""
+        losses = [self._dropped(parts, None) for parts in self._dropped_groups()]
+        # Audio has no tokens, so beside it lost tokens tell of a cut. Beside a dropped text, nothing does.
+        is_all_cut = self.lost_bytes > 0 and not losses
+        is_cut_too = self.lost_tokens > 0 and all(loss.unavoidable for loss in losses)
+        if is_all_cut or is_cut_too:
+            losses.append(self._loss("cut_result", reason=reason))
+        if len(losses) == 1:
+            losses[0].lost_bytes = self.lost_bytes
+        return losses
+
+    def _dropped_groups(self) -> list[list[str]]:
+        """The dropped parts that the model could have read, and those that it could not. No group is empty."""
         unreadable = [part for part in self.dropped if part in _UNREADABLE_PARTS]
         # A cut that the client marks may take whole parts with it, and these count as cut.
-        readable = [] if self.truncated else [part for part in self.dropped if part not in unreadable]
-        losses, cut_bytes = [], self.lost_bytes
-        for parts in filter(None, (readable, unreadable)):
-            size = sum((self.dropped_bytes or {}).get(part, 0) for part in parts)
-            cut_bytes -= size
-            dropped = {"rule": "dropped_content", "lost_bytes": size, "detail": " and ".join(map(result_part, parts))}
-            losses.append(cut.model_copy(update=dropped | {"unavoidable": parts is unreadable}))
-        # An older report has one size for all. Beside a dropped part, only lost tokens can tell of a cut.
-        is_older = self.dropped_bytes is None
-        is_cut = (self.lost_tokens and not readable) if is_older and losses else cut_bytes
-        if is_cut:
-            losses.append(cut.model_copy(update={"lost_bytes": cut_bytes, "reason": reason}))
-        if is_older:
-            for loss in losses:
-                loss.lost_bytes = self.lost_bytes if len(losses) == 1 else None
-        return losses
+        readable = [] if self.truncated else [part for part in self.dropped if part not in _UNREADABLE_PARTS]
+        return [parts for parts in (readable, unreadable) if parts]
+
+    def _dropped(self, parts: list[str], size: int | None) -> Loss:
+        detail, unavoidable = " and ".join(map(result_part, parts)), _UNREADABLE_PARTS.issuperset(parts)
+        return self._loss("dropped_content", lost_bytes=size, detail=detail, unavoidable=unavoidable)
+
+    def _loss(self, rule: LossRule, **fields: Any) -> Loss:
+        return Loss(rule=rule, server=self.server, tool=self.tool, call_ordinal=self.call_ordinal, **fields)
 
 
 class Row(BaseModel):

@@ -16,6 +16,8 @@ import psutil
 
 from ..errors import FootprintError
 
+INTERRUPTED_EXIT_CODE = 130  # as a shell reports Ctrl-C
+
 # Descendants inherit it, so it finds a daemon that left the session before anyone saw it.
 _MARK = "FOOTPRINT_PROCESS_TREE"
 _POLL_SECONDS = 0.02

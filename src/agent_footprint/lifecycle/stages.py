@@ -53,7 +53,7 @@ def plan_for(stage: Stage) -> StagePlan:
 
 def scripted_model(incoming: IncomingRequest) -> Answer:
     """Obeys the last instruction in the request and remembers nothing, so an agent that lost its history fails."""
-    context = "\n".join(incoming.instructions + incoming.user_texts)
+    context = incoming.prompt_text
     instructions = list(_INSTRUCTION.finditer(context))
     if not instructions:
         return fitting_answer(incoming)

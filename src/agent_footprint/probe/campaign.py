@@ -1,4 +1,4 @@
-"""A whole probe: pilots, repetitions, the verdict and the report."""
+"""All the runs of a probe: for each client and mode, a pilot and its repetitions."""
 
 import os
 import queue
@@ -8,49 +8,28 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
 
 from ..clients.base.launcher import MADE_UP_MODEL, Launcher, Mode
 from ..errors import FootprintError
-from ..formats.probe_report import (
-    FORMAT_VERSION,
-    REPORT_NAME,
-    SCHEMA_VERSION,
-    Binding,
-    ModelUsage,
-    Money,
-    Report,
-    Row,
-    load_report,
-)
+from ..formats.probe_report import REPORT_NAME, Report, Row, load_report
 from ..formats.probe_scenario import ProbeScenario
 from ..isolation.processes import interruption, map_awake
 from ..pricing.prices import Prices
-from . import losses, provenance, study
+from . import study
 from .execution import Job, execute, hide_secrets
 from .observed import observe
-from .problems import Problem, excerpt
+from .problems import INTERRUPTED, Problem, excerpt
+from .report import ReportDraft
 from .rig import Rig
 from .rows import build_row
 from .servers import Server
 from .transcript import all_calls
 
 DEFAULT_PRICE_MODEL = "gpt-5.5"
-INTERRUPTED = "the probe was interrupted"
 _MAX_PARALLEL_RUNS = 4
-_MOST_STRETCH = 5
-_SEMANTICS = {
-    "bytes": "direct-observation-of-serialized-utf8",
-    "marker_hits": "occurrences-in-selected-function-output",
-    "newly_added_output_bytes": "first-observed-call-id-output-serialization",
-    "request_bytes": "whole-http-json-body-not-token-usage",
-    "model_usage": "estimate-from-request-bodies-no-model-executed",
-    "money": "estimate-of-input-tokens-at-uncached-list-price-nothing-billed",
-    "tokens": "estimate-from-request-bodies-no-model-executed",
-    "lost_bytes": "server-payload-at-the-tap-less-what-the-request-holds",
-}
+_MOST_STRETCH = 5  # times the default timeout
 
 
 @dataclass(frozen=True)
@@ -99,7 +78,7 @@ class _Campaign:
 
     def run(self) -> Report:
         _prepare(self._plan.out)
-        started, before = _now(), provenance.snapshot(self._servers, alone=self._is_study)
+        draft = ReportDraft(self._servers, self._scenarios, self._plan.launchers, is_study=self._is_study)
         # The fixture shares nothing between runs. A user's server may hold a port or a lock.
         workers = min(os.cpu_count() or 1, _MAX_PARALLEL_RUNS) if self._is_study else 1
         with ExitStack() as stack:
@@ -107,8 +86,7 @@ class _Campaign:
                 self._rigs.put(stack.enter_context(Rig()))
             pool = stack.enter_context(ThreadPoolExecutor(workers))
             rows = [row for launcher in self._plan.launchers for row in self._rows_of(launcher, pool)]
-        after = provenance.snapshot(self._servers, alone=self._is_study)
-        return self._report(rows, started, before, after)
+        return draft.finish(rows, interrupted=self._interrupted.is_set())
 
     def _modes_of(self, launcher: Launcher) -> Sequence[Mode | None]:
         if not self._plan.modes:
@@ -124,7 +102,8 @@ class _Campaign:
         if count is None:
             count = study.REPETITIONS if self._is_study else 0
         repetitions = range(1, count + 1)
-        version, rows = launcher.version(), list[Row]()
+        version = launcher.version()
+        rows: list[Row] = []
         left_out: dict[str, str] = {}
         for mode in self._modes[launcher.name]:
             pilots, problems = self._pilots(launcher, mode, left_out)
@@ -165,30 +144,32 @@ class _Campaign:
         servers, plan = [server for server in self._servers if server.name not in left_out], self._plan
         capture = plan.out / f"{stem}.flow"
         timeout = stretched(plan.timeout) if plan.stretches_timeout else plan.timeout
-        return Job(launcher, mode, plan.model, scenario, repetition, servers, capture, timeout, dict(left_out))
+        return Job(
+            launcher, mode, plan.model, scenario, repetition, servers, capture, timeout, dict(left_out), plan.unprobed
+        )
 
     def _run(self, job: Job) -> tuple[Row | None, list[Problem]]:
         if self._interrupted.is_set():
             return None, []
         rig = self._rigs.get()
         try:
-            evidence = execute(job, rig, self._interrupted)
-            if evidence.client.exit_code != 0 or evidence.client.leftovers:
+            artifacts = execute(job, rig, self._interrupted)
+            if artifacts.client.exit_code != 0 or artifacts.client.leftovers:
                 rig.reset()
         finally:
             self._rigs.put(rig)
         with self._lock:
-            row, problems = build_row(job, evidence, observe(job.capture))
-            row.losses = [*losses.of_unprobed(self._plan.unprobed), *row.losses]
+            row, problems = build_row(job, artifacts, observe(job.capture))
             if self._is_study:
-                own = study.annotate(row, all_calls(evidence.transcripts), job.launcher, evidence.client.stdout)
+                own = study.annotate(row, all_calls(artifacts.transcripts), job.launcher, artifacts.client.stdout)
                 problems = problems or list(own)
-            if evidence.client.exit_code is None and not evidence.client.timed_out:
+            if artifacts.client.exit_code is None and not artifacts.client.timed_out:
                 problems = [Problem(INTERRUPTED)]
             problems = [self._without_secrets(problem) for problem in problems]
             row.passed, row.problems = not problems, [problem.message for problem in problems]
             for loss in row.losses:
-                loss.reason = loss.reason and hide_secrets(loss.reason, self._servers)
+                if loss.reason:
+                    loss.reason = hide_secrets(loss.reason, self._servers)
             self._price(row)
             self._listener(row, problems)
         return row, problems
@@ -198,82 +179,24 @@ class _Campaign:
         return replace(problem, message=message, evidence=excerpt(evidence))
 
     def _price(self, row: Row) -> None:
-        model = self._plan.price_model or (DEFAULT_PRICE_MODEL if row.model == MADE_UP_MODEL else row.model)
+        """A run in which any request has no estimate or no price gets no cost."""
         if row.estimated_input_tokens is None:
             return
-        sizes = [request.estimated_input_tokens or 0 for request in row.requests]
-        rates = [self._prices.rates(model, None, None, size) for size in sizes]
-        if all(rates):
-            row.price_model = model
-            row.estimated_cost_usd = round(
-                sum(rate.input * size for rate, size in zip(rates, sizes, strict=True) if rate), 6
-            )
-
-    def _report(self, rows: list[Row], started: str, before: provenance.Snapshot, after: provenance.Snapshot) -> Report:
-        build_unchanged = before.build_digest == after.build_digest if before.build_digest else None
-        # Outside a checkout, the files that the command runs are all the source that is known.
-        source_unchanged = before.source_digest == after.source_digest if before.source_digest else build_unchanged
-        faults = {
-            INTERRUPTED: self._interrupted.is_set(),
-            "the server's source changed during the probe": source_unchanged is False,
-            "the files that the server's command runs changed during the probe": build_unchanged is False,
-        }
-        problems = [message for message, found in faults.items() if found]
-        versions = {(row.client, row.client_version) for row in rows}
-        only_codex = all(row.client == "codex" for row in rows)
-        keyed = any(launcher.needs_key for launcher in self._plan.launchers)
-        return Report(
-            schema_version=SCHEMA_VERSION,
-            format_version=FORMAT_VERSION,
-            harness_status="PASS" if rows and all(row.passed for row in rows) and not problems else "INCONCLUSIVE",
-            problems=problems,
-            binding=Binding(commit=before.commit, digest=before.source_digest) if before.source_digest else None,
-            build_digest=before.build_digest,
-            node=provenance.node_version(self._servers),
-            fixture_digest=provenance.sha256(
-                "".join(one.model_dump_json(exclude={"servers"}) for one in self._scenarios)
-            ),
-            route="synthetic-loopback-responses" if only_codex else "synthetic-loopback",
-            authentication=f"{'made-up-key' if keyed else 'disabled'}-empty-disposable-client-home",
-            client_version=versions.pop()[1] if len(versions) == 1 else None,
-            started_at=started,
-            ended_at=_now(),
-            source_unchanged=source_unchanged,
-            build_unchanged=build_unchanged,
-            model_usage=_model_usage(rows),
-            money=_money(rows),
-            real_cloud_projection=None,
-            os_egress_containment=_all_contained(rows),
-            metric_semantics=_SEMANTICS,
-            rows=rows,
-        )
+        model = self._plan.price_model or (DEFAULT_PRICE_MODEL if row.model == MADE_UP_MODEL else row.model)
+        cost = 0.0
+        for request in row.requests:
+            tokens = request.estimated_input_tokens or 0
+            rates = self._prices.rates(model, None, None, tokens)
+            if rates is None:
+                return
+            cost += rates.input * tokens
+        row.price_model, row.estimated_cost_usd = model, round(cost, 6)
 
 
 def stretched(seconds: float) -> float:
     """As many times longer as there are waiting processes for each core, since a client's start is all computation."""
     load = os.getloadavg()[0] / (os.cpu_count() or 1)
     return round(seconds * min(max(load, 1), _MOST_STRETCH))
-
-
-def _all_contained(rows: Sequence[Row]) -> bool | None:
-    """False if any run was not contained, True if all were, and otherwise unknown."""
-    verdicts = {row.os_egress_containment for row in rows}
-    if False in verdicts:
-        return False
-    return True if verdicts == {True} else None
-
-
-def _model_usage(rows: Sequence[Row]) -> ModelUsage | None:
-    tokens = [row.estimated_input_tokens for row in rows if row.estimated_input_tokens is not None]
-    all_estimated = tokens and len(tokens) == sum(bool(row.requests) for row in rows)
-    return ModelUsage(estimated_input_tokens=sum(tokens)) if all_estimated else None
-
-
-def _money(rows: Sequence[Row]) -> Money | None:
-    costs = [row.estimated_cost_usd for row in rows if row.estimated_cost_usd is not None]
-    all_priced = costs and len(costs) == sum(bool(row.requests) for row in rows)
-    models = sorted({row.price_model for row in rows if row.price_model})
-    return Money(estimated_input_usd=round(sum(costs), 6), price_models=models) if all_priced else None
 
 
 def _prepare(out: Path) -> None:
@@ -290,7 +213,3 @@ def _prepare(out: Path) -> None:
             for suffix in (".flow", ".mcp.jsonl", ".stderr"):
                 (out / f"{Path(row.capture).stem}{suffix}").unlink(missing_ok=True)
     (out / REPORT_NAME).unlink()
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -14,34 +14,34 @@ from .problems import Problem
 from .transcript import RpcCall, Transcript, all_calls
 
 
-def run_problems(job: Job, evidence: RunArtifacts, observed: Observed) -> list[Problem]:
+def run_problems(job: Job, artifacts: RunArtifacts, observed: Observed) -> list[Problem]:
     """A broken server makes the client and the script fail too, so only the first cause among those is given."""
     causes = (
-        [replace(each, server=one.server) for one in evidence.transcripts for each in _server(job, evidence, one)]
-        or list(_client(job, evidence))
-        or list(_never_connected(job, evidence))
-        or list(_script(evidence))
-        or list(_schedule(job, evidence, observed))
+        list(_servers(job, artifacts))
+        or list(_client(job, artifacts))
+        or list(_never_connected(job, artifacts))
+        or list(_script(artifacts))
+        or list(_schedule(job, artifacts, observed))
     )
-    return [*causes, *_integrity(evidence, observed), *_clean_up(job, evidence)]
+    return [*causes, *_integrity(artifacts, observed), *_clean_up(job, artifacts)]
 
 
-def schedule_matched(evidence: RunArtifacts) -> bool:
+def schedule_matched(artifacts: RunArtifacts) -> bool:
     seen = [
         (rpc.server, rpc.params.get("name"), rpc.params.get("arguments") or {})
-        for rpc in all_calls(evidence.transcripts)
+        for rpc in all_calls(artifacts.transcripts)
     ]
-    issued = [(*call.key, call.arguments) for call in evidence.script.issued]
-    return seen == issued and not evidence.script.pending
+    issued = [(*call.key, call.arguments) for call in artifacts.script.issued]
+    return seen == issued and not artifacts.script.pending
 
 
-def unaccounted(evidence: RunArtifacts, observed: Observed) -> list[str]:
+def unaccounted(artifacts: RunArtifacts, observed: Observed) -> list[str]:
     """What the endpoint met and could not account for."""
-    known = {*evidence.script.inventory.loading_ids, *(call.call_id for call in evidence.script.issued)}
+    known = {*artifacts.script.inventory.loading_ids, *(call.call_id for call in artifacts.script.issued)}
     spans = (span for step in observed.steps for span in step.context.entered_history)
     answered = {span.answers.call_id for span in spans if span.is_output}
     unreadable = {f"a request is {step.request.problem}" for step in observed.steps if step.request.problem}
-    causes = [*evidence.endpoint_problems, *unreadable]
+    causes = [*artifacts.endpoint_problems, *unreadable]
     if answered - known:
         causes.append("a request holds an output for an unknown call")
     return causes
@@ -79,20 +79,26 @@ def _toml(value: object) -> str:
     return "nothing" if value is None else str(value).lower()
 
 
-def _server(job: Job, evidence: RunArtifacts, transcript: Transcript) -> Iterator[Problem]:
+def _servers(job: Job, artifacts: RunArtifacts) -> Iterator[Problem]:
+    for transcript in artifacts.transcripts:
+        for problem in _server(job, artifacts, transcript):
+            yield replace(problem, server=transcript.server)
+
+
+def _server(job: Job, artifacts: RunArtifacts, transcript: Transcript) -> Iterator[Problem]:
     name, waiting = f"server '{transcript.server}'", transcript.unanswered
-    stderr = evidence.server_stderr[transcript.server]
+    stderr = artifacts.server_stderr[transcript.server]
     stuck = bool(waiting) or not transcript.connected
     code, asked_to_stop = None, False
     if transcript.endings:
         # Only the last counts: some servers close when asked `server/discover`, and the client starts them again.
         code = transcript.endings[-1].get("exit_code")
         asked_to_stop = transcript.endings[-1].get("asked_to_stop", False)
-    ended_too_soon = stuck and not evidence.client.timed_out
+    ended_too_soon = stuck and not artifacts.client.timed_out
     if transcript.noise:
         message = f"{name} printed {len(transcript.noise):,} line(s) of noise on stdout, where only JSON-RPC may go"
         yield Problem(f"{message}; log to stderr instead", transcript.noise[0])
-    if error := _start_error(evidence, transcript):
+    if error := _start_error(artifacts, transcript):
         yield Problem(f"{name}: {error}")
     elif code is not None and (ended_too_soon or (code != 0 and not asked_to_stop)):
         if waiting and asked_to_stop and code <= 0:
@@ -104,14 +110,14 @@ def _server(job: Job, evidence: RunArtifacts, transcript: Transcript) -> Iterato
     elif stuck and transcript.http_errors:
         yield Problem(f"{name} {transcript.http_errors[-1]}")
     elif waiting:
-        limit = f" within the timeout of {job.timeout:g} s" if evidence.client.timed_out else ""
+        limit = f" within the timeout of {job.timeout:g} s" if artifacts.client.timed_out else ""
         yield Problem(f"{name} hung: it did not answer {_request(waiting)}{limit}", stderr)
     elif refusal := transcript.refusal:
         yield Problem(f"{name} answered {refusal.method} with an error", as_text((refusal.error or {}).get("message")))
 
 
-def _start_error(evidence: RunArtifacts, transcript: Transcript) -> str | None:
-    if error := evidence.server_start_errors.get(transcript.server):
+def _start_error(artifacts: RunArtifacts, transcript: Transcript) -> str | None:
+    if error := artifacts.server_start_errors.get(transcript.server):
         return error
     return next((end["error"] for end in transcript.endings if "error" in end), None)
 
@@ -120,8 +126,8 @@ def _request(rpc: RpcCall) -> str:
     return f"the call of '{rpc.params.get('name')}'" if rpc.method == "tools/call" else rpc.method
 
 
-def _client(job: Job, evidence: RunArtifacts) -> Iterator[Problem]:
-    client, title = evidence.client, job.launcher.title
+def _client(job: Job, artifacts: RunArtifacts) -> Iterator[Problem]:
+    client, title = artifacts.client, job.launcher.title
     said = client.stderr or client.stdout.decode(errors="replace")
     if client.timed_out:
         yield Problem(f"{title} did not finish within the timeout of {job.timeout:g} s", said)
@@ -129,28 +135,28 @@ def _client(job: Job, evidence: RunArtifacts) -> Iterator[Problem]:
         yield Problem(f"{title} exited with code {client.exit_code}", said)
 
 
-def _never_connected(job: Job, evidence: RunArtifacts) -> Iterator[Problem]:
-    for transcript in evidence.transcripts:
+def _never_connected(job: Job, artifacts: RunArtifacts) -> Iterator[Problem]:
+    for transcript in artifacts.transcripts:
         if not transcript.connected:
             message = f"{job.launcher.title} never connected to server '{transcript.server}'"
-            yield Problem(message, evidence.client.stderr, server=transcript.server)
+            yield Problem(message, artifacts.client.stderr, server=transcript.server)
 
 
-def _script(evidence: RunArtifacts) -> Iterator[Problem]:
-    if evidence.script.problem:
-        yield evidence.script.problem
+def _script(artifacts: RunArtifacts) -> Iterator[Problem]:
+    if artifacts.script.problem:
+        yield artifacts.script.problem
 
 
-def _schedule(job: Job, evidence: RunArtifacts, observed: Observed) -> Iterator[Problem]:
-    script, inventory = evidence.script, evidence.script.inventory
+def _schedule(job: Job, artifacts: RunArtifacts, observed: Observed) -> Iterator[Problem]:
+    script, inventory = artifacts.script, artifacts.script.inventory
     calls = len(script.issued) + len(script.pending)
-    if not schedule_matched(evidence):
-        seen = len(all_calls(evidence.transcripts))
+    if not schedule_matched(artifacts):
+        seen = len(all_calls(artifacts.transcripts))
         if seen != calls:
             yield Problem(f"the server got {seen} call(s), and {calls} were scripted")
         else:
             yield Problem("the server got other calls or arguments than the scripted ones")
-    yield from (Problem(f"the endpoint cannot account for this: {cause}") for cause in unaccounted(evidence, observed))
+    yield from (Problem(f"the endpoint cannot account for this: {cause}") for cause in unaccounted(artifacts, observed))
     expected = calls + len(inventory.loading_ids) + 1
     if len(observed.steps) != expected:
         yield Problem(f"{job.launcher.title} made {len(observed.steps)} model request(s), and {expected} were expected")
@@ -160,17 +166,20 @@ def _schedule(job: Job, evidence: RunArtifacts, observed: Observed) -> Iterator[
         yield Problem(f"no request holds the output of '{lost[0].key.tool}'")
 
 
-def _integrity(evidence: RunArtifacts, observed: Observed) -> Iterator[Problem]:
-    for transcript in evidence.transcripts:
+def _integrity(artifacts: RunArtifacts, observed: Observed) -> Iterator[Problem]:
+    for transcript in artifacts.transcripts:
         yield from (Problem(f"the tap on server '{transcript.server}' {fault}") for fault in transcript.faults)
     yield from (Problem(f"the capture is not faithful: {fault}") for fault in dict.fromkeys(observed.faults))
     if observed.credentials:
         yield Problem(f"{observed.credentials} request(s) carried a credential other than the made-up key")
-    if evidence.contained is False:
+    if artifacts.contained is False:
         yield Problem("the client's network namespace had an interface or a route beyond loopback")
 
 
-def _clean_up(job: Job, evidence: RunArtifacts) -> Iterator[Problem]:
-    for owner, leftovers in ((job.launcher.title, evidence.client.leftovers), ("a server", evidence.server_leftovers)):
+def _clean_up(job: Job, artifacts: RunArtifacts) -> Iterator[Problem]:
+    for owner, leftovers in (
+        (job.launcher.title, artifacts.client.leftovers),
+        ("a server", artifacts.server_leftovers),
+    ):
         if leftovers:
             yield Problem(f"{owner} left a process running, which had to be killed: {', '.join(leftovers)}")

@@ -10,20 +10,16 @@ from ..model import Part
 from ..tokens.defs import unused_bytes, without_unused
 from ..wire.sizes import compact, json_size, text_size
 from ..wire.values import Json, as_object, as_text
-from .names import DeclaredTool, full_name
+from .names import DeclaredTool
 from .observed import Observed, ObservedDefinition
 from .prose import kept_start, letters
 
 _CARRIED_FIELDS = ("name", "description", "inputSchema")
 SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
-_SUBSCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not", "if", "then", "else")
+_COMPOSITIONS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
+_SUBSCHEMAS = (*_COMPOSITIONS, "not", "if", "then", "else")
 # Code mode writes a schema as a TypeScript type, which says these things in its own syntax.
-_IN_TYPESCRIPT = {"type", "required", "enum", "const", "$ref", *SCHEMAS_BY_NAME, *_SUBSCHEMAS} - {
-    "not",
-    "if",
-    "then",
-    "else",
-}
+_IN_TYPESCRIPT = {"type", "required", "enum", "const", "$ref", *SCHEMAS_BY_NAME, *_COMPOSITIONS}
 
 
 def compare(
@@ -58,7 +54,7 @@ def _project(
     """`definition` is None for one that a script printed."""
     part = definition.part if definition else None
     printed = compact({"name": shown.name, "description": shown.description})
-    row.projected_name = full_name(shown)
+    row.projected_name = shown.full_name
     row.projected_bytes = part.value_size if part else text_size(printed)
     row.projected_tokens = definition.tokens if definition else observed.count(printed)
     row.projected_json_tokens = observed.count(compact(part.content.value) if part and part.content else printed)

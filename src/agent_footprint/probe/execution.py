@@ -38,6 +38,7 @@ class Job:
     capture: Path
     timeout: float
     left_out: Mapping[str, str] = field(default_factory=dict)  # the servers found broken before, each with the cause
+    unprobed: Mapping[str, str] = field(default_factory=dict)  # those that the probe cannot run, likewise
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,9 @@ def _unlisted(job: Job, transcripts: Sequence[Transcript]) -> dict[str, dict[str
     for server, transcript in zip(job.servers, transcripts, strict=True):
         if transcript.has_unread_pages and not (transcript.unanswered or transcript.refusal):
             tools, listed = all_tools(server, job.timeout), transcript.tools
-            found[server.name] = tools and {name: tool for name, tool in tools.items() if name not in listed}
+            if tools is not None:
+                tools = {name: tool for name, tool in tools.items() if name not in listed}
+            found[server.name] = tools
     return found
 
 

@@ -6,7 +6,7 @@ from ..clients.base.launcher import Launcher, Mode
 from ..harness.endpoint import IncomingRequest, OfferedTool, ScriptedCall
 from ..wire.values import Json
 from . import loading
-from .names import DeclaredTool, full_name, pair
+from .names import DeclaredTool, pair
 from .transcript import Transcript
 
 
@@ -22,7 +22,7 @@ class Inventory:
         self.exclusions: dict[tuple[str, str], str] = {}  # the client's own reasons, by server and tool
         self.loading_ids: list[str] = []
         self.is_complete = False  # no search or listing would bring another tool
-        self._tried: list[tuple[ScriptedCall, int, int]] = []
+        self._tried: list[tuple[ScriptedCall, int, int]] = []  # each with how many tools were declared and offered
 
     @property
     def missing(self) -> list[DeclaredTool]:
@@ -34,10 +34,10 @@ class Inventory:
         current = {DeclaredTool(one.server, name): tool for one in transcripts for name, tool in one.tools.items()}
         self.declared = current | seen
         for tool in (*incoming.tools, *loading.listed_tools(self._printed(incoming))):
-            self.offered.setdefault(full_name(tool), tool)
+            self.offered.setdefault(tool.full_name, tool)
         if self.missing:
             self.paired = pair(self.declared, self.offered.values()) | self.paired
-            self.exclusions |= self._launcher.exclusions("\n".join(incoming.instructions + incoming.user_texts))
+            self.exclusions |= self._launcher.exclusions(incoming.prompt_text)
         self.mode = self.mode or loading.mode_of(incoming, all_offered=not self.missing)
 
     def loading_call(self, incoming: IncomingRequest, transcripts: Sequence[Transcript]) -> ScriptedCall | None:

@@ -6,13 +6,18 @@ from collections.abc import Iterable, Sequence
 
 from ..clients.base.launcher import Mode
 from ..harness.endpoint import IncomingRequest, OfferedTool, ScriptedCall, code_runner
+from ..harness.endpoint.searching import (
+    offers_search_by_names,
+    offers_search_by_words,
+    search_by_names,
+    search_by_words,
+)
 from ..wire.values import Json
-from .names import DeclaredTool, full_name
+from .names import DeclaredTool
 
 # No client has this tool. Each says so in a further request, which offers the tools as they are by then.
 LOOK_AGAIN = ScriptedCall("look-at-the-tools-again")
 
-_CLAUDE_SEARCH = "ToolSearch"
 _DEFERRED_NAME = re.compile(r"^mcp__\S+$", re.MULTILINE)
 _LISTED = re.compile(r'\{"name":"mcp__')
 # Codex cuts what a script prints at 40,000 bytes. So a listing comes in pages, and a long description in several lines.
@@ -32,7 +37,7 @@ for (const line of lines.slice(%d)) {
 def mode_of(incoming: IncomingRequest, all_offered: bool) -> Mode:
     if code_runner(incoming):
         return "code-mode"
-    can_search = any(tool.form == "tool_search" or tool.name == _CLAUDE_SEARCH for tool in incoming.tools)
+    can_search = offers_search_by_words(incoming) or offers_search_by_names(incoming)
     return "tool-search" if can_search and not all_offered else "direct"
 
 
@@ -42,17 +47,17 @@ def loading_call(
     """A search for the `missing` tools, or the page of a listing that follows what was `printed`."""
     if runner := code_runner(incoming):
         return ScriptedCall(runner.name, _LISTING % (len(_lines(printed)), _PAGE_BYTES), runner.namespace, "custom")
-    if any(tool.form == "tool_search" for tool in incoming.tools):
+    if offers_search_by_words(incoming):
         # A search ranks by words and is no listing, so the query names every tool, and leaves room for all the others.
         words = (word for key in missing for name in key for word in (name, re.sub(r"\W", "_", name)))
         query = " ".join(dict.fromkeys(words))
-        limit = len(missing) + len({full_name(tool) for tool in incoming.tools})
-        return ScriptedCall("tool_search", {"query": query, "limit": limit}, form="tool_search")
+        limit = len(missing) + len({tool.full_name for tool in incoming.tools})
+        return search_by_words(query, limit)
     # One search loads only so many tools, so the next asks for the rest.
     loaded = {tool.name for tool in incoming.tools}
-    deferred = dict.fromkeys(_DEFERRED_NAME.findall("\n".join(incoming.instructions + incoming.user_texts)))
+    deferred = dict.fromkeys(_DEFERRED_NAME.findall(incoming.prompt_text))
     if names := [name for name in deferred if name not in loaded]:
-        return ScriptedCall(_CLAUDE_SEARCH, {"query": f"select:{','.join(names)}", "max_results": len(names)})
+        return search_by_names(names)
     return None
 
 

@@ -1,6 +1,6 @@
 """All that one run lost on the way to the model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from ..clients import habits
 from ..formats.probe_losses import Loss
@@ -12,16 +12,13 @@ from .problems import one_line
 from .transcript import RpcCall
 
 
-def of_unprobed(reasons: Mapping[str, str]) -> list[Loss]:
-    """A server that was not measured must not pass a gate as one that loses nothing."""
-    return [Loss(rule="unprobed_server", server=server, detail=reason) for server, reason in reasons.items()]
-
-
-def of_servers(row: Row, evidence: RunArtifacts, left_out: Mapping[str, str]) -> Iterator[Loss]:
-    """`left_out` has the cause for each server that an earlier run found broken."""
-    for server, cause in left_out.items():
+def of_servers(row: Row, job: Job, artifacts: RunArtifacts) -> Iterator[Loss]:
+    # A server that was not measured must not pass a gate as one that loses nothing.
+    for server, cause in job.unprobed.items():
+        yield Loss(rule="unprobed_server", server=server, detail=cause)
+    for server, cause in job.left_out.items():
         yield Loss(rule="dropped_server", server=server, detail=cause)
-    inventory = evidence.script.inventory
+    inventory = artifacts.script.inventory
     for definition in row.definitions:
         yield from definition.losses()
     # A run that broke off while it was loading the tools cannot tell what is missing.
@@ -29,11 +26,11 @@ def of_servers(row: Row, evidence: RunArtifacts, left_out: Mapping[str, str]) ->
         return
     absent = list(absences(inventory))
     yield from absent
-    for transcript in evidence.transcripts:
+    for transcript in artifacts.transcripts:
         yield from declared_twice(transcript)
-        if transcript.server in evidence.unlisted:
-            yield from unlisted(transcript, evidence.unlisted[transcript.server])
-    for key in evidence.script.never_listed:
+        if transcript.server in artifacts.unlisted:
+            yield from unlisted(transcript, artifacts.unlisted[transcript.server])
+    for key in artifacts.script.never_listed:
         detail = "the client ignores list_changed, so the call was left out"
         yield Loss(rule="unlisted_tool", server=key.server, tool=key.tool, detail=detail, unavoidable=True)
     dropped = {loss.server for loss in absent if loss.rule == "dropped_server"}

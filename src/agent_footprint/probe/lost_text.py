@@ -24,7 +24,7 @@ class Stretch(NamedTuple):
 
 def marked_result(rpc: RpcCall, arrival: Arrival, projection: Projection) -> list[Stretch]:
     stretches = []
-    if rpc.result.get("isError") is True:
+    if rpc.has_error_flag:
         stretches.append(Stretch("isError: true", "kept" if projection.error_flag_reached_model else "lost"))
     for piece, lost in lost_of_pieces(rpc, arrival, structured_first=projection.survived == "structured"):
         stretches += _of_piece(piece, lost)
@@ -35,7 +35,7 @@ def _of_piece(piece: Piece, lost: str) -> list[Stretch]:
     """`lost` is what arrived neither in this piece nor in a twin of it."""
     name = "structuredContent" if piece.kind == "structured" else piece.kind
     if piece.kind in BINARY:
-        size = f"[{counted(len(piece.text) * 3 // 4, 'byte')}]"
+        size = f"[{decoded_size(piece.text)}]"
         return [Stretch(name, "heading"), Stretch(size, "lost" if lost else "kept")]
     if lost and piece.spans and lost not in piece.text:  # its twin spells the same loss in another way
         lost = piece.missing
@@ -50,7 +50,7 @@ def _of_piece(piece: Piece, lost: str) -> list[Stretch]:
 def marked_definition(declared: Json, tool: Definition, shown: str | None) -> list[Stretch]:
     """`declared` as indented JSON. `shown` is the definition as the model read it, if it ever did."""
     if tool.projected_name is None:
-        return [Stretch(_indented(declared, 0), "lost")]
+        return [Stretch(indented(declared), "lost")]
     joined: list[Stretch] = []
     for stretch in _DefinitionMarker(tool, letters(shown or "")).write(declared, ()):
         if joined and joined[-1].mark == stretch.mark:
@@ -71,16 +71,16 @@ class _DefinitionMarker:
             yield from (Stretch(f'"{escaped(kept)}'), Stretch(escaped(value[len(kept) :]), "lost"), Stretch('"'))
             return
         if not (isinstance(value, dict | list) and value):
-            yield Stretch(_indented(value, 0))
+            yield Stretch(indented(value))
             return
         is_object = isinstance(value, dict)
         members = list(value.items()) if isinstance(value, dict) else [("", item) for item in value]
         yield Stretch("{" if is_object else "[")
         for number, (key, member) in enumerate(members):
-            name = f"{_indented(key, 0)}: " if is_object else ""
+            name = f"{indented(key)}: " if is_object else ""
             yield Stretch(f"{',' if number else ''}\n{'  ' * (len(path) + 1)}")
             if is_object and self._is_lost(path, key, member):
-                yield Stretch(name + _indented(member, len(path) + 1), "lost")
+                yield Stretch(name + indented(member, len(path) + 1), "lost")
             else:
                 yield Stretch(name)
                 yield from self.write(member, (*path, key))
@@ -104,5 +104,9 @@ def _holds_names(path: tuple[str, ...]) -> bool:
     return bool(path) and path[-1] in SCHEMAS_BY_NAME and not _holds_names(path[:-1])
 
 
-def _indented(value: Any, depth: int) -> str:
+def decoded_size(base64: str) -> str:
+    return counted(len(base64) * 3 // 4, "byte")
+
+
+def indented(value: Any, depth: int = 0) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False).replace("\n", "\n" + "  " * depth)

@@ -26,10 +26,6 @@ class DeclaredTool(NamedTuple):
     tool: str
 
 
-def full_name(tool: OfferedTool) -> str:
-    return f"{tool.namespace.removesuffix('__')}__{tool.name}" if tool.namespace else tool.name
-
-
 class _NameLikeness(NamedTuple):
     equal: bool
     shared_letters: int
@@ -51,7 +47,7 @@ class _PairScore(NamedTuple):
 
 def pair(declared: Mapping[DeclaredTool, Json], offered: Iterable[OfferedTool]) -> dict[DeclaredTool, OfferedTool]:
     """The pairs in which each of the two fits the other better than any third does."""
-    tools = {full_name(tool): tool for tool in offered}
+    tools = {tool.full_name: tool for tool in offered}
     by_letters: defaultdict[str, list[str]] = defaultdict(list)
     for name in tools:
         by_letters[_stripped(name)].append(name)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+INTERRUPTED = "the probe was interrupted"
 _EVIDENCE_LINES = 6
 _EVIDENCE_WIDTH = 300
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..formats.probe_report import Projection, Survivor
 from ..wire.results import repeatable
-from ..wire.sizes import compact, json_size, text_size
+from ..wire.sizes import compact, text_size
 from ..wire.values import Json, as_object, as_objects, as_text, parsed
 from .matching import SHORTEST_FRAGMENT, Piece, escapings, locate
 from .observed import Arrival
@@ -36,13 +36,12 @@ class _Located(NamedTuple):
 
 def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, structured_first: bool) -> Projection:
     """`structured_first` settles which copy arrived where the two are the same bytes."""
-    result, structured = rpc.result, rpc.result.get("structuredContent")
     blocks, twin, groups, rest = _find(rpc, arrival, structured_first)
-    images_sent = sum(block.get("type") == "image" for block in as_objects(result.get("content")))
+    images_sent = sum(block.get("type") == "image" for block in as_objects(rpc.result.get("content")))
     arrived_as_media = _drop_arrived_media(groups, arrival)
     missing = [(group[0].kind, _missing(group)) for group in groups]
     second_copies = [text for group in groups if (text := _duplicate(group))]
-    is_error = result.get("isError") is True or rpc.error is not None
+    is_error = rpc.has_error_flag or rpc.error is not None
     flagged = any(part.is_error for part in arrival.parts) or bool(_ERROR_FLAG.search(rest))
     found = {piece.kind for piece in blocks + twin if piece.spans}
     truncated = any(part.truncated for part in arrival.parts) and any(text for _, text in missing)
@@ -55,8 +54,8 @@ def project(rpc: RpcCall, arrival: Arrival, count: Callable[[str], int], *, stru
         tool=str(rpc.params.get("name")),
         call_ordinal=arrival.call_ordinal,
         frame_bytes=rpc.reply_bytes,
-        content_bytes=json_size(result["content"]) if "content" in result else 0,
-        structured_bytes=None if structured is None else json_size(structured),
+        content_bytes=rpc.content_bytes,
+        structured_bytes=rpc.structured_bytes,
         is_error=is_error,
         request_bytes=arrival.size,
         request_tokens=arrival.tokens,
@@ -87,7 +86,7 @@ def lost_of_pieces(rpc: RpcCall, arrival: Arrival, *, structured_first: bool) ->
 
 
 def _find(rpc: RpcCall, arrival: Arrival, structured_first: bool) -> _Located:
-    structured = rpc.result.get("structuredContent")
+    structured = rpc.structured
     blocks = list(_pieces(rpc))
     twin = []
     if structured is not None:
@@ -137,7 +136,8 @@ def _groups(blocks: Sequence[Piece], structured: Sequence[Piece]) -> list[list[P
     if not structured:
         return [[block] for block in blocks]
     repeated = repeatable(json.loads(structured[0].text))
-    texts, values = {each for each in repeated if isinstance(each, str)}, set(map(_canonical, repeated)) - {None}
+    texts = {each for each in repeated if isinstance(each, str)}
+    values = set(map(_canonical, repeated)) - {None}
     twins = [
         block
         for block in blocks
@@ -204,6 +204,7 @@ def _duplicate(group: Sequence[Piece]) -> str:
     if text.whole or structured.whole:
         other = structured if text.whole else text
         return other.text if other.whole else other.text[: other.head] + other.text[len(other.text) - other.tail :]
+    # Both were cut, so the second copy is where the head or the tail of one overlaps that of the other.
     size = len(text.text)
     text_ranges, structured_ranges = ([(0, side.head), (max(size - side.tail, 0), size)] for side in sides)
     overlaps = []

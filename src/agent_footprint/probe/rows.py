@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..formats.probe_losses import RULE_WORDS
+from ..formats.probe_losses import rank
 from ..formats.probe_report import OutputSizes, RequestSizes, Row, ServerTarget
 from ..session.spans import Span, spans_up_to
 from ..session.tracker import Step
-from ..wire.sizes import compact, json_size
+from ..wire.sizes import compact
 from ..wire.values import complete_total
 from . import additions, checks, definitions, losses
 from .execution import Job, RunArtifacts
@@ -19,12 +19,12 @@ from .script import served
 from .transcript import RpcCall
 
 
-def build_row(job: Job, evidence: RunArtifacts, observed: Observed) -> tuple[Row, list[Problem]]:
+def build_row(job: Job, artifacts: RunArtifacts, observed: Observed) -> tuple[Row, list[Problem]]:
     """The row, without its verdict, and what went wrong."""
-    inventory, client = evidence.script.inventory, evidence.client
+    inventory, client = artifacts.script.inventory, artifacts.client
     unlisted = {
         DeclaredTool(server, name): tool
-        for server, tools in evidence.unlisted.items()
+        for server, tools in artifacts.unlisted.items()
         for name, tool in (tools or {}).items()
     }
     row = Row(
@@ -39,17 +39,17 @@ def build_row(job: Job, evidence: RunArtifacts, observed: Observed) -> tuple[Row
         exit_code=client.exit_code,
         timed_out=client.timed_out,
         process_cleanup=not client.leftovers,
-        server_cleanup=not evidence.server_leftovers,
+        server_cleanup=not artifacts.server_leftovers,
         stdout_bytes=len(client.stdout),
         duration_ms=client.duration_ms,
-        proxy_integrity=_taps_intact(evidence),
+        proxy_integrity=_taps_intact(artifacts),
         capture_integrity=not observed.faults if observed.steps else None,
-        os_egress_containment=evidence.contained,
-        call_schedule_matched=checks.schedule_matched(evidence),
-        invalid=bool(checks.unaccounted(evidence, observed)),
+        os_egress_containment=artifacts.contained,
+        call_schedule_matched=checks.schedule_matched(artifacts),
+        invalid=bool(checks.unaccounted(artifacts, observed)),
         extra_steps=len(inventory.loading_ids),
         side_requests=observed.side_requests,
-        requests=[_request(job, evidence, observed, step) for step in observed.steps],
+        requests=[_request(job, artifacts, observed, step) for step in observed.steps],
         target_output=None,
         server_target=None,
         server_representation_counts=[],
@@ -63,25 +63,26 @@ def build_row(job: Job, evidence: RunArtifacts, observed: Observed) -> tuple[Row
     )
     if row.requests:
         row.estimated_input_tokens = complete_total(*(request.estimated_input_tokens for request in row.requests))
-        row.instructions = list(additions.instructions(evidence.transcripts, inventory, observed))
-        row.catalogs = list(additions.catalogs(evidence.transcripts, observed))
+        row.instructions = list(additions.instructions(artifacts.transcripts, inventory, observed))
+        row.catalogs = list(additions.catalogs(artifacts.transcripts, observed))
         row.resource_tool_tokens = additions.resource_tool_tokens(observed)
-    row.losses = list(losses.of_servers(row, evidence, job.left_out))
-    problems = [*checks.run_problems(job, evidence, observed), *_add_calls(row, job, evidence, observed)]
-    row.losses.sort(key=lambda loss: list(RULE_WORDS).index(loss.rule))
+    row.losses = list(losses.of_servers(row, job, artifacts))
+    problems = [*checks.run_problems(job, artifacts, observed), *_add_calls(row, job, artifacts, observed)]
+    row.losses.sort(key=lambda loss: rank(loss.rule))
     return row, problems
 
 
-def _taps_intact(evidence: RunArtifacts) -> bool | None:
-    if any(transcript.faults for transcript in evidence.transcripts):
+def _taps_intact(artifacts: RunArtifacts) -> bool | None:
+    if any(transcript.faults for transcript in artifacts.transcripts):
         return False
-    return True if any(transcript.rpcs for transcript in evidence.transcripts) else None
+    return True if any(transcript.rpcs for transcript in artifacts.transcripts) else None
 
 
-def _add_calls(row: Row, job: Job, evidence: RunArtifacts, observed: Observed) -> Iterator[Problem]:
-    script = evidence.script
+def _add_calls(row: Row, job: Job, artifacts: RunArtifacts, observed: Observed) -> Iterator[Problem]:
+    """Adds each call's projection and losses to `row`, and gives the expectations that it did not meet."""
+    script = artifacts.script
     outputs = [output for request in row.requests for output in request.outputs if output.new_in_request]
-    for issued, rpc in zip(script.issued, served(script.issued, evidence.transcripts), strict=True):
+    for issued, rpc in zip(script.issued, served(script.issued, artifacts.transcripts), strict=True):
         if rpc is None or rpc.reply is None:
             continue
         is_target = issued.call is job.scenario.calls[job.scenario.target]
@@ -93,34 +94,35 @@ def _add_calls(row: Row, job: Job, evidence: RunArtifacts, observed: Observed) -
         output = next(output for output in outputs if output.call_ordinal == arrival.call_ordinal)
         if is_target:
             row.target_output = output
-        structured_first = job.launcher.keeps_structured(rpc.result.get("isError") is True)
-        row.projections.append(projection := project(rpc, arrival, observed.count, structured_first=structured_first))
+        structured_first = job.launcher.keeps_structured(rpc.has_error_flag)
+        projection = project(rpc, arrival, observed.count, structured_first=structured_first)
+        row.projections.append(projection)
         reason = losses.reason_for(projection, arrival.text, job)
         row.losses += losses.of_call(rpc, projection, reason)
         yield from checks.unmet(issued.call, rpc, projection, arrival.text, output.marker_hits, reason)
 
 
 def _server_target(rpc: RpcCall) -> ServerTarget:
-    result, state = rpc.result, "none"
+    state = "none"
     if rpc.error:
         state = "protocol-error"
-    elif result.get("isError") is True:
+    elif rpc.has_error_flag:
         state = "domain-error"
     return ServerTarget(
         wire_bytes=rpc.reply_bytes,
-        content_bytes=json_size(result["content"]) if "content" in result else 0,
-        structured_bytes=0 if result.get("structuredContent") is None else json_size(result["structuredContent"]),
+        content_bytes=rpc.content_bytes,
+        structured_bytes=rpc.structured_bytes or 0,
         assistant_bytes=None,
         state=state,
-        equal_json_representations=equal_representations(result),
+        equal_json_representations=equal_representations(rpc.result),
     )
 
 
-def _request(job: Job, evidence: RunArtifacts, observed: Observed, step: Step) -> RequestSizes:
+def _request(job: Job, artifacts: RunArtifacts, observed: Observed, step: Step) -> RequestSizes:
     spans = [span for span in spans_up_to(step.context.history) if span.is_output]
     contents = observed.session.texts.contents([span.part for span in spans])
     outputs = [
-        _output(job, evidence, step, span, compact(content.value))
+        _output(job, artifacts, step, span, compact(content.value))
         for span, content in zip(spans, contents, strict=True)
     ]
     return RequestSizes(
@@ -135,9 +137,9 @@ def _request(job: Job, evidence: RunArtifacts, observed: Observed, step: Step) -
     )
 
 
-def _output(job: Job, evidence: RunArtifacts, step: Step, span: Span, serialized: str) -> OutputSizes:
+def _output(job: Job, artifacts: RunArtifacts, step: Step, span: Span, serialized: str) -> OutputSizes:
     # In code mode the wire names only `exec`, and any client may have renamed the tool.
-    scripted = (call.key.tool for call in evidence.script.issued if call.call_id == span.answers.call_id)
+    scripted = (call.key.tool for call in artifacts.script.issued if call.call_id == span.answers.call_id)
     return OutputSizes(
         serialized_bytes=span.part.value_size,
         marker_hits=_hits(serialized, job.scenario.markers),

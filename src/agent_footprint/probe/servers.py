@@ -172,9 +172,7 @@ def _caveats(entry: ServerEntry, variables: Variables) -> Iterator[str]:
 
 
 def _server(name: str, entry: ServerEntry, variables: Variables) -> Server:
-    env = (
-        _env_file(variables.workspace / os.path.expanduser(variables.expand(entry.env_file))) if entry.env_file else {}
-    )
+    env = _env_file(_path(entry.env_file, variables)) if entry.env_file else {}
     env |= {key: variables.expand_variable(value) for key, value in (entry.env or {}).items() if value is not None}
     headers = {key: variables.expand(value) for key, value in (entry.headers or {}).items()}
     for key, source in entry.env_http_headers.items():
@@ -187,7 +185,7 @@ def _server(name: str, entry: ServerEntry, variables: Variables) -> Server:
         name,
         argv=(os.path.expanduser(argv[0]), *argv[1:]) if argv else (),
         url=variables.expand(entry.url) if entry.url else None,
-        cwd=variables.workspace / os.path.expanduser(variables.expand(entry.cwd or "")),
+        cwd=_path(entry.cwd or "", variables),
         env=env,
         headers=headers,
         substituted=tuple(variables.used),
@@ -196,6 +194,10 @@ def _server(name: str, entry: ServerEntry, variables: Variables) -> Server:
     if len(argv) == 1 and " " in argv[0].strip() and not server.program():  # Cursor takes a whole command line
         return replace(server, argv=tuple(_words(server.argv[0])))
     return server
+
+
+def _path(written: str, variables: Variables) -> Path:
+    return variables.workspace / os.path.expanduser(variables.expand(written))
 
 
 def _env_file(path: Path) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """One tool of a finished probe: what its server declared and returned, beside what each client's model got."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +8,13 @@ from ..errors import FootprintError
 from ..formats.probe_losses import Loss
 from ..formats.probe_report import Definition, Report, Row
 from ..harness.endpoint import OfferedTool
-from ..phrases import counted, qualified
+from ..phrases import qualified
 from ..session.readable import readable
-from ..wire.values import Json, as_objects, as_text
+from ..wire.values import as_objects, as_text
 from .loading import listed_tools
-from .lost_text import Stretch, marked_definition, marked_result
-from .names import full_name
+from .lost_text import Stretch, decoded_size, indented, marked_definition, marked_result
 from .observed import Observed, observe
-from .transcript import Transcript, read_kept_log
+from .transcript import RpcCall, Transcript, read_kept_log
 
 
 @dataclass(frozen=True)
@@ -80,12 +78,13 @@ def _of_run(row: Row, folder: Path, keys: set[tuple[str, str]]) -> Iterator[tupl
 
 
 def _definition(row: Row, tool: Definition, transcripts: list[Transcript], observed: Observed) -> Passage:
-    sent = _indented(transcripts[-1].tools[tool.tool]) if transcripts else None
+    sent = indented(transcripts[-1].tools[tool.tool]) if transcripts else None
     losses = [
         loss
         for loss in row.losses
-        if loss.server == tool.server and loss.call_ordinal is None
-        if loss.tool == tool.tool or loss.rule == "dropped_server"
+        if loss.server == tool.server
+        and loss.call_ordinal is None
+        and (loss.tool == tool.tool or loss.rule == "dropped_server")
     ]
     shown = _shown(tool, observed)
     marked = marked_definition(transcripts[-1].tools[tool.tool], tool, shown) if transcripts else []
@@ -95,7 +94,7 @@ def _definition(row: Row, tool: Definition, transcripts: list[Transcript], obser
 def _shown(tool: Definition, observed: Observed) -> str | None:
     for (namespace, name), definition in observed.definitions.items():
         part = definition.part
-        if name and part.content and full_name(OfferedTool(name, namespace)) == tool.projected_name:
+        if name and part.content and OfferedTool(name, namespace).full_name == tool.projected_name:
             return f"{tool.projected_name}\n{readable(part, part.content)}"
     outputs = [span.part for step in observed.steps for span in step.new_outputs]
     for listed in listed_tools(content.text for content in observed.session.texts.contents(outputs)):
@@ -114,25 +113,21 @@ def _results(
         parts = [*arrival.parts, *arrival.media] if arrival else []
         arrived = "\n".join(readable(part, part.content) for part in parts if part.content)
         losses = [loss for loss in row.losses if loss.call_ordinal == projection.call_ordinal]
-        sent = _indented(rpc.error) if rpc.error else _result_text(rpc.result)
+        sent = indented(rpc.error) if rpc.error else _result_text(rpc)
         marked = marked_result(rpc, arrival, projection) if arrival else [Stretch(sent)]
         passage = Passage(row.variant, sent, projection.frame_bytes, arrived, projection.request_tokens, losses, marked)
         yield f"{qualified(tool.server, tool.tool)} · result {number}", passage
 
 
-def _result_text(result: Json) -> str:
-    lines = ["[isError]"] if result.get("isError") is True else []
-    for block in as_objects(result.get("content")):
+def _result_text(rpc: RpcCall) -> str:
+    lines = ["[isError]"] if rpc.has_error_flag else []
+    for block in as_objects(rpc.result.get("content")):
         if block.get("type") == "text":
             lines += ["[text]", as_text(block.get("text"))]
         elif data := as_text(block.get("data")):
-            lines.append(f"[{block.get('mimeType')}, {counted(len(data) * 3 // 4, 'byte')}]")
+            lines.append(f"[{block.get('mimeType')}, {decoded_size(data)}]")
         else:
-            lines.append(_indented(block))
-    if result.get("structuredContent") is not None:
-        lines += ["[structuredContent]", _indented(result["structuredContent"])]
+            lines.append(indented(block))
+    if rpc.structured is not None:
+        lines += ["[structuredContent]", indented(rpc.structured)]
     return "\n".join(lines)
-
-
-def _indented(value: object) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)

@@ -16,6 +16,7 @@ from .servers import Server
 from .transcript import RpcCall
 
 REPETITIONS = 5
+# As in `fixture_server.py`, which is not imported, since it needs the SDK and turns the garbage collector off.
 _MARKER, _ERROR_CODE, _TURN_CAP = "FOOTPRINT_MARK", "unknown_workspace", 65_536
 _LIST = ProbeCall(tool="session_list")
 
@@ -58,10 +59,8 @@ def fixture_server() -> Server:
 def annotate(row: Row, calls: Sequence[RpcCall], launcher: Launcher, stdout: bytes) -> Iterator[Problem]:
     """Fill in the study's own fields of `row`, and say which of them are wrong."""
     results = [(rpc.params.get("name"), as_object(payload(rpc.result))) for rpc in calls]
-    opened, closed = (
-        {result.get("sessionId") for tool, result in results if tool == name and result.get("ok")}
-        for name in ("session_start", "session_close")
-    )
+    opened = {result.get("sessionId") for tool, result in results if tool == "session_start" and result.get("ok")}
+    closed = {result.get("sessionId") for tool, result in results if tool == "session_close" and result.get("ok")}
     turn = next((result for tool, result in results if tool == "turn_get"), {})
     text_bytes = text_size(as_text(turn.get("text")))
     row.session_closed_observed = opened <= closed

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..errors import FootprintError
 from ..formats.tap_log import SENDERS, EndEvent, ExchangeEvent, FrameEvent, TapEvent, read_tap_log
 from ..wire.limits import check_nesting
+from ..wire.sizes import json_size
 from ..wire.values import Json, as_name, as_object, as_objects, as_text, dig
 
 _HANDSHAKES = ("initialize", "server/discover")
@@ -34,6 +36,22 @@ class RpcCall:
     def error(self) -> Json | None:
         error = (self.reply or {}).get("error")
         return error if error is None or isinstance(error, dict) else {"message": str(error)}
+
+    @property
+    def has_error_flag(self) -> bool:
+        return self.result.get("isError") is True
+
+    @property
+    def structured(self) -> Any:
+        return self.result.get("structuredContent")
+
+    @property
+    def content_bytes(self) -> int:
+        return json_size(self.result["content"]) if "content" in self.result else 0
+
+    @property
+    def structured_bytes(self) -> int | None:
+        return None if self.structured is None else json_size(self.structured)
 
     @property
     def lacks_capability(self) -> bool:

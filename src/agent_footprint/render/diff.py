@@ -17,7 +17,7 @@ from .exports import markdown_table
 
 _NOTE = "Tokens are estimates unless they are called reported."
 _UNCHANGED = "No tool or category changed."
-_NO_NEW_LOSS = "Nothing{} is newly cut or hidden."
+# The labels of the opening lines, in their order.
 _COLOURS = {
     "Inconclusive": "red",
     "Newly cut": "red",
@@ -152,7 +152,8 @@ def _remark(diff: Json) -> str:
         return "No client ran on both sides, so nothing is compared."
     sentences = []
     if not (statuses["new"] or statuses["worse"] or diff["inconclusive"]["after"]):
-        sentences.append(_NO_NEW_LOSS.format(" that was compared" if statuses["not compared"] else ""))
+        nothing = "Nothing that was compared" if statuses["not compared"] else "Nothing"
+        sentences.append(f"{nothing} is newly cut or hidden.")
     if statuses["standing"]:
         sentences.append(f"Losses that were there before and remain: {statuses['standing']:,}.")
     sentences.append(_NOTE if _tools(diff) or diff["categories"] else _UNCHANGED)

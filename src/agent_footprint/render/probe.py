@@ -22,7 +22,8 @@ TO_EVERY_SERVER = "What these clients do to every server"
 
 def print_probe(report: "Report", console: Console, *, strict: bool = False) -> None:
     rows = report.distinct_rows()
-    _print_verdict(report, console, failed=strict and bool(report.avoidable_losses()))
+    fails_strictly = strict and report.harness_status == "PASS" and bool(report.avoidable_losses())
+    _print_verdict(report, console, failed=fails_strictly)
     _print_list("Why it did not pass", list(problems(report)), "red", console)
     if strict:  # a repetition may lose what its pilot did not
         _print_list(LOST, loss_lines(report.rows, unavoidable=False, every_name=True), "red", console)
@@ -67,7 +68,6 @@ def _first_few(lines: list[str]) -> list[str]:
 
 
 def _print_verdict(report: "Report", console: Console, *, failed: bool) -> None:
-    failed = failed and report.harness_status == "PASS"
     status = "FAIL" if failed else report.harness_status
     verdict = (status, "bold green" if status == "PASS" else "bold red")
     console.print(Text.assemble(verdict, "  ", printable(runs_in_words(report, failed=failed))))

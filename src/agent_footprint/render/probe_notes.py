@@ -21,11 +21,12 @@ _IN_DOUBT = (
 _NAMES_SHOWN = 3
 _FRAME_TOKENS = 100  # more than the JSON around a definition takes
 _DOUBT_TOKENS = 2000
+_FAILURE, _BREAKAGE, _WASTE, _REMARK = range(4)  # the order in which notes are shown
 
 
 @dataclass(frozen=True)
 class _Note:
-    rank: int  # what is broken comes before what is wasted
+    rank: int
     sentence: str  # `{}` stands for the size, which may differ by client
     size: int = 0
     subject: str = ""
@@ -59,8 +60,9 @@ def highlights(rows: Sequence["Row"]) -> list[str]:
     found: defaultdict[tuple[int, str, str], dict[Variant, int]] = defaultdict(dict)
     for row in rows:
         of_calls = [note for call in row.projections for note in _of_call(call)]
-        if row.empty_list_observed is None:  # the reference study asks for its error
-            of_calls += [_Note(0, _FAILED, subject=call.tool) for call in row.projections if call.is_error]
+        is_study = row.empty_list_observed is not None
+        if not is_study:  # which asks for its error
+            of_calls += [_Note(_FAILURE, _FAILED, subject=call.tool) for call in row.projections if call.is_error]
         for note in (*of_calls, *_of_duplicates(row.projections), *_of_tools(row.definitions)):
             sizes = found[note.rank, note.subject, note.sentence]
             sizes[variant_of(row)] = max(note.size, sizes.get(variant_of(row), 0))
@@ -74,33 +76,37 @@ def highlights(rows: Sequence["Row"]) -> list[str]:
 
 def _of_call(call: "Projection") -> Iterator[_Note]:
     if call.json_parses is False:
-        yield _Note(1, "what is left of its JSON does not parse", subject=call.tool)
+        yield _Note(_BREAKAGE, "what is left of its JSON does not parse", subject=call.tool)
     if call.base64_text_bytes:
-        yield _Note(2, "{} B of base64 arrive as text", call.base64_text_bytes, call.tool)
+        yield _Note(_WASTE, "{} B of base64 arrive as text", call.base64_text_bytes, call.tool)
 
 
 def _of_duplicates(calls: Sequence["Projection"]) -> Iterator[_Note]:
     """One note for them all, since a server mostly answers every call in the same way."""
     if twice := sorted((call for call in calls if call.duplicated), key=lambda call: -call.duplicate_tokens):
         tokens = sum(call.duplicate_tokens for call in twice)
-        yield _Note(2, "the payload arrives twice, ~{} tokens too many", tokens, _names(twice))
+        yield _Note(_WASTE, "the payload arrives twice, ~{} tokens too many", tokens, _names(twice))
 
 
 def _of_tools(tools: Sequence["Definition"]) -> Iterator[_Note]:
     for server in dict.fromkeys(tool.server for tool in tools):
         own = [tool for tool in tools if tool.server == server]
         if is_estimate_in_doubt(own):
-            yield _Note(2, _IN_DOUBT, sum(tool.projected_json_tokens or 0 for tool in own), server)
+            yield _Note(_WASTE, _IN_DOUBT, sum(tool.projected_json_tokens or 0 for tool in own), server)
     if renamed := [tool for tool in tools if tool.renamed]:
         example = (renamed[0].projected_name or "").rpartition("__")[2].replace("{", "{{").replace("}", "}}")
-        yield _Note(3, f"renamed, as in {example}", subject=_names(renamed, 1))
+        yield _Note(_REMARK, f"renamed, as in {example}", subject=_names(renamed, 1))
 
 
 def is_estimate_in_doubt(tools: Sequence["Definition"]) -> bool:
     """Whether the provider is taken to leave so much out of the definitions that a wrong guess would matter."""
-    gaps = [(tool.projected_json_tokens or 0) - (tool.projected_tokens or 0) for tool in tools]
-    wide = [gap for gap, tool in zip(gaps, tools, strict=True) if gap > (tool.projected_tokens or 0) + _FRAME_TOKENS]
-    return sum(wide) > _DOUBT_TOKENS
+    doubtful = 0
+    for tool in tools:
+        shown = tool.projected_tokens or 0
+        left_out = (tool.projected_json_tokens or 0) - shown
+        if left_out > shown + _FRAME_TOKENS:
+            doubtful += left_out
+    return doubtful > _DOUBT_TOKENS
 
 
 def _names(tools: Sequence["Definition | Projection"], shown: int = _NAMES_SHOWN) -> str:

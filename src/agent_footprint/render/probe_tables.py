@@ -58,7 +58,7 @@ def runs_by_variant(rows: Sequence["Row"]) -> dict[Variant, list["Row"]]:
 def sections_of(runs: Sequence[Sequence["Row"]]) -> list[ProbeSection]:
     if not runs:
         return []
-    firsts = [own[0] for own in runs]
+    firsts = [own[0] for own in runs]  # every scenario of a client has the same definitions
     return [
         *_calls(runs),
         *_main_calls(runs),
@@ -172,7 +172,7 @@ def _instructions(rows: Sequence["Row"]) -> Iterator[ProbeSection]:
         section.add("bytes", texts, _instruction_bytes)
         section.add("~tokens", texts, lambda text: number(text.projected_tokens))
         if any(text and text.repeated_in_tools for text in texts):
-            section.add("copies", texts, lambda text: number(text.repeated_in_tools or min(text.projected_bytes, 1)))
+            section.add("copies", texts, _copies)
         yield section
 
 
@@ -192,6 +192,12 @@ def _catalogs(rows: Sequence["Row"]) -> Iterator[ProbeSection]:
 
 def _instruction_bytes(text: "ServerInstructions") -> Cell:
     return _marked(number(text.projected_bytes), text.projected_bytes < text.declared_bytes)
+
+
+def _copies(text: "ServerInstructions") -> Cell:
+    if text.repeated_in_tools:
+        return number(text.repeated_in_tools)
+    return "1" if text.projected_bytes else "0"
 
 
 def _shown_of_declared(catalogs: Sequence["Catalog"]) -> Cell:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ...wire.sizes import compact
 from ...wire.values import Json
 from .model import IncomingRequest, OfferedTool, ScriptedCall
+from .searching import offers_search_by_names, offers_search_by_words, search_by_names, search_by_words
 
 _SEARCH_LIMIT = 20
 _DEFERRED_NAME = re.compile(r"^[\w-]+$", re.MULTILINE)
@@ -25,7 +26,7 @@ class WantedCall:
 
 def offered(incoming: IncomingRequest, wanted: WantedCall) -> OfferedTool | None:
     """The request's definition of the wanted tool, under whichever name the client gave it."""
-    by_name = {f"{tool.namespace}__{tool.name}" if tool.namespace else tool.name: tool for tool in incoming.tools}
+    by_name = {tool.full_name: tool for tool in incoming.tools}
     name = _best_name(by_name, wanted)
     return None if name is None else by_name[name]
 
@@ -33,17 +34,14 @@ def offered(incoming: IncomingRequest, wanted: WantedCall) -> OfferedTool | None
 def searches(incoming: IncomingRequest, wanted: Sequence[WantedCall]) -> list[ScriptedCall]:
     """The calls that load the wanted tools which are deferred; none if the request offers no search."""
     missing = [one for one in wanted if offered(incoming, one) is None]
-    if any(tool.form == "tool_search" for tool in incoming.tools):
+    if offers_search_by_words(incoming):
         queries = dict.fromkeys(f"{one.server or ''} {one.tool}".strip() for one in missing)
-        return [
-            ScriptedCall("tool_search", {"query": query, "limit": _SEARCH_LIMIT}, form="tool_search")
-            for query in queries
-        ]
-    if missing and any(tool.name == "ToolSearch" for tool in incoming.tools):
+        return [search_by_words(query, _SEARCH_LIMIT) for query in queries]
+    if missing and offers_search_by_names(incoming):
         # Claude Code lists what it defers, one name a line.
-        listed = _DEFERRED_NAME.findall("\n".join(incoming.instructions + incoming.user_texts))
+        listed = _DEFERRED_NAME.findall(incoming.prompt_text)
         names = dict.fromkeys(_best_name(listed, one) or _mcp_name(one) for one in missing)
-        return [ScriptedCall("ToolSearch", {"query": f"select:{','.join(names)}", "max_results": len(names)})]
+        return [search_by_names(names)]
     return []
 
 

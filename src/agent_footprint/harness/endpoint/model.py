@@ -22,6 +22,10 @@ class OfferedTool:
     description: str = ""
     schema: Any = None
 
+    @property
+    def full_name(self) -> str:
+        return f"{self.namespace.removesuffix('__')}__{self.name}" if self.namespace else self.name
+
 
 @dataclass(slots=True, frozen=True)
 class ReceivedOutput:
@@ -52,6 +56,11 @@ class IncomingRequest:
     tokens: int = 0  # a plausible figure, since clients compact by the usage that they are told
     conversation: int = 0  # from 1, in order of arrival; 0 for a side request
     turn: int = 0  # how many turns of this conversation came before
+
+    @property
+    def prompt_text(self) -> str:
+        """All that the client and the user have told the model."""
+        return "\n".join(self.instructions + self.user_texts)
 
 
 @dataclass(slots=True, frozen=True)

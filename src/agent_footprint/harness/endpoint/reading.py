@@ -4,6 +4,7 @@ import json
 import re
 
 from ... import dialects
+from ...formats.endpoint_scenario import DEFAULT_MODELS
 from ...model import Category, Content, Part, Request
 from ...sources.parser import Parser
 from ...wire.decoding import decode
@@ -13,7 +14,6 @@ from ...wire.values import Json, as_object
 from .model import IncomingRequest, OfferedTool, ReceivedOutput, ServedExchange, Transport
 
 BYTES_PER_TOKEN = 4
-_DEFAULT_MODEL = "scripted-model"
 # An image must not look like a full context window, or the client would compact.
 _BASE64_RUN = 2000
 _BASE64 = re.compile(rb'[",][A-Za-z0-9+/]{%d,}' % _BASE64_RUN)
@@ -52,7 +52,7 @@ def read(served: ServedExchange, *, websocket: bool) -> IncomingRequest | None:
         path=served.path,
         headers=served.headers,
         body=_parsed(data),
-        model=request.model or _DEFAULT_MODEL,
+        model=request.model or DEFAULT_MODELS[0],
         kind=request.kind,
         thread=request.thread,
         tools=tuple(tool for tool in tools if tool),
