@@ -3,12 +3,10 @@
 It adds the server's headers itself, so that they never reach the client's config, and logs none.
 """
 
-import asyncio
 import re
 import secrets
-import socket
-import threading
 from collections.abc import AsyncIterator, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +16,8 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from ..wire.events import sse_data
+from .loopback import HOST, listen
+from .serving import serving
 from .tap import ByteTally, TapLog
 
 _PER_HOP = {"host", "connection", "keep-alive", "content-length", "transfer-encoding", "origin"}
@@ -33,35 +33,29 @@ class HttpTap:
     def __init__(self, url: str, headers: Mapping[str, str], log_path: Path) -> None:
         self._target, self._headers = URL(url), headers
         self._log = TapLog(log_path, "http")
-        self._listener = socket.create_server(("127.0.0.1", 0))
         # Other users of this machine can reach the port, but must not borrow the headers.
         self._path = f"/{secrets.token_hex(16)}"
-        self.port: int = self._listener.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}{self._path}"
-        self._loop = asyncio.new_event_loop()
-        self._stop = asyncio.Event()
-        self._thread = threading.Thread(target=self._loop.run_until_complete, args=(self._serve(),), daemon=True)
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        application = web.Application(client_max_size=0)
+        application.router.add_route("*", self._path, self._handle)
+        application.cleanup_ctx.append(self._open_session)
+        with ExitStack() as stack:
+            stack.callback(self._log.end, ByteTally(), ByteTally())
+            listener = stack.enter_context(listen(0))
+            self.port: int = listener.getsockname()[1]
+            self.url = f"http://{HOST}:{self.port}{self._path}"
+            stack.enter_context(serving(application, listener, decompress=True))
+            self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._loop.call_soon_threadsafe(self._stop.set)
-        self._thread.join()
-        self._loop.close()
-        self._log.end(ByteTally(), ByteTally())
+        self._cleanup.close()
 
-    async def _serve(self) -> None:
-        application = web.Application(client_max_size=0)
-        application.router.add_route("*", self._path, self._handle)
-        runner = web.AppRunner(application, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
+    async def _open_session(self, application: web.Application) -> AsyncIterator[None]:
         local = self._target.host in ("localhost", "127.0.0.1", "::1")
         async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(), trust_env=not local) as self._session:
-            await runner.setup()
-            await web.SockSite(runner, self._listener).start()
-            await self._stop.wait()
-            await runner.cleanup()
+            yield
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         body, client, server = await request.read(), ByteTally(), ByteTally()

@@ -8,10 +8,10 @@ from typing import Self
 
 from ...formats.endpoint_scenario import DEFAULT_MAX_REQUESTS, DEFAULT_MODELS
 from ..loopback import HOST, listen
+from ..serving import serving
 from .director import Director, fitting_answer
 from .model import IncomingRequest, Script, ServedExchange
 from .routes import Routes
-from .serving import serving
 
 
 class Endpoint:

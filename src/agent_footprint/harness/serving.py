@@ -13,8 +13,13 @@ from aiohttp import web
 
 @contextmanager
 def serving(
-    application: web.Application, listener: socket.socket, tls: ssl.SSLContext | None = None
+    application: web.Application,
+    listener: socket.socket,
+    tls: ssl.SSLContext | None = None,
+    *,
+    decompress: bool = False,
 ) -> Iterator[asyncio.AbstractEventLoop]:
+    """Without `decompress`, a request's body stays as it was sent."""
     loop = asyncio.new_event_loop()
 
     def run(work: Coroutine[Any, Any, None]) -> None:
@@ -29,7 +34,7 @@ def serving(
         runner = web.AppRunner(
             application,
             access_log=None,
-            auto_decompress=False,  # a body stays as it was sent
+            auto_decompress=decompress,
             handler_cancellation=True,  # shows a hang-up at once
             shutdown_timeout=0.05,
         )
