@@ -7,7 +7,7 @@ from functools import lru_cache
 from ..wire.decoding import decode_start
 from ..wire.exchange import Body, Exchange
 from ..wire.limits import Unreadable
-from . import by_path
+from . import by_path, route
 
 _BYTES_SEARCHED = 8 << 20
 _REPLY_BYTES_SEARCHED = 1024
@@ -88,8 +88,7 @@ def socket_api(path: str) -> str | None:
 
 @lru_cache(maxsize=256)
 def _apis_at(path: str) -> tuple[_Api, ...]:
-    route = path.partition("?")[0].rstrip("/")
-    return tuple(api for api in _APIS if re.search(f"(?:{api.path})$", route))
+    return tuple(api for api in _APIS if re.search(f"(?:{api.path})$", route(path)))
 
 
 def _is_for_a_dialect(body: bytes) -> bool:

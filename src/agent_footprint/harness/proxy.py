@@ -161,10 +161,11 @@ class Proxy:
             self._started_or_ended.set()
             return
         if event == "restored":
-            value, self.capture = value[0], Path(value[1])
+            value, path = value  # the message, and where the capture is now
+            self.capture = Path(path)
         self.counts[event][value] += 1
         if self.counts[event][value] > 1:
-            return
+            return  # each warning is given once
         if event == "restored":
             self._warn(value)
         elif event == "lost":

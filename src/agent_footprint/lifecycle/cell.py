@@ -72,9 +72,10 @@ class Cell:
     def _drive(self, plan: StagePlan) -> tuple[Trial, Trial | None, TrafficMeter]:
         with ExitStack() as stack:
             sandbox = stack.enter_context(Sandbox())
-            upstream = self._settings.upstream or Upstream.parse(
-                stack.enter_context(Endpoint(scripted_model, models=_MODELS)).url
-            )
+            upstream = self._settings.upstream
+            if upstream is None:
+                endpoint = stack.enter_context(Endpoint(scripted_model, models=_MODELS))
+                upstream = Upstream.parse(endpoint.url)
             proxy = stack.enter_context(self._proxy(upstream, sandbox.root))
             meter = stack.enter_context(TrafficMeter(proxy.port))
             stack.callback(self._keep_log, sandbox.root / "stderr")

@@ -18,8 +18,6 @@ STREAM_BOUNDARY = (
     "Updates are read in wire order. Only those that follow the prompt count as its answer, and the prompt waits "
     "until a loaded session's replay has ended."
 )
-
-
 _EXIT_SECONDS = 0.5
 
 

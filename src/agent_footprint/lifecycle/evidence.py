@@ -12,7 +12,7 @@ from ..session.readable import first_difference
 from ..session.session import Session, session_of
 from ..session.spans import Span
 from ..session.tracker import Step
-from ..wire.values import total
+from ..wire.values import complete_total, total
 from .attempt import Trial
 from .meter import TrafficMeter
 
@@ -70,7 +70,7 @@ class Evidence:
         }
         wire.side_requests = len(side)
         wire.side_bytes = sum(step.request.size or 0 for step in side)
-        wire.side_estimated_tokens = total(*(step.estimate for step in side)) if side else 0
+        wire.side_estimated_tokens = complete_total(*(step.estimate for step in side))
         # One request without a price leaves the sum unknown.
         if not any(charge.unpriced for charge in side.values()):
             wire.side_cost_usd = total(*(charge.usd for charge in side.values()))

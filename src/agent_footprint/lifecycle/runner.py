@@ -37,7 +37,7 @@ def run_matrix(
         date=datetime.now(UTC).date().isoformat(),
         client_sdk=version("agent-client-protocol"),
         endpoint="upstream" if settings.upstream else "scripted",
-        interrupted=True,
+        interrupted=True,  # until the last cell is saved
         scenarios={stage: DESCRIPTIONS[stage] for stage in chosen},
         stream_boundary=STREAM_BOUNDARY,
         records=[],

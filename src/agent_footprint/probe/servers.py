@@ -17,6 +17,7 @@ from ..errors import FootprintError
 from ..formats.server_config import DISABLED, ListedServer, ServerEntry, read_config, workspace_of
 from ..userfiles import read_text, validate
 from ..wire.credentials import redact
+from ..wire.urls import is_http_url
 from .variables import Variables
 
 DEFAULT_NAME = "server"
@@ -221,15 +222,7 @@ def _check(server: Server) -> None:
     if not server.name.strip():
         raise FootprintError("the name is empty")
     if server.url is not None:
-        if not _is_http_url(server.url):
+        if not is_http_url(server.url):
             raise FootprintError("`url` is not an http:// or https:// address")
     elif not os.path.isdir(server.cwd):
         raise FootprintError(f"`cwd` is not a folder: {server.cwd}")
-
-
-def _is_http_url(text: str) -> bool:
-    try:
-        url = urlsplit(text)
-        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
-    except ValueError:
-        return False

@@ -4,11 +4,11 @@ import re
 import ssl
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import certifi
 
 from ..errors import FootprintError
+from ..wire.urls import is_http_url
 from . import tool_roots
 
 # Each of these adds to a program's roots.
@@ -84,12 +84,7 @@ def _bundle(target: Path, sources: Iterable[str | None]) -> str:
 
 
 def _checked(url: str, scheme: str) -> str:
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:  # the URL may hold a password, so it is not repeated
+    if not is_http_url(url):  # the URL may hold a password, so it is not repeated
         raise FootprintError(
             f"{scheme.upper()}_PROXY or ALL_PROXY is not an http:// or https:// proxy, "
             "and record can forward through no other kind"

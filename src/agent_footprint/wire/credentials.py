@@ -72,9 +72,8 @@ def _secret_parameters(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     while parameter := _PARAMETER_NAME.search(text, at):
         name, at = unquote(parameter[1]).lower(), parameter.end()
         is_key = _SECRET_VALUE.match(unquote_plus(text[at : at + _TELLING_LENGTH]))
-        if (is_key or name in _SECRET_PARAMETERS or _is_secret_name(name)) and (
-            value := _PARAMETER_VALUE.match(text, at)
-        ):
+        is_secret = is_key or name in _SECRET_PARAMETERS or _is_secret_name(name)
+        if is_secret and (value := _PARAMETER_VALUE.match(text, at)):
             yield name, value
             at = value.end()
 

@@ -29,6 +29,7 @@ _MAX_FIELD_NAMES = 64
 _MAX_FIELD_BYTES = 1 << 20
 _VALUES_PER_FIELD = 4
 _USUAL_FIELDS = 100
+_REWRITTEN_ITEMS = 4
 
 
 class Value:
@@ -127,7 +128,7 @@ class Scanner[T]:
         if not scan.raw.endswith(_SELF_DELIMITING):
             return
         # A client that moves a cache mark changes its last few items; the old copy is of no more use.
-        if scan.known in self._histories and scan.known and scan.shared >= len(scan.known.ends) - 4:
+        if scan.known and scan.known in self._histories and scan.shared >= len(scan.known.ends) - _REWRITTEN_ITEMS:
             self._histories.remove(scan.known)
         self._histories.insert(0, History(scan.raw, scan.ends, made))
         del self._histories[_MAX_HISTORIES:]

@@ -8,6 +8,7 @@ from ...model import Content, Part, SectionKind, TextSection
 
 SUB_AGENTS = "sub-agents"  # the name of the instructions about them, in every client
 _OPEN, _CLOSE = "<system-reminder>", "</system-reminder>"
+_END_LENGTH = 100  # the end of a text, in which the closing tag of a reminder is looked for
 _LONGEST_NAME = 300  # of a path; anything longer is prose that only looks like one
 
 
@@ -42,7 +43,7 @@ class Markup:
             return () if [section.kind for section in found] == ["base"] else found
         if part.category not in ("user", "tool_outputs"):
             return ()
-        found = tuple(self._closing_reminders(text)) if _CLOSE in text[-100:] else ()
+        found = tuple(self._closing_reminders(text)) if _CLOSE in text[-_END_LENGTH:] else ()
         if any(marker.word in text for marker in self.embedded):
             whole = TextSection("base", None, 0, found[0].start if found else len(text))
             found = (*(each for each in self._split(text, whole, self.embedded) if each.kind != "base"), *found)
@@ -61,9 +62,9 @@ class Markup:
     def _closing_reminders(self, text: str) -> list[TextSection]:
         """Only those at the very end: elsewhere the tag may be part of a file that the tool shows."""
         blocks, end = [], len(text)
-        while (close := text.rfind(_CLOSE, max(end - 100, 0), end)) >= 0 and not text[
-            close + len(_CLOSE) : end
-        ].strip():
+        while (close := text.rfind(_CLOSE, max(end - _END_LENGTH, 0), end)) >= 0:
+            if text[close + len(_CLOSE) : end].strip():
+                break
             start = text.rfind(_OPEN, 0, close)
             if start < 0 or (start and text[start - 1] != "\n"):
                 break

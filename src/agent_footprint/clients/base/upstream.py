@@ -5,6 +5,7 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from ...errors import FootprintError
+from ...wire.urls import is_http_url
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,10 @@ class Upstream:
     def parse(cls, url: str) -> Self:
         if "@" in url or "?" in url:  # not repeated, since it may be a key
             raise FootprintError("--upstream takes no login or query. The client sends its own credentials.")
-        try:
-            parts = urlsplit(url)
-            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-                return cls(f"{parts.scheme}://{parts.netloc}", parts.hostname, parts.path.rstrip("/"))
-        except ValueError:
-            pass
-        raise FootprintError(f"--upstream {url}: expected a URL such as https://api.openai.com")
+        if not is_http_url(url):
+            raise FootprintError(f"--upstream {url}: expected a URL such as https://api.openai.com")
+        parts = urlsplit(url)
+        return cls(f"{parts.scheme}://{parts.netloc}", parts.hostname or "", parts.path.rstrip("/"))
 
     def base_path(self, configured: object, *, versioned: bool) -> str:
         """The path of a client's base URL: the upstream's own, or else the one that the user has configured for it.

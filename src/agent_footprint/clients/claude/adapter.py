@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 
 from ..base.adapter import Adapter, BaseUrl, write_config
+from .quiet import QUIET_VARIABLES
 
 
 def _configure(url: BaseUrl, home: Path) -> dict[str, str]:
     # In its `auto` mode, the adapter adds a warning about gateways to the answer.
     write_config(home / ".claude" / "settings.json", json.dumps({"permissions": {"defaultMode": "default"}}))
-    quiet = dict.fromkeys(("DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER"), "1")
-    return {"ANTHROPIC_BASE_URL": url.plain, **quiet}
+    return {"ANTHROPIC_BASE_URL": url.plain, **QUIET_VARIABLES}
 
 
 CLAUDE_ADAPTER = Adapter(

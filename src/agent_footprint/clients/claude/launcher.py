@@ -7,6 +7,7 @@ from typing import Any
 from ...isolation.sandbox import Sandbox
 from ...wire.credentials import MADE_UP_KEY
 from ..base.launcher import Launch, Launcher, Task, command_and_args
+from .quiet import QUIET_VARIABLES
 
 _WAIT_MS = "3600000"  # the run's own timeout comes first
 _EXCLUSION = re.compile(r'^- "(?P<tool>.+?)" \(MCP server "(?P<server>.+?)"\): "(?P<reason>.*)"$', re.MULTILINE)
@@ -32,13 +33,10 @@ class ClaudeLauncher(Launcher):
             argv += ["--allowedTools", *(f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in servers)]
         if task.model:
             argv.append(f"--model={task.model}")
-        # CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC would be shorter, but it changes the system prompt.
         env = {
             "ANTHROPIC_BASE_URL": task.url,
             "ANTHROPIC_API_KEY": MADE_UP_KEY,
-            "DISABLE_TELEMETRY": "1",
-            "DISABLE_ERROR_REPORTING": "1",
-            "DISABLE_AUTOUPDATER": "1",
+            **QUIET_VARIABLES,
             "MCP_TIMEOUT": _WAIT_MS,
             "MCP_CONNECT_TIMEOUT_MS": _WAIT_MS,
             "MCP_CONNECTION_NONBLOCKING": "0",

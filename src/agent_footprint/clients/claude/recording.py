@@ -7,6 +7,7 @@ from typing import Any
 
 from ...errors import FootprintError
 from ...userfiles import read_json
+from ...wire.values import as_object, dig
 from ..base.recording import ANTHROPIC_HOST, Recording
 from ..base.upstream import Upstream
 
@@ -48,7 +49,7 @@ def _given_settings(value: str) -> dict[str, Any]:
         settings = json.loads(value) if value.lstrip().startswith("{") else read_json(Path(value))
     except ValueError as error:
         raise FootprintError(f"claude's --settings is not valid JSON: {error}") from None
-    return settings if isinstance(settings, dict) else {}
+    return as_object(settings)
 
 
 def _env_in_file(path: Path) -> dict[str, str]:
@@ -59,5 +60,4 @@ def _env_in_file(path: Path) -> dict[str, str]:
 
 
 def _env(settings: Any) -> dict[str, str]:
-    env = settings.get("env") if isinstance(settings, dict) else None
-    return {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {}
+    return {name: str(value) for name, value in as_object(dig(settings, "env")).items()}

@@ -7,6 +7,7 @@ from typing import Any
 import tomli_w
 
 from ...isolation.sandbox import Sandbox
+from ..base.adapter import write_config
 from ..base.launcher import MADE_UP_MODEL, Launch, Launcher, Mode, Task, command_and_args, plainly_named
 
 # A name outside Codex's catalogue gets direct calls, and its default model gets code mode.
@@ -24,9 +25,7 @@ class CodexLauncher(Launcher):
     prints_whole_results = True
 
     def launch(self, task: Task, sandbox: Sandbox) -> Launch:
-        folder = sandbox.home / ".codex"
-        folder.mkdir(exist_ok=True)
-        (folder / "config.toml").write_text(tomli_w.dumps(_config(task)), encoding="utf-8")
+        write_config(sandbox.home / ".codex" / "config.toml", tomli_w.dumps(_config(task)))
         model = task.model or _MODELS.get(task.mode)
         argv = [self.binary, "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
         if model:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...errors import FootprintError
 from ...userfiles import read_toml
+from ...wire.values import dig
 from ..base.recording import Recording
 from ..base.upstream import Upstream
 
@@ -46,9 +47,9 @@ class CodexRecording(Recording):
             return None
         config = self._file("config.toml")
         profile = next((name for _, name in self.option("-p", "--profile")), config.get("profile"))
-        layers = (self._file(f"{profile}.config.toml"), _nested(config, f"profiles.{profile}")) if profile else ()
+        layers = (self._file(f"{profile}.config.toml"), dig(config, "profiles", str(profile))) if profile else ()
         for layer in (*layers, config):
-            if value := _nested(layer, key):
+            if value := dig(layer, *key.split(".")):
                 return value
         return None
 
@@ -57,9 +58,3 @@ class CodexRecording(Recording):
             return read_toml(Path(self.environment.get("CODEX_HOME") or self.home() / ".codex", name))
         except FootprintError:
             return {}  # absent, or broken in a way that Codex will explain
-
-
-def _nested(table: Any, dotted: str) -> Any:
-    for name in dotted.split("."):
-        table = table.get(name) if isinstance(table, dict) else None
-    return table

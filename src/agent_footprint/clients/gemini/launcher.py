@@ -6,6 +6,7 @@ from typing import Any
 from ...isolation.sandbox import Sandbox
 from ...wire.credentials import MADE_UP_KEY
 from ...wire.values import as_text, dig, parsed
+from ..base.adapter import write_config
 from ..base.launcher import Launch, Launcher, Task, command_and_args, plainly_named
 
 
@@ -29,9 +30,7 @@ class GeminiLauncher(Launcher):
                 for name, server in plainly_named(task.servers).items()
             },
         }
-        folder = sandbox.home / ".gemini"
-        folder.mkdir(exist_ok=True)
-        (folder / "settings.json").write_text(json.dumps(settings))
+        write_config(sandbox.home / ".gemini" / "settings.json", json.dumps(settings))
         argv = [self.binary, "-p", task.prompt, "--output-format", "stream-json"]
         env = {
             "GOOGLE_GEMINI_BASE_URL": task.url,
@@ -47,8 +46,7 @@ class GeminiLauncher(Launcher):
     def rejection(self, output: str) -> str:
         # The rest of it repeats the call's arguments.
         responses = parsed(output.rpartition(" with response: ")[2])
-        first = responses[0] if isinstance(responses, list) and responses else None
-        return as_text(dig(first, "functionResponse", "response", "error", "message")) or output
+        return as_text(dig(responses, 0, "functionResponse", "response", "error", "message")) or output
 
     def printed_results(self, events: list[dict[str, Any]]) -> list[Any]:
         return [event.get("output") for event in events if event.get("type") == "tool_result"]

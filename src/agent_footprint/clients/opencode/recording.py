@@ -32,7 +32,8 @@ class OpencodeRecording(Recording):
         self.variables[_CONTENT] = json.dumps(config)
 
     def _provider(self) -> str:
-        for _, model in reversed(self.option("-m", "--model")):
+        if models := self.option("-m", "--model"):
+            _, model = models[-1]
             return model.partition("/")[0]
         for text in self._configs():
             if match := _DEFAULT_PROVIDER.search(text):

@@ -14,7 +14,7 @@ def assemble(events: Events) -> tuple[Json, bool]:
     """The message, and whether the stream ended."""
     message: Json = {}
     usage: Json = {}
-    blocks: dict[int | None, tuple[Json, dict[str, list[str]]]] = {}
+    blocks: dict[int | None, tuple[Json, dict[str, list[str]]]] = {}  # each as it started, and its deltas by field
     finished = False
     for event in events:
         kind, delta, index = event.get("type"), as_object(event.get("delta")), as_count(event.get("index"))
@@ -45,8 +45,12 @@ def assemble(events: Events) -> tuple[Json, bool]:
 def _updated(usage: Json, news: Json) -> Json:
     """Later figures are cumulative. A zero only holds a place, unless the tokens have moved to another field."""
     moved = news.get("iterations") or any(as_count(news.get(name)) and not usage.get(name) for name in _INPUT_FIELDS)
-    known = {name: value for name, value in news.items() if value is not None}
-    return usage | {name: value for name, value in known.items() if moved or value != 0 or not usage.get(name)}
+    updated = dict(usage)
+    for name, value in news.items():
+        holds_a_place = value == 0 and usage.get(name) and not moved
+        if value is not None and not holds_a_place:
+            updated[name] = value
+    return updated
 
 
 def _completed_by(usage: Json, metrics: Json) -> Json:

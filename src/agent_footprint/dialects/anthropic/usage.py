@@ -60,10 +60,9 @@ def waive_refusals(reply: Reply, message: Json) -> None:
         return
     passes = list(reply.passes or (reply.usage,))
     # Each fallback block follows one declined attempt, whose last pass comes just before the model changes.
-    sampling = [
-        iteration.get("type") != "advisor_message" for iteration in as_objects(dig(message, "usage", "iterations"))
-    ]
-    own = [at for at in range(len(passes)) if not sampling or sampling[at]]
+    iterations = as_objects(dig(message, "usage", "iterations"))
+    of_advisor = {at for at, iteration in enumerate(iterations) if iteration.get("type") == "advisor_message"}
+    own = [at for at in range(len(passes)) if at not in of_advisor]
     declined = [at for at, later in pairwise(own) if passes[at].model != passes[later].model]
     categories = dict(zip(declined, (dig(hop, "trigger", "category") for hop in hops), strict=False))
     if is_refused:

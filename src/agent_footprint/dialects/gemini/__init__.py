@@ -86,7 +86,8 @@ class Gemini(Dialect):
             self.add_usage(reply, usage)
         if reply.usage and (searches := billed_searches(queries, reply.model)):
             reply.usage = reply.usage._replace(web_searches=searches)
-            reply.passes = reply.passes and (reply.usage, *reply.passes[1:])
+            if reply.passes:
+                reply.passes = (reply.usage, *reply.passes[1:])
         return reply
 
     def usage(self, usage: Json) -> Usage:

@@ -12,10 +12,11 @@ _SNAKE = re.compile(r"_([a-z])")
 
 
 def camel(value: Any) -> Json:
-    return {
-        _SNAKE.sub(lambda match: match[1].upper(), key) if "_" in key else key: item
-        for key, item in as_object(value).items()
-    }
+    return {_camel_name(key) if "_" in key else key: item for key, item in as_object(value).items()}
+
+
+def _camel_name(name: str) -> str:
+    return _SNAKE.sub(lambda match: match[1].upper(), name)
 
 
 def resolution(level: Any) -> str | None:
@@ -90,7 +91,7 @@ def _hosted_part(block: Json) -> Part:
 def _hosted_name(spec: Json) -> str:
     """The name of the tool's definition: `GOOGLE_SEARCH_WEB` is a call to `googleSearch`."""
     kind = as_text(spec.get("toolType")).lower().removesuffix("_web").removesuffix("_image")
-    return next(iter(camel({kind: None})))
+    return _camel_name(kind)
 
 
 def _output(form: str, result: Json, name: Any) -> Part:
