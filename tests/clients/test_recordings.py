@@ -100,6 +100,28 @@ def test_opencode_s_provider_comes_from_its_arguments_or_its_config(home):
         }
 
 
+@pytest.mark.parametrize(
+    "config",
+    [
+        '{"agent": {"plan": {"model": "other/m"}}, "model": "mine/m"}',
+        '{/* "model": "old/m", */ "$schema": "https://opencode.test/config.json", "model": "mine/m"}',
+        '{"server": {"port": {env:PORT}}, "model": "{env:MODEL}"}',
+        "",
+    ],
+)
+def test_opencode_s_provider_is_that_of_its_default_model(home, config):
+    write(home / "opencode.json", config)
+    write(home / ".config/opencode/opencode.json", '{"model": "weaker/m"}' if config else '{"model": "mine/m"}')
+    content = aimed(["opencode"], PORT="4096", MODEL="mine/m").variables["OPENCODE_CONFIG_CONTENT"]
+    assert list(json.loads(content)["provider"]) == ["mine"]
+
+
+def test_a_broken_config_of_opencode_is_named(home):
+    write(home / "opencode.json", '{"model": ')
+    with pytest.raises(FootprintError, match=r"opencode\.json is not valid JSON"):
+        aimed(["opencode"])
+
+
 def test_a_base_url_of_ours_bypasses_the_corporate_proxy():
     variables = network.direct_to_loopback({"HTTP_PROXY": "proxy.test:3128", "NO_PROXY": ".corp.test"})
     assert variables == {"no_proxy": ".corp.test,127.0.0.1", "NO_PROXY": ".corp.test,127.0.0.1"}

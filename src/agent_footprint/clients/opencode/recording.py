@@ -7,13 +7,14 @@ from pathlib import Path
 
 from ...errors import FootprintError
 from ...userfiles import read_text
+from ...wire.values import as_text, dig
 from ..base.recording import Recording
 from ..base.upstream import Upstream
 
 _CONTENT = "OPENCODE_CONFIG_CONTENT"
 _FILES = ("opencode.jsonc", "opencode.json")
-# A pattern and not a parser, because these files may hold comments.
-_DEFAULT_PROVIDER = re.compile(r'^(?!\s*//).*?"model"\s*:\s*"([^"/]+)/', re.MULTILINE)
+_VARIABLE = re.compile(r"\{env:([^}]+)\}")
+_HOW_TO_NAME_IT = "pass it -m PROVIDER/MODEL, or leave --upstream out"
 
 
 class OpencodeRecording(Recording):
@@ -35,17 +36,27 @@ class OpencodeRecording(Recording):
         if models := self.option("-m", "--model"):
             _, model = models[-1]
             return model.partition("/")[0]
-        for text in self._configs():
-            if match := _DEFAULT_PROVIDER.search(text):
-                return match[1]
-        raise FootprintError(
-            "--upstream needs to know opencode's provider: pass it -m PROVIDER/MODEL, or leave --upstream out"
-        )
+        for source, text in self._configs():
+            if text.strip() and (model := self._default_model(source, text)):
+                return model.partition("/")[0]
+        raise FootprintError(f"--upstream needs to know opencode's provider: {_HOW_TO_NAME_IT}")
 
-    def _configs(self) -> Iterator[str]:
-        """The strongest first."""
-        yield self.environment.get(_CONTENT, "")
+    def _configs(self) -> Iterator[tuple[str, str]]:
+        """The source and the text of each, the strongest first."""
+        yield _CONTENT, self.environment.get(_CONTENT, "")
         user = Path(self.environment.get("XDG_CONFIG_HOME") or self.home() / ".config", "opencode")
         paths = [folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in _FILES]
         paths += [Path(self.environment.get("OPENCODE_CONFIG", "")), *(user / name for name in _FILES)]
-        yield from (read_text(path) for path in paths if path.is_file())
+        yield from ((str(path), read_text(path)) for path in paths if path.is_file())
+
+    def _default_model(self, source: str, text: str) -> str:
+        import jsonc
+
+        # opencode fills these in before it parses, so they may stand outside a string.
+        text = _VARIABLE.sub(lambda found: self.environment.get(found[1], ""), text)
+        try:
+            return as_text(dig(jsonc.loads(text), "model"))
+        except (ValueError, RecursionError):
+            raise FootprintError(
+                f"{source} is not valid JSON, and --upstream needs to know opencode's provider: {_HOW_TO_NAME_IT}"
+            ) from None
