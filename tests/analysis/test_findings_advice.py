@@ -5,6 +5,7 @@ import json
 import pytest
 
 from agent_footprint import load
+from agent_footprint.phrases import dollars
 from tests.support.billing import CLAUDE_CODE, START, Round, Script, billed, billed_capture, billed_flows, price_file
 from tests.support.invoke import footprint
 from tests.support.synthetic import PATHS, answer, ask, column, flow, output, prose, run_of, said, session, user
@@ -113,6 +114,31 @@ def test_five_minutes_are_advised_only_on_many_conversations(tmp_path, conversat
     hour = CLAUDE.but(rounds=TALK[:1], lifetime=3600)
     run = billed(tmp_path, *(hour.but(prompt=f"task {n}", start=START + 60 * n) for n in range(conversations)))
     assert kinds(run) == expected
+
+
+def starting_from_the_cache(folder, script, tokens):
+    """Its first request finds that many tokens in the cache, where another conversation left them."""
+    flows = billed_flows(folder, script)
+    reply = json.loads(flows[0].response.content)
+    reply["usage"]["cache_read_input_tokens"] += tokens
+    reply["usage"]["cache_creation_input_tokens"] -= tokens
+    reply["usage"]["cache_creation"]["ephemeral_1h_input_tokens"] -= tokens
+    flows[0].response.content = json.dumps(reply).encode()
+    return flows
+
+
+@pytest.mark.parametrize(("shared_tokens", "is_advised"), [(200, True), (2000, False)])
+def test_five_minutes_must_pay_without_what_one_conversation_left_for_the_next(tmp_path, shared_tokens, is_advised):
+    hour = CLAUDE.but(rounds=TALK[:1], lifetime=3600)
+    scripts = [hour.but(prompt=f"task {n}", start=START + 1200 * n) for n in range(10)]
+    flows = [each for script in scripts for each in starting_from_the_cache(tmp_path, script, shared_tokens)]
+    run = run_of(tmp_path, *flows)
+    assert ("cache_lifetime" in kinds(run)) == is_advised
+    if is_advised:
+        saved = run.requests["cost_usd"].sum()
+        followed = (each for script in scripts for each in billed_flows(tmp_path, script.but(lifetime=300)))
+        saved -= run_of(tmp_path, *followed).requests["cost_usd"].sum()
+        assert only(run, "cache_lifetime").message.endswith(f"the saving would be {dollars(saved)}.")
 
 
 def test_dollars_rank_before_tokens(tmp_path):

@@ -172,6 +172,15 @@ def test_only_skills_that_claude_can_hide_and_only_where_that_frees_room(tmp_pat
     assert [name for remedy in found.remedy for name in json.loads(remedy.split("`")[1])["skillOverrides"]] == hidden
 
 
+@pytest.mark.parametrize(("name", "is_plugins"), [("atlas:maps", True), ("maps", False)])
+def test_a_skill_is_not_called_the_largest_where_a_plugins_is_larger(tmp_path, name, is_plugins):
+    listing = "The following skills are available for use with the Skill tool:\n\n"
+    listing += f"- pdf: {prose(200)}\n- {name}: {prose(1000)}\n"
+    (message,) = skill_findings(tmp_path, listing, CLAUDE, call("c", "Read", "{}")).message
+    assert "largest" not in message
+    assert ("only with the whole plugin" in message) == is_plugins
+
+
 @pytest.mark.parametrize(("words", "turns", "is_found"), [(2000, 5, True), (2000, 4, False), (750, 5, False)])
 def test_a_large_memory_file_is_a_tradeoff(tmp_path, words, turns, is_found):
     prompt = f"# AGENTS.md instructions for /srv/app\n\n{prose(words)}"

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..cache.use import CacheUse
 from ..whatif.costs import Saving
 from ..whatif.lifetime import can_choose_lifetime, with_lifetime
 from ..whatif.replay import Replay, replay
+from ..whatif.workload import Workload
 from .claims import Claims
 from .finding import Basis, Finding, Rows
 
@@ -105,6 +107,11 @@ def cache_lifetimes(claims: Claims) -> Iterator[Finding]:
                 "The cheaper writes for 5 minutes would have cost less."
             )
             rows = np.array(indexes)[for_an_hour > 0].tolist()
+            if starts := int(_starts_from_the_cache(work)[places].sum()):
+                at_worst = _with_cold_starts(work)
+                if not at_worst.is_worth(places, MIN_LIFETIME_SHARE):
+                    continue
+                message += _if_starts_miss(starts, at_worst.saving(places))
         if not rows:
             continue
         if (client, not sub_agent) in settings:
@@ -113,6 +120,26 @@ def cache_lifetimes(claims: Claims) -> Iterator[Finding]:
         saving = savings[seconds]._replace(tokens=round(gained.clip(min=0).sum()))
         claims.take_lifetime(indexes, seconds, saving)
         yield _finding(claims, "cache_lifetime", rows, message, saving, remedy)
+
+
+def _starts_from_the_cache(work: Workload) -> np.ndarray:
+    """The first requests that found what another conversation had left, perhaps as much as an hour before."""
+    return np.asarray((work.steps.earlier < 0) & (work.load.cached > 0) & (work.load.hour_share > 0))
+
+
+def _with_cold_starts(work: Workload) -> Replay:
+    """A lifetime of 5 minutes, in which no conversation is near enough to another to share its cache."""
+    changed = with_lifetime(work, FIVE_MINUTES)
+    cached = np.where(_starts_from_the_cache(work), 0, changed.load.cached)
+    return replay(work, changed=replace(changed, load=replace(changed.load, cached=cached)))
+
+
+def _if_starts_miss(starts: int, saving: Saving) -> str:
+    left = "smaller" if saving.usd is None else dollars(saving.usd)
+    return (
+        f" {counted(starts, 'conversation')} began with what another had left in the cache. "
+        f"If that had expired by then, the saving would be {left}."
+    )
 
 
 def _is_sub_agent(step: Step) -> bool:

@@ -99,7 +99,7 @@ def _too_long(
 
 
 def unused_skills(claims: Claims) -> Iterator[Finding]:
-    """The largest entries of a long list, among the skills that were never loaded."""
+    """The costliest entries of a long list, among the skills that were never loaded and that a setting can hide."""
     sections, account, use = claims.sections, claims.instructions, claims.use
     for client, (list_tokens, rows_by_skill) in _long_skill_lists(claims).items():
         remedies = remedies_for(client)
@@ -118,9 +118,11 @@ def unused_skills(claims: Claims) -> Iterator[Finding]:
         sizes = {skill: int(account.tokens[idle[skill]].max()) for skill in chosen}
         where, caution, _ = use.evidence(sections.spans, [idle[skill] for skill in chosen])
         message = (
-            f"The list of skills has up to {list_tokens:,} tokens. Its largest entries that were never loaded {where}: "
+            f"The list of skills has up to {list_tokens:,} tokens. These were never loaded {where}: "
             f"{largest_named(sizes)}. The model would no longer know of them.{caution}"
         )
+        if not all(map(remedies.can_hide_skill, rows_by_skill)):
+            message += " The list also has skills of plugins, which go only with the whole plugin."
         counted_rows = claims.instruction_rows(rows.tolist())
         yield Finding(
             "large_skill_list",
