@@ -251,6 +251,41 @@ def test_logs_are_read_by_workers_or_on_any_executor(home, monkeypatch):
     assert_frame_equal(load().requests, expected)
 
 
+@pytest.mark.parametrize("has_earlier_call", [False, True])
+def test_older_logs_are_tracked_while_the_newest_are_read(own_home, has_earlier_call, monkeypatch):
+    monkeypatch.setenv(index.SWITCH, "1")
+    for number in range(40):
+        add_request(own_home, f"s{number:02}", age=(50 - number) * 600)
+    add_request(own_home, "s00", age=60)  # an old session goes on after the newest have started
+    if has_earlier_call:  # than its first timestamp lets us guess
+        add_request(own_home, "s39", age=DAY)
+    expected = load()
+
+    tracked, take = [], query._HeadStart.take
+
+    def note_steps(start, *arguments):
+        take(start, *arguments)
+        tracked.extend(start.session.steps)
+
+    monkeypatch.setattr(query._HeadStart, "take", note_steps)
+    monkeypatch.setattr(loading, "_PARALLEL_FROM_BYTES", 0)
+    monkeypatch.setattr(workers, "_cores", lambda: 2)
+    monkeypatch.setattr(workers, "pool", ThreadPoolExecutor)
+    run = load()
+    for table in TABLES:
+        assert_frame_equal(getattr(run, table), getattr(expected, table))
+    assert 30 < len(tracked) < 40
+    assert (run._profile.steps[: len(tracked)] == tracked) != has_earlier_call
+
+
+@pytest.mark.parametrize(
+    ("sizes", "is_shared"), [([9], False), ([9] * 8, False), ([9] * 9, True), ([99] + [1] * 99, False)]
+)
+def test_a_few_large_files_get_a_worker_each(sizes, is_shared, monkeypatch):
+    monkeypatch.setattr(workers, "_cores", lambda: 2)
+    assert workers.can_share(sizes) == is_shared
+
+
 def test_following_the_clients_own_logs(home):
     watch = Watch(None, None)
     assert len(watch.poll().requests) == 3

@@ -10,7 +10,7 @@ from pathlib import Path
 import ctok
 import pytest
 
-from agent_footprint.tokens import counting
+from agent_footprint.tokens import counting, tokenizers
 from agent_footprint.tokens.counting import count
 from agent_footprint.tokens.families import family_of
 from bench.reference_tokens import official_definition, reference_encoding
@@ -34,6 +34,15 @@ def test_the_vocabulary_is_tiktokens():
 @pytest.mark.parametrize(("text", "tokens"), [("", 0), ("hello world", 2), ("<|endoftext|>", 7), ("a\ud800b", 3)])
 def test_counts(text, tokens):
     assert count(text) == tokens
+
+
+@pytest.mark.parametrize("tokenizer", [tokenizers.CLAUDE_3, tokenizers.CLAUDE_4_7, tokenizers.GEMINI])
+def test_each_weight_counts_as_often_as_its_run_occurs(tokenizer):
+    rng = random.Random(1)
+    for text in [SOURCE, PROSE, *("".join(rng.choices([*PIECES, "aaa"], k=length)) for length in range(1, 200))]:
+        classes = tokenizers.byte_classes(text)
+        weighed = sum(weight * classes.count(run) for run, weight in tokenizer.weights.items())
+        assert tokenizer._weighed(classes) == round(1000 * weighed)
 
 
 def test_counts_are_tiktokens():

@@ -79,25 +79,35 @@ class Loader:
 
     def _extract_with_workers(self, advance: Progress | None, meanwhile: Meanwhile) -> None:
         path, *others = self._unread
-        if others:
-            self._extract_many(min(len(others), workers.available() - 1), advance, meanwhile)
+        if workers.can_share(self._unread.values()):
+            self._extract_beside_workers(advance, meanwhile)
+        elif others:
+            with workers.pool(len(self._unread)) as pool:
+                futures = self._submit_to(pool, self._unread)
+                meanwhile.prepare()
+                self._collect(futures, advance)
         elif middle := open_source(path).position_past(_OWN_SHARE):
             self._add(path, _extract_in_two(path, middle, advance, meanwhile))
 
-    def _extract_many(self, worker_count: int, advance: Progress | None, meanwhile: Meanwhile) -> None:
+    def _extract_beside_workers(self, advance: Progress | None, meanwhile: Meanwhile) -> None:
+        """This process takes one worker's place, and at the end leaves the newest logs to the others."""
+        worker_count = workers.available() - 1
         are_all_logs = len(self._log_stamps) == len(self._paths)
         newest = newest_logs(self._unread, worker_count) if are_all_logs else {}
+        older = [path for path in self._paths if path not in newest]
         with workers.pool(worker_count) as pool:
-            shared = self._submit_to(pool, [path for path in self._unread if path not in newest])
+            shared = self._submit_to(pool, [path for path in older if path in self._unread])
             left_to_workers = self._submit_to(pool, newest)
-            meanwhile.prepare()
-            self._share(shared, advance)
-            if newest:
-                unload_vocabulary()  # it would raise the peak of memory, which comes next
-                meanwhile.take(
-                    [self._extracts[path] for path in self._paths if path not in newest], min(newest.values())
-                )
-            self._collect(left_to_workers, advance)
+            try:
+                meanwhile.prepare()
+                self._share(shared, advance)
+                if newest:
+                    unload_vocabulary()  # it would raise the peak of memory, which comes next
+                    meanwhile.take([self._extracts[path] for path in older], min(newest.values()))
+                self._collect(left_to_workers, advance)
+            finally:  # after a bad file or Ctrl-C, the pool would otherwise read all the rest
+                for future in (shared | left_to_workers).values():
+                    future.cancel()
 
     def _share(self, futures: dict[Path, Future[bytes]], advance: Progress | None) -> None:
         """Take a turn beside the workers, at each file that none of them has been given yet."""

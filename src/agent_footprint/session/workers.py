@@ -2,10 +2,13 @@
 
 import multiprocessing
 import os
+from collections.abc import Collection
 from concurrent.futures import Executor
+from heapq import nlargest
 from typing import cast
 
 _MAX_WORKERS = 8  # each holds a vocabulary
+_TAKEN_AT_ONCE = 4
 
 
 def available() -> int:
@@ -13,6 +16,15 @@ def available() -> int:
     if multiprocessing.current_process().daemon:  # it may not start processes
         return 1
     return min(_cores(), _MAX_WORKERS)
+
+
+def can_share(sizes: Collection[int]) -> bool:
+    """Whether tasks of these sizes can be shared out evenly between the workers and this process.
+
+    The pool takes the first few for each worker at once, and those must not be most of the work.
+    """
+    taken_at_once = nlargest(_TAKEN_AT_ONCE * (available() - 1), sizes)
+    return 2 * sum(taken_at_once) < sum(sizes)
 
 
 def pool(tasks: int) -> Executor:

@@ -23,7 +23,7 @@ class Masking(NamedTuple):
 
 def capped(work: Workload, cap: int) -> np.ndarray:
     """For each span, the tokens above a cap on outputs."""
-    return np.where(work.spans.category == _OUTPUTS, np.maximum(work.spans.tokens - cap, 0), 0)
+    return np.asarray(np.where(work.spans.category == _OUTPUTS, np.maximum(work.spans.tokens - cap, 0), 0))
 
 
 def without(work: Workload, removed: np.ndarray) -> Load:

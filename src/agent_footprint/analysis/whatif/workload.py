@@ -106,7 +106,8 @@ class Workload:
 
     def rule(self, name: str, unknown: float) -> np.ndarray:
         """For each step, that field of its cache's rules."""
-        return np.take([getattr(rules, name) if rules else unknown for rules in self.rules], self.steps.rules)
+        values = np.array([getattr(rules, name) if rules else unknown for rules in self.rules])
+        return np.asarray(values[self.steps.rules])
 
     @cached_property
     def cached_cut(self) -> Cut:
