@@ -45,6 +45,14 @@ def test_a_heading_in_a_servers_instructions_is_no_server(tmp_path):
     assert found["mcp", "shop"] == "## shop\nBuy.\n\n## usage\nTwice.\n\n"
 
 
+def test_a_plugins_server_has_its_own_instructions_even_without_a_known_tool(tmp_path):
+    servers = "# MCP Server Instructions\n\n## shop\nBuy.\n\n## plugin:atlas:maps\nLook it up."
+    tools = [{"name": "mcp__shop__go", "input_schema": {}}]
+    found = texts(run_of(tmp_path, claude(user(reminder(servers)), tools=tools)))
+    assert found["mcp", "shop"] == "## shop\nBuy.\n\n"
+    assert ("mcp", "plugin_atlas_maps") in found
+
+
 def test_only_the_reminders_that_end_an_output_are_instructions(tmp_path):
     shown = f"A file that speaks of\n{reminder('tags')}\nand goes on.\n"
     added = reminder("PostToolUse:Read hook additional context: Lint.") + "\n" + reminder("Contents of /a/CLAUDE.md:\n")

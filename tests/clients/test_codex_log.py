@@ -146,6 +146,20 @@ def test_a_script_has_the_calls_that_it_really_made_and_the_size_before_the_cut(
     assert calls[["detail", "uncut_bytes"]].values.tolist() == [["mcp__my_db__query", 4004]]
 
 
+@pytest.mark.parametrize(("logged", "sent"), [(6000, 4800 + len("…300 tokens truncated…".encode())), (4830, 4830)])
+def test_an_output_that_was_logged_before_its_cut_has_the_size_that_was_sent(tmp_path, logged, sent):
+    log = CodexRecords()
+    log.add("turn_context", truncation_policy={"mode": "tokens", "limit": 1000})
+    log.say("user", "Go.")
+    log.call("call_a")
+    log.output("call_a", "x" * logged)
+    log.count(100)
+    log.say("assistant", "Done.")
+    log.count(200)
+    run = load(log.save(tmp_path))
+    assert len(run.text(run.calls.iloc[0]).encode()) == sent
+
+
 def test_a_forks_opening_count_is_its_origins_even_without_that_log(tmp_path):
     fork = CodexRecords(FORK, forked_from_id=SESSION, history_base={"thread_id": SESSION, "end_ordinal_exclusive": 8})
     fork.total = (300, 10)

@@ -13,6 +13,7 @@ DEFERRED_HEADING = "The following deferred tools are now available via ToolSearc
 AGENTS_HEADING = "Available agent types for the Agent tool:"
 
 _PARAGRAPH_END = r"\n\n"
+_SERVER_PREFIXES = ("plugin:", "claude.ai ")  # a log may name none of such a server's tools
 
 
 class ClaudeMarkup(Markup):
@@ -50,9 +51,10 @@ class ClaudeMarkup(Markup):
         if section.kind != "mcp":
             yield from found
             return
-        # A server's instructions may have headings of their own, so only the first is surely a server's name.
+        # A server's instructions may have headings of their own, so a later one may be no server's name.
         is_doubtful = False
         for each in found:
             name = each.name and re.sub(r"[^A-Za-z0-9_-]", "_", each.name)  # as in the names of its tools
-            yield each._replace(name=name, is_doubtful=is_doubtful)
+            is_server = (each.name or "").startswith(_SERVER_PREFIXES)
+            yield each._replace(name=name, is_doubtful=is_doubtful and not is_server)
             is_doubtful = name is not None

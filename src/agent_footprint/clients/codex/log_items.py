@@ -3,7 +3,7 @@
 import re
 
 from ...wire.sizes import text_size
-from ...wire.values import Json, as_object, as_objects, as_text
+from ...wire.values import Json, as_count, as_object, as_objects, as_text
 from ..base.log import LogItem
 from .habits import CodexHabits
 
@@ -12,6 +12,8 @@ _ORIGINAL_SIZE = re.compile(r"[Oo]riginal token count: (\d{1,12})")
 _CUT = re.compile(r"…(\d{1,12}) (tokens|chars) truncated…")
 _BYTES_IN_A_TOKEN = 4  # Codex does not tokenise: what it calls a token is four bytes
 _HEADER_CHARACTERS = 300
+_ROOM_OVER_LIMIT = 1.2  # the history takes a fifth more of an output than the limit says
+_MARKER_BYTES = 100
 _PLAIN_ITEMS = ("message", "reasoning", "agent_message", "additional_tools", "configuration_update")
 _OWN_TOOLS = {
     "CommandExecution": "exec_command",
@@ -21,11 +23,30 @@ _OWN_TOOLS = {
 }
 
 
-def history_item(value: Json) -> LogItem:
+def history_item(value: Json, output_bytes: int | None = None) -> LogItem:
+    """Older versions log an output as it was before the history cut it to `output_bytes`."""
     value.pop(_NOT_SENT, None)
-    if "output" in value and (size := _uncut_bytes(value["output"])):
-        return LogItem(value, {as_text(value.get("call_id")): size})
-    return LogItem(value)
+    if "output" not in value:
+        return LogItem(value)
+    output = value["output"]
+    size = _uncut_bytes(output)
+    if output_bytes and isinstance(output, str) and text_size(output) > output_bytes + _MARKER_BYTES:
+        size = size or text_size(output)
+        value["output"] = _without_middle(output, output_bytes)
+    return LogItem(value, {as_text(value.get("call_id")): size}) if size else LogItem(value)
+
+
+def output_limit(policy: Json) -> int | None:
+    """The bytes of an output that the history keeps, by a turn's `truncation_policy`."""
+    limit = as_count(policy.get("limit"))
+    unit = _BYTES_IN_A_TOKEN if policy.get("mode") == "tokens" else 1
+    return round(limit * _ROOM_OVER_LIMIT) * unit if limit else None
+
+
+def _without_middle(text: str, kept_bytes: int) -> str:
+    data, half = text.encode(errors="replace"), max(kept_bytes // 2, 1)
+    head, tail = (end.decode(errors="ignore") for end in (data[:half], data[-half:]))
+    return f"{head}…{(len(data) - kept_bytes) // _BYTES_IN_A_TOKEN} tokens truncated…{tail}"
 
 
 def is_known(value: Json) -> bool:

@@ -13,7 +13,7 @@ from ..base.log import (
     Setup,
     seconds,
 )
-from .log_items import history_item, is_known, is_models, is_prompt, text_of, tool_run
+from .log_items import history_item, is_known, is_models, is_prompt, output_limit, text_of, tool_run
 
 # Records that say nothing about what the model read, or that repeat an item.
 _NOT_NEEDED = frozenset(
@@ -41,6 +41,7 @@ class Rollout:
         self._model: str | None = None
         self._settings: Json = {}
         self._window: int | None = None
+        self._output_bytes: int | None = None
         self._instructions: LogItem | None = None
         self._has_tools = self._has_instructions = False  # in the history
         self._history = NO_HISTORY
@@ -112,6 +113,7 @@ class Rollout:
     def _add_turn_context(self, context: Json) -> None:
         self._model = as_name(context.get("model")) or self._model
         self._project = self._project or as_name(context.get("cwd"))
+        self._output_bytes = output_limit(as_object(context.get("truncation_policy")))
         self._settings = self._settings | {"reasoning": {"effort": context.get("effort")}}
 
     def _add_event(self, record: Json, event: Json, inherited: bool) -> None:
@@ -143,7 +145,7 @@ class Rollout:
         if not is_known(value):
             self._files.not_understood(kind)
             return
-        item = history_item(value)
+        item = history_item(value, self._output_bytes)
         if is_models(value) and not inherited:
             self._add_to_reply(item, at)
         else:
