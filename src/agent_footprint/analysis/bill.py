@@ -66,4 +66,5 @@ def _sums(lines: pd.DataFrame, key: str) -> pd.DataFrame:
 
 
 def _costliest_first(table: pd.DataFrame) -> pd.DataFrame:
-    return table.sort_values(["cost_usd", "reported_input_tokens"], ascending=False, kind="stable", ignore_index=True)
+    sizes = ["cost_usd", "reported_input_tokens", "requests"]  # each decides where those before it are unknown
+    return table.sort_values(sizes, ascending=False, kind="stable", ignore_index=True)

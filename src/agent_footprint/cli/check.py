@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @captures_argument
 @click.option("--budget", metavar="FILE", type=PATH, help="A TOML file of limits to enforce.")
 @click.option("--write-budget", metavar="FILE", type=PATH, help="Write a starting budget that this input meets.")
-@click.option("--strict", is_flag=True, help="Also fail if anything from a server is lost on the way to the model.")
+@click.option("--strict", is_flag=True, help="Also fail on a loss that the server's author could avoid.")
 @click.option("--check-losses", is_flag=True, help="Forbid losses where the budget has no `allowed_losses`.")
 @prices_option
 def command(

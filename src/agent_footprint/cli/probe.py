@@ -64,7 +64,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     metavar="SECONDS",
     help="For each run.  [default: 60, and longer on a busy machine]",
 )
-@click.option("--strict", is_flag=True, help="Also exit 1 if anything that a server declared or returned is lost.")
+@click.option("--strict", is_flag=True, help="Also exit 1 on a loss that the server's author could avoid.")
 @click.option("--price-model", metavar="NAME", help="Estimate cost at this model's price.  [default: the run's model]")
 @click.option(
     "--out",

@@ -20,7 +20,7 @@ COST_LABELS = {
     "output_usd": "output",
     "other_usd": "other",
 }
-_NAME_WIDTH, _PROJECT_WIDTH = 30, 18
+_NAME_WIDTH, _PATH_WIDTH, _PROJECT_WIDTH = 30, 24, 18
 # The start of a name is enough to choose a conversation, and this much of an id is seldom shared.
 _ID_WIDTH = 13
 
@@ -51,7 +51,7 @@ def print_groups(summary: Json, console: Console) -> None:
             *(f">{COST_LABELS[name].removeprefix('cache ')}" for name in parts),
             ">cost",
         ]
-        console.print(grid(headers, rows))
+        console.print(grid(headers, rows, wrap=[key]))
     _note_unpriced(groups, console)
 
 
@@ -118,7 +118,11 @@ def _short(tokens: int | None) -> str:
 
 
 def _group_name(key: str, name: str | None) -> str:
-    return shortened(name, _NAME_WIDTH) if name else f"(no {key})"
+    if not name:
+        return f"(no {key})"
+    if key == "project" and len(name) > _PATH_WIDTH:
+        return f"…{name[1 - _PATH_WIDTH :]}"  # the end of a path says most
+    return shortened(name, _NAME_WIDTH)
 
 
 def name_start(conversation: str) -> str:

@@ -64,6 +64,12 @@ def heading(console: Console, title: str, note: str = "") -> None:
     console.print(Text.assemble(safe(title, "bold"), safe(f"  {note}" if note else "", "dim")))
 
 
+def print_more(console: Console, count: int, table: str) -> None:
+    """For the rows that a list leaves out, if there are any."""
+    if count > 0:
+        console.print(safe(f"and {count:,} more: run `footprint table {table}` on the same input", "dim"))
+
+
 def shortened(text: str, width: int) -> str:
     """`text` without its middle, since paths and ids differ at their ends."""
     if len(text) <= width:

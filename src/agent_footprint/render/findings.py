@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ..phrases import dollars, number
 from ..wire.values import Json
-from .console import grid, heading, safe, shortened
+from .console import grid, heading, print_more, safe, shortened
 
 _SHOWN, _SHOWN_TRADEOFFS = 5, 3
 _NAME_WIDTH = 48
@@ -83,5 +83,4 @@ def _print_some(findings: Sequence[Json], count: int, console: Console) -> None:
         for each in shown
     )
     console.print(grid([*columns, "finding and remedy"], rows, wrap=["finding and remedy"]))
-    if len(findings) > count:
-        console.print(safe(f"and {len(findings) - count:,} more: footprint table findings", "dim"))
+    print_more(console, len(findings) - count, "findings")

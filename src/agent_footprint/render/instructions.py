@@ -5,7 +5,7 @@ from rich.text import Text
 
 from ..phrases import dollars, number
 from ..wire.values import Json
-from .console import grid, heading, safe
+from .console import grid, heading, print_more, safe
 
 _SHOWN = 6
 
@@ -25,5 +25,4 @@ def print_instructions(summary: Json, console: Console) -> None:
         rows.append([*row, dollars(each["cost_usd"])] if is_priced else row)
     heading(console, "Instructions", "estimated tokens; carried counts each request that held them")
     console.print(grid(headers, rows, wrap=["name"]))
-    if len(sources) > _SHOWN:
-        console.print(safe(f"and {len(sources) - _SHOWN:,} more: footprint table instructions", "dim"))
+    print_more(console, len(sources) - _SHOWN, "instructions")

@@ -11,7 +11,7 @@ from ..phrases import counted, dollars, number, qualified
 from ..pricing.price_list import REMEDIES
 from ..wire.values import Json
 from .bill import COST_LABELS, print_costliest, print_groups
-from .console import Grid, grid, heading, safe, shortened
+from .console import Grid, grid, heading, print_more, safe, shortened
 from .findings import print_findings
 from .instructions import print_instructions
 
@@ -216,7 +216,7 @@ def _print_tools(summary: Json, console: Console) -> None:
         console.print(
             grid(["tool", ">definition", ">calls", ">output bytes", ">carried", *_only_if(priced, ">cost")], rows)
         )
-        _print_more(console, len(tools) - _TOOLS, "tools")
+        print_more(console, len(tools) - _TOOLS, "tools")
     if carried := sum(tool["carried_tokens"] for tool in idle):
         console.print(safe(f"{counted(len(idle), 'built-in tool')} never called: {carried:,} tokens carried", "dim"))
 
@@ -262,8 +262,3 @@ def _name_and_detail(call: Json, width: int) -> Text:
     name = _name(call)
     room = width - len(name) - 1
     return safe(name) + safe(f" {shortened(call['detail'], room)}" if call["detail"] and room > 5 else "", "dim")
-
-
-def _print_more(console: Console, count: int, table: str) -> None:
-    if count > 0:
-        console.print(safe(f"and {count:,} more: footprint table {table}", "dim"))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .analyst import Analyst
 
 
-class Routes(BaseHTTPRequestHandler):
+class PageHandler(BaseHTTPRequestHandler):
     """Handles one request, in a thread of its own. A question waits until there is an analyst."""
 
     def __init__(self, gate: Gate, analyst: "Future[Analyst]", *connection: Any) -> None:

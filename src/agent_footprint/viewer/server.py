@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from ..harness.loopback import listen
 from .guard import Gate
-from .routes import Routes
+from .routes import PageHandler
 
 if TYPE_CHECKING:
     from .analyst import Analyst
@@ -31,7 +31,7 @@ class Viewer:
         listener = listen(self._port)
         gate = Gate(listener.getsockname()[1])
         self.url = gate.url
-        routes = partial(Routes, gate, self._analyst)
+        routes = partial(PageHandler, gate, self._analyst)
         server = ThreadingTCPServer(listener.getsockname(), routes, bind_and_activate=False)
         server.socket.close()
         server.socket, server.daemon_threads = listener, True

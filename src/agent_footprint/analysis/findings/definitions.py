@@ -13,7 +13,7 @@ from ..offers import Offer
 from ..whatif.costs import Saving
 from .claims import Claims
 from .finding import Finding, tool_rows
-from .usage import Evidence
+from .usage import Disuse
 
 MIN_TOOL_TOKENS = 1000  # nearly every server has a few small idle tools
 MIN_SERVER_TOKENS = 200  # in one request; the names of a few deferred tools are not worth a server
@@ -99,7 +99,7 @@ def unused_tools(claims: Claims) -> Iterator[Finding]:
         yield Finding("unused_tool", subject, message, saving, remedy=remedy, basis=basis, server=server, rows=rows)
 
 
-def _long_unused[Key](claims: Claims, idle: dict[Key, Offer]) -> tuple[list[Key], Offer, Evidence | None]:
+def _long_unused[Key](claims: Claims, idle: dict[Key, Offer]) -> tuple[list[Key], Offer, Disuse | None]:
     """Those with enough evidence, and all that they offer."""
     offers = claims.table.definitions
     rows = {key: np.array(offer.definitions, np.int64) for key, offer in idle.items()}

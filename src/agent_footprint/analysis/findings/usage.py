@@ -32,7 +32,7 @@ _OF_A_CODING_AGENT = re.compile(
 )
 
 
-class Evidence(NamedTuple):
+class Disuse(NamedTuple):
     """For how long some things went unused."""
 
     where: str
@@ -101,16 +101,14 @@ class ToolUse:
         least = self.turns_needed(sum(map(carried, brief)))
         return [key for key in idle if turns[key] >= least]
 
-    def evidence(self, spans: SpanColumns, idle: Sequence[np.ndarray]) -> Evidence:
+    def evidence(self, spans: SpanColumns, idle: Sequence[np.ndarray]) -> Disuse:
         """From the rows of each thing to remove. The advice is as good as the evidence for the least seen of them."""
         turns = self._turns_of_each(spans, idle)
         started = [len(set(map(self._root, {spans.conversations[row] for row in rows.tolist()}))) for rows in idle]
         where = f"in {_from_to(turns, 'request')} of {_from_to(started, 'conversation')}"
         if min(turns) < ENOUGH_TURNS:
-            return Evidence(
-                where, f" That is too little to show that the model would miss nothing. {_CHECK}", "tradeoff"
-            )
-        return Evidence(where, f" {_CHECK}" if min(started) < _SEVERAL_CONVERSATIONS else "", "lossless")
+            return Disuse(where, f" That is too little to show that the model would miss nothing. {_CHECK}", "tradeoff")
+        return Disuse(where, f" {_CHECK}" if min(started) < _SEVERAL_CONVERSATIONS else "", "lossless")
 
     def _turns_of_each(self, spans: SpanColumns, idle: Sequence[np.ndarray]) -> list[int]:
         if not any(map(len, idle)):
