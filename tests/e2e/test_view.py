@@ -102,6 +102,7 @@ def test_a_real_client_s_requests_appear_while_it_is_recorded(browser, tmp_path)
                 agent = threading.Thread(target=run_in, args=(sandbox, client, [int(proxy[2])], environment))
                 with opened(browser, url) as page:
                     expect(page.locator("main")).to_contain_text("Waiting for the first model request")
+                    expect(page.locator(".notice")).to_have_count(0)
                     agent.start()
                     link(page, "Open the latest request").click()
                     page.get_by_label("Search this context").fill("made-42")

@@ -9,6 +9,7 @@ import { cellTarget, cellText, isFigure, matching, sorted } from "./cells";
 const ROW_HEIGHT = 34; // as in tables.css
 const MEASURED_ROWS = 500;
 const WIDEST_COLUMN = 38; // characters
+const WIDEST_SHARE = "42vw"; // so that a phone shows a figure beside the names
 const USUAL_ORDER: Record<string, string> = {
   calls: "-carried_tokens",
   tools: "-carried_tokens",
@@ -55,7 +56,7 @@ export function DataTable({ table, scope }: { table: Table; scope: string }) {
                   key={column.name}
                   scope="col"
                   class={isFigure(column) ? "figure" : ""}
-                  style={{ width: `${width}ch` }}
+                  style={{ width: isFigure(column) ? `${width}ch` : `min(${width}ch, ${WIDEST_SHARE})` }}
                   aria-sort={at === sortedBy ? direction : undefined}
                 >
                   <button type="button" onClick={() => sortBy(column, at)}>

@@ -141,12 +141,12 @@ class Profile:
         for extract in self.extracts:
             for api, count in extract.unread_apis.items():
                 found.append(f"{extract.name}: {counted(count, 'exchange')} left out: {api} cannot be read yet")
+        flows = sum(extract.records for extract in self.extracts)  # none, in a recording that has just begun
         if self.session.steps and not self.steps:
             found.append(self.selection.why_none_of(self.session.steps))
         elif not self.steps and any(extract.is_log for extract in self.extracts):
             found.append("no model request was found in the logs")
-        elif self.extracts and not self.steps and not any(extract.unread_apis for extract in self.extracts):
-            flows = sum(extract.records for extract in self.extracts)
+        elif flows and not self.steps and not any(extract.unread_apis for extract in self.extracts):
             found.append(f"none of the {flows} flows is a model request; was the client pointed at the proxy?")
         problems = Counter((step.call.capture, step.problem) for step in self.steps if step.problem)
         for (capture, problem), count in problems.items():

@@ -93,6 +93,10 @@ def _part(step: Step, place: int, span: Span, disclosure: Disclosure) -> Json:
 def _sources(span: Span) -> list[str]:
     """Where the instructions in a part come from, in the words of the `instructions` table."""
     labels = (label_of((each.kind, each.name)) for each in span.part.sections if not each.is_doubtful)
-    return [
-        printable(f"{kind} {name}" if name else kind) for kind, name in dict.fromkeys(labels) if name or kind != "base"
-    ]
+    sources = []
+    for kind, name in dict.fromkeys(labels):
+        if name:
+            sources.append(printable(name if kind == "other" else f"{kind} {name}"))
+        elif kind != "base":
+            sources.append(kind)
+    return sources
