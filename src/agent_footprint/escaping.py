@@ -15,6 +15,11 @@ def printable(text: str, *, keep_lines: bool = False) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def as_read(text: str) -> str:
+    """For a part's whole text: tabs and line ends stay, and other controls become escapes."""
+    return "\t".join(printable(piece, keep_lines=True) for piece in text.split("\t"))
+
+
 def markdown_text(text: str) -> str:
     escaped = _MARKDOWN.sub(r"\\\g<0>", printable(text))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

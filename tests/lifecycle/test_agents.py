@@ -6,9 +6,10 @@ import sys
 
 import pytest
 
+from agent_footprint.cache_folder import cache_folder
 from agent_footprint.errors import FootprintError
 from agent_footprint.lifecycle.agents import find_agents
-from agent_footprint.lifecycle.cache import AdapterCache, default_folder
+from agent_footprint.lifecycle.cache import AdapterCache
 from agent_footprint.lifecycle.settings import LifecycleSettings, parse_upstream, parse_variables
 from agent_footprint.wire.credentials import MADE_UP_KEY
 from tests.support.lifecycle import lifecycle
@@ -120,6 +121,6 @@ def test_the_users_key_goes_only_to_an_upstream_and_only_with_its_own_agent(cach
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have their own cache folders")
 def test_adapters_are_looked_for_in_the_user_s_cache_folder(own_home, monkeypatch):
-    assert default_folder() == own_home / ".cache/agent-footprint"
+    assert cache_folder() == own_home / ".cache/agent-footprint"
     monkeypatch.setenv("XDG_CACHE_HOME", str(own_home / "elsewhere"))
-    assert default_folder() == own_home / "elsewhere/agent-footprint"
+    assert cache_folder() == own_home / "elsewhere/agent-footprint"

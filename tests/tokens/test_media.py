@@ -13,6 +13,7 @@ from agent_footprint.model import Content, Media, Part
 from agent_footprint.tokens import media
 from agent_footprint.tokens.families import family_of
 from agent_footprint.tokens.meter import measure
+from agent_footprint.wire.sizes import decoded_size
 
 
 def tokens_of(item, model):
@@ -27,6 +28,12 @@ def picture(size, form="PNG", mode="RGB", **options):
     file = io.BytesIO()
     Image.new(mode, size).save(file, form, **options)
     return file.getvalue()
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 3, 100, 101])
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes])
+def test_padding_and_line_breaks_are_no_bytes(encode, size):
+    assert decoded_size(encode(bytes(size)).decode()) == size
 
 
 @pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes])

@@ -70,6 +70,7 @@ def find_definitions(steps: Sequence[Step], name: str) -> list[tuple[Part, Step]
             if name in (part.tool, part.name, qualified(part.server, part.tool)):
                 found.setdefault((step.request.client, part.key), (part, step))
     if not found:
-        hint = "".join(f"; did you mean {close!r}?" for close in get_close_matches(name, names, 1))
+        close = get_close_matches(name, names, 1)
+        hint = f"; did you mean {close[0]!r}?" if close else ""
         raise FootprintError(f"no request defines a tool {name!r}{hint}")
     return list(found.values())

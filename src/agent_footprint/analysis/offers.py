@@ -66,7 +66,8 @@ class Offers:
                 offer.has_tools |= kind == "tool_names"
         for rows in lists.values():
             if len(rows) == 2 and (heading := rows.pop(None, None)) is not None:
-                self._of_server(heading, str(*rows)).sections.append(heading)
+                (only_server,) = rows
+                self._of_server(heading, str(only_server)).sections.append(heading)
         for row in sections.rows_of("other"):
             client, name = sections.client_of(row), sections.key_of(row)[1]
             for feature in remedies_for(client).features:

@@ -122,7 +122,9 @@ class Profile:
         overlap = self._claims.overlap()
         if any(finding.saving.tokens for finding in self.found):
             tokens = (tokens or 0) - (overlap.tokens or 0)
-        return Saving(tokens, usd and usd - (overlap.usd or 0))
+        if usd:
+            usd -= overlap.usd or 0
+        return Saving(tokens, usd)
 
     @cached_property
     def _claims(self) -> Claims:

@@ -29,7 +29,7 @@ class SectionTable:
             if table.timeline.has(step.conversation):
                 self.clients[step.conversation] = step.request.client
                 self._in_preamble.update(step.context.entered_preamble)
-                spans = (*step.context.entered_preamble, *step.context.entered_history)
+                spans = step.context.entered()
                 entered += [(span, step.conversation) for span in spans if span.measure.sections]
         self._servers = _known_servers(table, [span for span, _ in entered])
 

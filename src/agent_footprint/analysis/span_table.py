@@ -89,12 +89,6 @@ class SpanColumns:
         start = np.clip(covered, start, end)
         return sum_by(groups[order], running[end - shift] - running[start - shift], size)
 
-    def per_step(self, values: np.ndarray) -> np.ndarray:
-        """For each step, the sum of `values` over the spans whose range it is in."""
-        length = len(self._timeline.step_at) + 1
-        changes = sum_by(self.start, values, length) - sum_by(self.end, values, length)
-        return np.asarray(changes.cumsum()[self._timeline.place_of_step])
-
     def expanded(self) -> tuple[np.ndarray, np.ndarray]:
         """A step and a span for each time that a request held one. This alone grows with the square of the turns."""
         lengths = self.end - self.start
@@ -122,7 +116,7 @@ class SpanTable:
         for step in session.steps:
             if not self.timeline.has(step.conversation):
                 continue
-            for span in (*step.context.entered_preamble, *step.context.entered_history):
+            for span in step.context.entered():
                 if span.is_output:
                     outputs.append((span, step.conversation))
                 elif span.part.category == "tool_definitions":

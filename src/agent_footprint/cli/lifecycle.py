@@ -69,16 +69,17 @@ def command(
         raise click.UsageError("Missing option '--out'.")
     require_extra("lifecycle", "acp", "footprint lifecycle")
 
+    from ..cache_folder import cache_folder
     from ..isolation.processes import INTERRUPTED_EXIT_CODE
     from ..lifecycle.agents import find_agents
-    from ..lifecycle.cache import AdapterCache, default_folder
+    from ..lifecycle.cache import AdapterCache
     from ..lifecycle.runner import run_matrix
     from ..lifecycle.settings import LifecycleSettings, parse_upstream, parse_variables
     from ..render.console import new_console
     from ..render.matrix import print_matrix
 
     endpoint, variables = parse_upstream(upstream, harnesses), parse_variables(assignments)
-    agents = find_agents(harnesses, AdapterCache(cache or default_folder(), say), install=install)
+    agents = find_agents(harnesses, AdapterCache(cache or cache_folder(), say), install=install)
     if out is None:
         return
     if all(agent.missing for agent in agents):

@@ -26,7 +26,7 @@ def command(captures: tuple[Path, ...], filters: Filters, port: int, no_open: bo
     CAPTURE, it reads the clients' own session logs from the last 7 days. The first line of output is the URL, and
     whoever has it on this machine can read the prompts.
     """
-    from ..session.index_file import index_path
+    from ..cache_folder import index_path
     from ..session.memory import seldom_collecting
     from ..viewer.server import Viewer
 

@@ -11,8 +11,6 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from ..clients.base.adapter import Adapter
 from ..errors import FootprintError
 from ..isolation.processes import Process
@@ -23,10 +21,6 @@ OLDEST_NODE = 22
 _INSTALL_SECONDS = 1800
 # Install scripts stay off: Grok's writes to the user's home, and no adapter needs one.
 _NPM_FLAGS = ("--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund", "--loglevel=error")
-
-
-def default_folder() -> Path:
-    return user_cache_path("agent-footprint", appauthor=False)
 
 
 class AdapterCache:

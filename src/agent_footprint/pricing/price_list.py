@@ -7,8 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from platformdirs import user_cache_path
-
+from ..cache_folder import cache_folder
 from ..errors import FootprintError
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ REMEDIES = "try `footprint prices --update`, or give your own with --prices FILE
 
 def kept_path() -> Path:
     """Each release of the library has its own file, so the list of a release installed later takes over."""
-    return user_cache_path("agent-footprint", appauthor=False) / f"genai-prices-{version('genai-prices')}.pickle"
+    return cache_folder() / f"genai-prices-{version('genai-prices')}.pickle"
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..formats.probe_report import Definition, Projection
 from ..phrases import counted
+from ..wire.sizes import decoded_size
 from ..wire.values import Json
 from .definitions import SCHEMAS_BY_NAME
 from .matching import Piece, escaped
@@ -35,7 +36,7 @@ def _of_piece(piece: Piece, lost: str) -> list[Stretch]:
     """`lost` is what arrived neither in this piece nor in a twin of it."""
     name = "structuredContent" if piece.kind == "structured" else piece.kind
     if piece.kind in BINARY:
-        size = f"[{decoded_size(piece.text)}]"
+        size = f"[{size_in_words(piece.text)}]"
         return [Stretch(name, "heading"), Stretch(size, "lost" if lost else "kept")]
     if lost and piece.spans and lost not in piece.text:  # its twin spells the same loss in another way
         lost = piece.missing
@@ -104,8 +105,8 @@ def _holds_names(path: tuple[str, ...]) -> bool:
     return bool(path) and path[-1] in SCHEMAS_BY_NAME and not _holds_names(path[:-1])
 
 
-def decoded_size(base64: str) -> str:
-    return counted(len(base64) * 3 // 4, "byte")
+def size_in_words(base64: str) -> str:
+    return counted(decoded_size(base64), "byte")
 
 
 def indented(value: Any, depth: int = 0) -> str:

@@ -74,7 +74,7 @@ class Observed:
         """All that the client told the model by itself: its prompts and reminders, and what it says of namespaces."""
         parts = {}
         for step in self.steps:
-            for span in (*step.context.entered_preamble, *step.context.entered_history):
+            for span in step.context.entered():
                 part = span.part
                 if part.category in ("instructions", "user") or (part.category == "tool_definitions" and not part.name):
                     parts[part.content_id] = part

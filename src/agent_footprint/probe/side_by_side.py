@@ -12,7 +12,7 @@ from ..phrases import qualified
 from ..session.readable import readable
 from ..wire.values import as_objects, as_text
 from .loading import listed_tools
-from .lost_text import Stretch, decoded_size, indented, marked_definition, marked_result
+from .lost_text import Stretch, indented, marked_definition, marked_result, size_in_words
 from .observed import Observed, observe
 from .transcript import RpcCall, Transcript, read_kept_log
 
@@ -125,7 +125,7 @@ def _result_text(rpc: RpcCall) -> str:
         if block.get("type") == "text":
             lines += ["[text]", as_text(block.get("text"))]
         elif data := as_text(block.get("data")):
-            lines.append(f"[{block.get('mimeType')}, {decoded_size(data)}]")
+            lines.append(f"[{block.get('mimeType')}, {size_in_words(data)}]")
         else:
             lines.append(indented(block))
     if rpc.structured is not None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ..analysis.summary import summarise
+from ..analysis.tables.schema import TABLES
 from .terminal import headline
 
 if TYPE_CHECKING:
@@ -35,6 +36,6 @@ def overview(profile: "Profile") -> str:
         '<div class="tex2jax_ignore mathjax_ignore">'
         + "".join(f"<div><b>{label}</b> {escape(line)}</div>" for label, line in lines)
         + "".join(tables)
-        + "<p>Tables: <code>requests, outputs, calls, tools, context, conversations, findings</code>."
+        + f"<p>Tables: <code>{', '.join(TABLES)}</code>."
         " <code>text(row)</code> gives the text behind a row.</p></div>"
     )

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _MAX_HIGHLIGHTS = 8
 LOST = "Lost on the way to the model"
+WHY_NOT_PASSED = "Why it did not pass"
+ALSO = "Also on the way"
 TO_EVERY_SERVER = "What these clients do to every server"
 
 
@@ -24,12 +26,12 @@ def print_probe(report: "Report", console: Console, *, strict: bool = False) -> 
     rows = report.distinct_rows()
     fails_strictly = strict and report.harness_status == "PASS" and bool(report.avoidable_losses())
     _print_verdict(report, console, failed=fails_strictly)
-    _print_list("Why it did not pass", list(problems(report)), "red", console)
+    _print_list(WHY_NOT_PASSED, list(problems(report)), "red", console)
     if strict:  # a repetition may lose what its pilot did not
         _print_list(LOST, loss_lines(report.rows, unavoidable=False, every_name=True), "red", console)
     else:
         _print_list(LOST, _first_few(loss_lines(rows, unavoidable=False)), "yellow", console)
-    _print_list("Also on the way", _first_few(highlights(rows)), "yellow", console)
+    _print_list(ALSO, _first_few(highlights(rows)), "yellow", console)
     _print_list(TO_EVERY_SERVER, _first_few(loss_lines(rows, unavoidable=True)), "dim", console)
     for line in figures(rows, console.width):
         console.print(line)

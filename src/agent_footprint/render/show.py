@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ..analysis.lookup import CallAndOutputs
-from ..escaping import printable
+from ..escaping import as_read
 from ..model import Part
 from ..phrases import counted, qualified
 from ..session.readable import readable
@@ -140,8 +140,7 @@ def print_heading(console: Console, title: str, colour: str, size: str) -> None:
 
 def print_text(console: Console, text: str, style: str = "") -> None:
     """Unwrapped, so that a line of the output is a line of the text."""
-    lines = ("\t".join(map(printable, line.split("\t"))) for line in text.split("\n"))
     if style:
-        console.print(Text("\n".join(lines), style), soft_wrap=True)
+        console.print(Text(as_read(text), style), soft_wrap=True)
     elif text:
-        console.file.write("\n".join(lines) + "\n")  # rich would take seconds over a megabyte
+        console.file.write(as_read(text) + "\n")  # rich would take seconds over a megabyte

@@ -15,8 +15,8 @@ from .console import Grid, grid, heading, print_more, safe, shortened
 from .findings import print_findings
 from .instructions import print_instructions
 
-_FINDINGS, _TOOLS, _DETAILS, _CALLS = 5, 8, 3, 5
-_MANY_CONVERSATIONS, _NAMED_MODELS = 3, 3
+_FAULTS, _TOOLS, _DETAILS, _CALLS = 5, 8, 3, 5
+_MANY_CONVERSATIONS, _NAMED_MODELS, _UNPRICED_MODELS = 3, 3, 5
 _NAME_WIDTH, _BAR_WIDTH = 40, 30
 _NOTABLE_SHARE = 0.1  # of unseen input
 
@@ -60,7 +60,7 @@ def headline(summary: Json) -> Iterator[tuple[str, str]]:
     if summary["stated_cost"]:
         yield "Stated", _stated_cost(summary["stated_cost"])
     if summary["unpriced"] and not summary["scripted"]:
-        yield "Prices", f"no price for {', '.join(list(summary['unpriced'])[:_FINDINGS])}: {REMEDIES}"
+        yield "Prices", f"no price for {', '.join(list(summary['unpriced'])[:_UNPRICED_MODELS])}: {REMEDIES}"
     if "capture" in summary["sources"]:
         yield "Proxy", _proxy(summary)
     if summary["omitted"]:
@@ -159,7 +159,7 @@ def _print_headline(summary: Json, console: Console) -> None:
     lines.add_column(overflow="fold")
     for label, line in headline(summary):
         lines.add_row(label, safe(line))
-    for fault in summary["faults"][:_FINDINGS]:
+    for fault in summary["faults"][:_FAULTS]:
         lines.add_row("Fault", safe(fault, "red"))
     console.print(lines)
 

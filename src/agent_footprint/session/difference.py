@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .spans import Context, Span, equal_start, totals_up_to
+from .spans import Context, Span, equal_start, tokens_in, totals_up_to
 
 
 class Change(NamedTuple):
@@ -45,8 +45,8 @@ class Difference:
         if self.intact:
             return self.earlier_tokens
         if self.preamble_broke:
-            return self.earlier_tokens - _tokens(self.preamble.dropped) - totals_up_to(self.earlier.history).tokens
-        return self.earlier_tokens - _tokens(self.history.dropped)
+            return self.earlier_tokens - tokens_in(self.preamble.dropped) - totals_up_to(self.earlier.history).tokens
+        return self.earlier_tokens - tokens_in(self.history.dropped)
 
     @property
     def resent_tokens(self) -> int:
@@ -55,7 +55,7 @@ class Difference:
             return 0
         added = {span.part.key for span in self.preamble.added + self.history.added}
         gone = [span for span in self.preamble.dropped + self.history.dropped if span.part.key not in added]
-        return self.earlier_tokens - self.kept_tokens - _tokens(gone)
+        return self.earlier_tokens - self.kept_tokens - tokens_in(gone)
 
 
 def _change(earlier: Span | None, later: Span | None) -> Change:
@@ -75,7 +75,3 @@ def _change(earlier: Span | None, later: Span | None) -> Change:
     # A part whose cache mark has moved is another span, and the same to the cache.
     same = equal_start([span.part.key for span in dropped], [span.part.key for span in added]) if dropped else 0
     return Change(dropped[same:], added[same:])
-
-
-def _tokens(spans: list[Span]) -> int:
-    return sum(span.measure.tokens for span in spans)

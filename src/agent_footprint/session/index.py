@@ -15,8 +15,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
+from ..cache_folder import index_path
 from ..wire.decoding import zstd
-from .index_file import index_path
 from .packing import packed, unpacked
 
 SWITCH = "FOOTPRINT_NO_INDEX"

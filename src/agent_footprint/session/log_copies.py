@@ -9,6 +9,7 @@ from .extracts import Extract
 
 # A log's times are those of its records, so they are near the wire's and not equal to them.
 _NEAR_SECONDS = 30.0
+_NO_USAGE = -1  # ranks below any number of tokens
 
 _Mark = tuple[object, ...]
 
@@ -46,7 +47,7 @@ def _originals(logs: Sequence[Extract]) -> list[ModelCall]:
             seen[thread, identity] += 1
             key = identity, seen[thread, identity]
             # A copy may have been taken before the reply was whole. With no other sign, a fork outlives its origin.
-            output = call.reply.usage.output_tokens or 0 if call.reply.usage else -1
+            output = (call.reply.usage.output_tokens or 0) if call.reply.usage else _NO_USAGE
             worth = output, not call.logged.is_copy, -ends[thread]
             if key not in best or worth > best[key][0]:
                 best[key] = worth, call

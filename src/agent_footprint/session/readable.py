@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from ..model import REFERENCE, WITHDRAWAL, Content, Part
-from ..wire.sizes import compact, shared_start
+from ..wire.sizes import compact, decoded_size, shared_start
 
 _CONTEXT_CHARACTERS = 30
 _EXCERPT_CHARACTERS = 120
@@ -21,7 +21,7 @@ class Excerpts(NamedTuple):
 def readable(part: Part, content: Content) -> str:
     """Without the wire's escapes. What is not text is described in square brackets."""
     if content.media:
-        size = f"{len(content.media.data) * 3 // 4:,} bytes" if content.media.data else "sent by URL or file id"
+        size = f"{decoded_size(content.media.data):,} bytes" if content.media.data else "sent by URL or file id"
         return f"[{content.media.mime or content.media.kind}, {size}]"
     if part.form == REFERENCE:
         return f"[item {part.item_id}, which the server holds and the capture lacks]"

@@ -64,7 +64,7 @@ class Session:
 
     def _measure(self, step: Step) -> None:
         context, family = step.context, family_for(step)
-        spans = [*context.entered_preamble, *context.entered_history]
+        spans = context.entered()
         for span, measured in zip(spans, self.measures([span.part for span in spans], family), strict=True):
             span.number, span.measure = len(self.spans), measured
             span.totals = totals_up_to(span.below).plus(span.part, measured)

@@ -65,6 +65,10 @@ def totals_up_to(top: Span | None) -> Totals:
     return _NO_TOTALS if top is None else top.totals
 
 
+def tokens_in(spans: Sequence[Span]) -> int:
+    return sum(span.measure.tokens for span in spans)
+
+
 def length_up_to(top: Span | None) -> int:
     return 0 if top is None else top.position + 1
 
@@ -83,6 +87,9 @@ class Context(NamedTuple):
     entered_history: Sequence[Span] = ()
     inherited: int = 0  # how many leading parts of the history the server held, so that they were not sent
     gap: str | None = None  # names state on the server that the source lacks
+
+    def entered(self) -> list[Span]:
+        return [*self.entered_preamble, *self.entered_history]
 
     def spans(self) -> list[Span]:
         return spans_up_to(self.preamble) + spans_up_to(self.history)

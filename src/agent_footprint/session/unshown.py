@@ -1,6 +1,7 @@
 """Parts that a request holds, and that the model does not read or may no longer use, because of other parts in it."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from ..model import LISTED_TOOL, PASSING, PROGRAM_CALL, WITHDRAWAL, Part
 
@@ -45,26 +46,35 @@ def _mark_definitions(parts: list[Part]) -> None:
     changes = _last_changes((position, part) for position, part in enumerate(parts) if part.category == "other")
     loaded = {name for part in parts for name in part.loads}
     for position, part in definitions:
-        changed_at, is_offered = _last_word(changes, part)
-        is_loaded = bool({part.name, f"{part.namespace}_{part.name}"} & loaded) or (changed_at[0] >= 0 and is_offered)
+        change = _last_word(changes, part)
+        was_offered_again = change is not _NO_CHANGE and change.offers
+        is_loaded = was_offered_again or not loaded.isdisjoint((part.name, f"{part.namespace}_{part.name}"))
         parts[position] = part._replace(
-            is_withdrawn=changed_at[0] > position and not is_offered,
-            is_hidden=part.form == LISTED_TOOL and not (is_loaded or _last_word(picks, part)[1]),
+            is_withdrawn=change.position > position and not change.offers,
+            is_hidden=part.form == LISTED_TOOL and not (is_loaded or _last_word(picks, part).offers),
         )
 
 
-# By namespace and name: the place of the last such change, and whether it offers the tools.
-type _Changes = dict[tuple[str | None, str | None], tuple[tuple[int, int], bool]]
+class _PlacedChange(NamedTuple):
+    """Offers or withdraws tools. A later one compares as greater."""
+
+    position: int
+    nth: int  # among its part's changes
+    offers: bool
+
+
+_NO_CHANGE = _PlacedChange(-1, 0, offers=True)
+type _Changes = dict[tuple[str | None, str | None], _PlacedChange]  # the last one, by namespace and name
 
 
 def _last_changes(placed: Iterable[tuple[int, Part]]) -> _Changes:
     return {
-        (change.namespace, change.name): ((position, nth), change.offers)
+        (change.namespace, change.name): _PlacedChange(position, nth, change.offers)
         for position, part in placed
         for nth, change in enumerate(part.tool_changes)
     }
 
 
-def _last_word(changes: _Changes, definition: Part) -> tuple[tuple[int, int], bool]:
+def _last_word(changes: _Changes, definition: Part) -> _PlacedChange:
     selectors = ((definition.namespace, definition.name), (definition.namespace, None), (None, None))
-    return max((changes[selector] for selector in selectors if selector in changes), default=((-1, 0), True))
+    return max(changes.get(selector, _NO_CHANGE) for selector in selectors)

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..clients.base.log import LogReader, seconds
+from ..clients.base.log import LogReader
 from ..clients.logs import READERS, reader_of
 from ..errors import FootprintError
-from ..wire.values import as_name
+from ..wire.values import as_name, seconds
 from .base import START, Position, Source
 from .capture import Capture
 from .compression import BROKEN_COMPRESSION, PACKINGS, opened

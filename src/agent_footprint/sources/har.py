@@ -4,7 +4,6 @@ import base64
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import IO
 
@@ -13,7 +12,7 @@ from ..wire.decoding import decode
 from ..wire.exchange import Exchange
 from ..wire.limits import Unreadable
 from ..wire.sizes import utf8
-from ..wire.values import Json, as_count, as_list, as_name, as_object, as_objects, as_text, as_time, parsed
+from ..wire.values import Json, as_count, as_list, as_name, as_object, as_objects, as_text, as_time, parsed, seconds
 from .base import Position
 from .capture import Capture
 from .compression import opened
@@ -87,11 +86,7 @@ def _headers(message: Json) -> dict[str, str]:
 
 
 def _add_times(exchange: Exchange, entry: Json) -> None:
-    try:
-        start = datetime.fromisoformat(as_text(entry.get("startedDateTime")))
-    except ValueError:
-        return
-    exchange.started_at = as_time((start if start.tzinfo else start.replace(tzinfo=UTC)).timestamp())
+    exchange.started_at = seconds(entry.get("startedDateTime"))
     if exchange.started_at is None or exchange.status is None:
         return
     # Connecting comes before the start in mitmproxy's files and after it in a browser's, so it is left out.

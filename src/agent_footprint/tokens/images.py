@@ -48,14 +48,10 @@ class Flat:
     by_resolution: dict[str, int]
 
     def tokens(self, width: int, height: int, detail: str | None) -> int:
-        return self.by_resolution.get(resolution(detail), self.default)
+        return self.by_resolution.get(detail or "", self.default)
 
 
 ImageRule = Tiles | Patches | Flat
-
-
-def resolution(detail: str | None) -> str:
-    return (detail or "").lower().removeprefix("media_resolution_")
 
 
 def _cells(length: float, cell: int = 1) -> int:

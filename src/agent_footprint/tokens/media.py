@@ -6,6 +6,7 @@ import struct
 import zlib
 
 from ..model import Media
+from ..wire.sizes import decoded_size
 
 # What is assumed for media sent by URL or file id, or in a format that cannot be read.
 TYPICAL_IMAGE = (1024, 768)
@@ -28,7 +29,7 @@ class _Base64:
     def __init__(self, data: str | None) -> None:
         data = data or ""
         self._data = "".join(data.split()) if "\n" in data[:128] else data
-        self.size = len(self._data) * 3 // 4
+        self.size = decoded_size(data)
 
     def read(self, start: int, length: int) -> bytes:
         text = self._data[start // 3 * 4 : (start + length + 2) // 3 * 4]

@@ -6,7 +6,6 @@ from ..model import Content, Media, Part, SectionKind
 from . import media
 from .defs import NamedSchema, named_schemas
 from .families import Family
-from .images import resolution
 from .savings import format_savings, likeness
 from .tools import call_tokens, definition_tokens, output_tokens
 
@@ -110,7 +109,7 @@ def _media_tokens(item: Media, family: Family) -> int:
     if item.kind == "image":
         return family.image.tokens(*media.image_size(item), item.detail)
     if item.kind == "document":
-        return media.pages(item) * family.page_at.get(resolution(item.detail), family.page)
+        return media.pages(item) * family.page_at.get(item.detail or "", family.page)
     if item.kind == "audio":
         return round(media.seconds(item) * family.audio_second)
-    return round(media.seconds(item) * family.video_second_at.get(resolution(item.detail), family.video_second))
+    return round(media.seconds(item) * family.video_second_at.get(item.detail or "", family.video_second))

@@ -32,6 +32,11 @@ def json_size(value: object) -> int:
     return len('""') + text_size(value) + len(escaped) + 4 * len(in_six_bytes)
 
 
+def decoded_size(base64: str) -> int:
+    """Without line breaks and padding, four characters stand for three bytes."""
+    return (len(base64) - sum(map(base64.count, "\r\n="))) * 3 // 4
+
+
 def shared_start(one: str, other: str) -> int:
     """The number of leading characters that are equal."""
     return sum(takewhile(bool, map(eq, one, other)))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any
 
 from .limits import check_values
@@ -63,6 +64,17 @@ def as_count(value: Any) -> int | None:
 def as_time(value: Any) -> float | None:
     """Seconds since 1970, up to the year 2200."""
     return float(value) if is_number(value) and 0 <= value < 7.2e9 else None
+
+
+def seconds(timestamp: object) -> float | None:
+    """An ISO 8601 time as seconds since 1970."""
+    if not isinstance(timestamp, str):
+        return None
+    try:
+        time = datetime.fromisoformat(timestamp)
+    except ValueError:
+        return None
+    return as_time((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp())
 
 
 def parsed(text: str | bytes, default: Any = None) -> Any:

@@ -40,7 +40,7 @@ def unused_features(claims: Claims) -> Iterator[Finding]:
             continue
         where, caution, basis = evidence
         message = f"{counted(len(sizes), 'optional built-in tool')} went uncalled {where}: {largest_named(sizes)}."
-        subject = str(client) if len(sizes) > 1 else str(*sizes)
+        subject = str(client) if len(sizes) > 1 else next(iter(sizes))
         rows = tool_rows([(part.server, part.tool) for part in parts])
         saving = _take(claims, offer)
         yield Finding("unused_built_in", subject, message + caution, saving, remedy=remedy, basis=basis, rows=rows)

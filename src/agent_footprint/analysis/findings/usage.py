@@ -11,6 +11,7 @@ from ...clients import habits
 from ...clients.base.details import runs_script
 from ...model import Part
 from ...phrases import counted
+from ...session.selection import roots
 from ..sections import SectionTable
 from ..span_table import SpanColumns
 from .finding import Basis
@@ -59,7 +60,8 @@ class ToolUse:
                     self._add(step.request.client, call.part)
                     if step.call.logged and call.part.origin == "client" and call.part.tool in _STARTS_SUB_AGENT:
                         unlogged_agents[step.conversation] += 1
-        self._parents = {child: parent for parent, child in children if parent}
+        # A sub-agent works on its parent's task, so it shows nothing of the user's other work.
+        self._roots = roots(table.session.steps)
         # A sub-agent has a log of its own, which may not be among the inputs.
         self.unknown_in.update(unlogged_agents - Counter(parent for parent, _ in children if parent))
         # The model asked for a deferred tool that it has, even if it did not call it.
@@ -104,7 +106,7 @@ class ToolUse:
     def evidence(self, spans: SpanColumns, idle: Sequence[np.ndarray]) -> Disuse:
         """From the rows of each thing to remove. The advice is as good as the evidence for the least seen of them."""
         turns = self._turns_of_each(spans, idle)
-        started = [len(set(map(self._root, {spans.conversations[row] for row in rows.tolist()}))) for rows in idle]
+        started = [len({self._roots[spans.conversations[row]] for row in rows.tolist()}) for rows in idle]
         where = f"in {_from_to(turns, 'request')} of {_from_to(started, 'conversation')}"
         if min(turns) < ENOUGH_TURNS:
             return Disuse(where, f" That is too little to show that the model would miss nothing. {_CHECK}", "tradeoff")
@@ -115,14 +117,6 @@ class ToolUse:
             return [0] * len(idle)
         owners = np.repeat(np.arange(len(idle)), [len(rows) for rows in idle])
         return list(map(int, spans.count_any_by(owners, len(idle), self._is_turn, np.concatenate(idle))))
-
-    def _root(self, conversation: str) -> str:
-        """A sub-agent works on its parent's task, so it shows nothing of the user's other work."""
-        seen = set()
-        while conversation in self._parents and conversation not in seen:  # the ids are the input's, and may loop
-            seen.add(conversation)
-            conversation = self._parents[conversation]
-        return conversation
 
     def _add(self, client: str | None, call: Part) -> None:
         self.tools.add((call.server, call.tool))

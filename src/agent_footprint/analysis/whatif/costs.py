@@ -30,14 +30,18 @@ def usd_of(load: Load, indexes: np.ndarray, tiers: Sequence[Tiers]) -> np.ndarra
     table = np.full((len(tiers) + 1, widest, 6), np.nan)
     for index, each in enumerate(tiers):
         starts[index, : len(each.starts)] = each.starts
-        table[index, : len(each.rates)] = [(*rates[:5], rates.request) for rates in each.rates]
+        table[index, : len(each.rates)] = [(*_per_token(rates), rates.request) for rates in each.rates]
     tier = (load.size[:, None] > starts[indexes]).sum(axis=1)
     *per_token, fee = table[indexes, tier].T
     return np.asarray(_cost(load, *per_token) + fee)
 
 
 def weight_of(load: Load) -> np.ndarray:
-    return _cost(load, *_USUAL[:5])
+    return _cost(load, *_per_token(_USUAL))
+
+
+def _per_token(rates: Rates) -> tuple[float, float, float, float, float]:
+    return rates.input, rates.cache_read, rates.cache_write, rates.cache_write_1h, rates.output
 
 
 def _cost[T: (float, np.ndarray)](load: Load, plain: T, read: T, write: T, write_1h: T, output: T) -> np.ndarray:

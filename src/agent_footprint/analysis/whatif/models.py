@@ -90,17 +90,13 @@ def _resized(work: Workload, session: Session, steps: Sequence[Step], model: str
     )
 
 
-def _entered(step: Step) -> list[Span]:
-    return [*step.context.entered_preamble, *step.context.entered_history]
-
-
 def _measured(session: Session, steps: Sequence[Step], families: Sequence[Family]) -> dict[int, Measure]:
     """By the number of each span."""
     measures: dict[int, Measure] = {}
     wanted: list[tuple[Span, Family]] = []
     for step, family in zip(steps, families, strict=True):
         is_same = family == family_for(step)
-        for span in _entered(step):
+        for span in step.context.entered():
             if is_same or span.part.is_hidden:
                 measures[span.number] = span.measure
             else:
@@ -118,7 +114,7 @@ def _estimates(
     for step, family in zip(steps, families, strict=True):
         if step.ordinal == 1:
             totals = {None: Totals()}
-        for span in _entered(step):
+        for span in step.context.entered():
             totals[span] = totals[span.below].plus(span.part, measures[span.number])
         if not step.has_context:
             rows.append((0, 0))

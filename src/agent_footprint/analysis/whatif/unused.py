@@ -43,7 +43,7 @@ def left_out(steps: Sequence[Step], sections: SectionTable, patterns: Sequence[s
 
 def _definitions_matching(steps: Sequence[Step], servers: set[str], patterns: Sequence[str]) -> list[Span]:
     """Raises FootprintError for a pattern that matches a tool that was called, or no tool."""
-    entered = (span for step in steps for span in (*step.context.entered_preamble, *step.context.entered_history))
+    entered = (span for step in steps for span in step.context.entered())
     spans = [span for span in entered if span.part.category == "tool_definitions"]
     # A deferred definition that nothing loaded has no span. It is still a tool, and leaving it out saves nothing.
     lists = {id(step.context.tools): step.context.tools for step in steps}.values()

@@ -3,12 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from ...model import Kind, Outcome
-from ...wire.values import Json, as_time, is_number
+from ...wire.values import Json, is_number
 
 # What a log may lack of a request.
 SYSTEM_PROMPT = "system prompt"
@@ -164,17 +163,6 @@ class LogReader(ABC):
     @abstractmethod
     def read(self, only: int | None = None) -> Iterator[Section]:
         """The model calls that are new or have changed since the last read, in every section or `only` in one."""
-
-
-def seconds(timestamp: object) -> float | None:
-    """An ISO 8601 time as seconds since 1970."""
-    if not isinstance(timestamp, str):
-        return None
-    try:
-        time = datetime.fromisoformat(timestamp)
-    except ValueError:
-        return None
-    return as_time((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp())
 
 
 def folder(environment: Mapping[str, str], variable: str, default: Path) -> Path:

@@ -9,8 +9,8 @@ import orjson
 
 from ...model import Kind, Outcome
 from ...wire.sizes import utf8
-from ...wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig
-from ..base.log import NO_HISTORY, LogHistory, LogItem, Setup, seconds
+from ...wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig, seconds
+from ..base.log import NO_HISTORY, LogHistory, LogItem, Setup
 
 SIDE_AGENT = "model-calls"  # the agent id of the records of side calls
 
@@ -103,23 +103,25 @@ class SideCalls:
         self._changed: dict[SideCall, None] = {}
 
     def add(self, record: Json) -> None:
-        attachment = as_object(record.get("attachment"))
-        if sent := as_object(attachment.get("sent")):
+        attachment, parent = as_object(record.get("attachment")), as_text(record.get("parentUuid"))
+        sent, came = as_object(attachment.get("sent")), as_object(attachment.get("came"))
+        if sent:
             call = self._sent(record, sent, "compaction" if attachment.get("source") == "compact" else "side")
+        elif parent in self._by_record:
+            call = self._by_record[parent]
+        elif came and self._agent is None:
+            call = SideCall(record, "side", {}, None, seconds(record.get("timestamp")))  # its start is damaged
         else:
-            call = self._by_record.get(as_text(record.get("parentUuid")))
-        if came := as_object(attachment.get("came")):
-            if call is None and self._agent is None and as_text(record.get("parentUuid")) not in self._by_record:
-                call = SideCall(record, "side", {}, None, seconds(record.get("timestamp")))  # its start is damaged
-            if call:
-                call.ended_at, call.outcome = seconds(record.get("timestamp")), _outcome(came)
-                call.usage = as_object(came.get("usage")) or None
-        elif call and record.get("type") == "user":
+            return
+        self._by_record[as_text(record.get("uuid"))] = call
+        if call is None:
+            return
+        if came:
+            call.ended_at, call.outcome = seconds(record.get("timestamp")), _outcome(came)
+            call.usage = as_object(came.get("usage")) or None
+        elif record.get("type") == "user":
             call.prompts.append(LogItem({"role": "user", "content": dig(record, "message", "content")}))
-        if call or sent or as_text(record.get("parentUuid")) in self._by_record:
-            self._by_record[as_text(record.get("uuid"))] = call
-        if call:
-            self._changed[call] = None
+        self._changed[call] = None
 
     def take(self, until: float | None = None) -> list[SideCall]:
         """Those that are new or have changed, up to a time."""

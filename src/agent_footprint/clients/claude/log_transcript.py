@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ...wire.values import Json, as_name, as_object, as_objects, as_text, dig
+from ...wire.values import Json, as_name, as_object, as_objects, as_text, dig, seconds
 from ..base.log import (
     COMPACTION_PROMPT,
     NO_HISTORY,
@@ -12,7 +12,6 @@ from ..base.log import (
     LogHistory,
     LogItem,
     Setup,
-    seconds,
     stated_cost,
 )
 from .log_messages import as_blocks, attached, uncut_bytes

@@ -1,6 +1,6 @@
 """Replays a Codex rollout: the items of the history in order, and between them the usage of each reply."""
 
-from ...wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig
+from ...wire.values import Json, as_count, as_name, as_object, as_objects, as_text, dig, seconds
 from ..base.log import (
     COMPACTION_PROMPT,
     EARLIER_HISTORY,
@@ -11,7 +11,6 @@ from ..base.log import (
     LoggedCall,
     LogItem,
     Setup,
-    seconds,
 )
 from .log_items import history_item, is_known, is_models, is_prompt, output_limit, text_of, tool_run
 
@@ -218,7 +217,8 @@ class Rollout:
             return
         figures, recorded, self._recorded = _figures(usage), self._recorded, None
         # A fork's total starts at its origin's, which it may report before its own first reply.
-        if self._ancestors and not (self._is_replaying or self._totals or self._call) and total != figures:
+        is_first_count = not (self._is_replaying or self._totals or self._call)
+        if self._ancestors and is_first_count and total != figures:
             inherited = True
         self._totals.add(total)
         if not inherited and figures != recorded and any(figures):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ...wire.values import Json, as_list, as_name, as_object, as_objects, as_text
-from ..base.log import COMPACTION_PROMPT, NO_HISTORY, LogFiles, LoggedCall, LogHistory, LogItem, Setup, seconds
+from ...wire.values import Json, as_list, as_name, as_object, as_objects, as_text, seconds
+from ..base.log import COMPACTION_PROMPT, NO_HISTORY, LogFiles, LoggedCall, LogHistory, LogItem, Setup
 from . import log_messages as wire
 
 _FOR_THE_SCREEN = ("info", "warning", "error")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...analysis.lookup import CallAndOutputs, find_call, find_definitions
 from ...errors import FootprintError
-from ...escaping import printable
+from ...escaping import as_read, printable
 from ...model import Part
 from ...session.readable import readable
 from ...session.session import family_for
@@ -14,7 +14,6 @@ from ...session.tool_call import ToolCall
 from ...session.tracker import Step
 from ...wire.values import Json
 from ..show import label
-from .disclosure import as_read
 from .request import call_link
 from .scopes import Scopes
 

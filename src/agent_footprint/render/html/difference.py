@@ -2,16 +2,15 @@
 
 from itertools import groupby
 
-from ...escaping import printable
+from ...escaping import as_read, printable
 from ...phrases import counted
 from ...session.difference import Difference
 from ...session.readable import first_difference
-from ...session.spans import Span, length_up_to
+from ...session.spans import length_up_to, tokens_in
 from ...session.tracker import Step
 from ...wire.values import Json
 from ..show import label, texts_of
 from ..show_difference import PartEdit, edits, shared_start_in_words
-from .disclosure import as_read
 from .excerpts import excerpt
 from .scopes import Scopes
 
@@ -69,8 +68,8 @@ def _edit(scopes: Scopes, edit: PartEdit, pile_start: int) -> Json:
         "how": edit.how,
         "label": printable(label(first)) if is_one else counted(len(spans), "part"),
         "category": first.part.category if is_one else None,
-        "tokens": _tokens(edit.new),
-        "earlier_tokens": _tokens(edit.old),
+        "tokens": tokens_in(edit.new),
+        "earlier_tokens": tokens_in(edit.old),
         "place": pile_start + first.position if edit.new else None,
     }
     if is_one and first.call and first.call.part:
@@ -83,7 +82,3 @@ def _edit(scopes: Scopes, edit: PartEdit, pile_start: int) -> Json:
         else:
             shown["text"] = excerpt(texts[0])
     return shown
-
-
-def _tokens(spans: list[Span]) -> int:
-    return sum(span.measure.tokens for span in spans)

@@ -59,8 +59,3 @@ class SharedDisclosure(Disclosure):
         if _OWN_NAME.fullmatch(piece):
             return piece
         return self._ids.setdefault(piece, f"session-{len(self._ids) + 1}")
-
-
-def as_read(text: str) -> str:
-    """Captured text as `footprint show` prints it: tabs and line ends stay, and other controls become escapes."""
-    return "\t".join(printable(piece, keep_lines=True) for piece in text.split("\t"))

@@ -2,8 +2,8 @@
 
 import re
 
+from ...escaping import as_read
 from ...wire.values import Json
-from .disclosure import as_read
 
 _CHARACTERS = 700
 _LINES = 8

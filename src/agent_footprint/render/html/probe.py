@@ -6,15 +6,15 @@ from pathlib import Path
 from rich.text import Text
 
 from ...errors import FootprintError
-from ...escaping import printable
+from ...escaping import as_read, printable
 from ...formats.probe_report import Report, Row
 from ...phrases import number, qualified
 from ...probe.side_by_side import Passage
 from ...wire.values import Json
-from ..probe import LOST, TO_EVERY_SERVER, price_note, problems, runs_in_words
+from ..probe import ALSO, LOST, TO_EVERY_SERVER, WHY_NOT_PASSED, price_note, problems, runs_in_words
 from ..probe_notes import highlights, loss_lines
 from ..probe_tables import Cell, runs_by_variant, sections_of
-from .disclosure import Disclosure, as_read
+from .disclosure import Disclosure
 from .scopes import Scopes
 
 
@@ -73,9 +73,9 @@ def _lists(report: Report, disclosure: Disclosure) -> list[Json]:
     if causes and not disclosure.has_outputs:  # they quote the server and the clients
         causes = ["The causes are not in this file. `footprint report` prints them."]
     lists = (
-        ("Why it did not pass", "bad", causes),
+        (WHY_NOT_PASSED, "bad", causes),
         (LOST, "bad", loss_lines(rows, unavoidable=False)),
-        ("Also on the way", "", highlights(rows)),
+        (ALSO, "", highlights(rows)),
         (TO_EVERY_SERVER, "muted", loss_lines(rows, unavoidable=True)),
     )
     return [

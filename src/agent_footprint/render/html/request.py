@@ -5,7 +5,7 @@ import re
 from ...analysis.lookup import find_request
 from ...analysis.sections import label_of
 from ...errors import FootprintError
-from ...escaping import printable
+from ...escaping import as_read, printable
 from ...model import CATEGORIES, Usage
 from ...phrases import qualified
 from ...session.spans import Span, length_up_to
@@ -14,7 +14,7 @@ from ...session.tracker import Step
 from ...wire.values import Json
 from ..show import caveats, label, texts_of, unlisted_tokens
 from .difference import difference
-from .disclosure import Disclosure, as_read
+from .disclosure import Disclosure
 from .excerpts import excerpt
 from .scopes import Scopes
 from .timeline import point

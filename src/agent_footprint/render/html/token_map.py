@@ -54,7 +54,7 @@ def _by_category(profile: Profile, disclosure: Disclosure) -> _Node:
         (span, step.conversation)
         for step in profile.session.steps
         if timeline.has(step.conversation)
-        for span in (*step.context.entered_preamble, *step.context.entered_history)
+        for span in step.context.entered()
         if span.part.category in _OPENED
     ]
     spans, root = SpanColumns(timeline, entered), _Node()
