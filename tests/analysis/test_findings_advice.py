@@ -49,6 +49,40 @@ def test_a_file_that_is_read_twice_is_a_repeat_and_an_equal_one_is_not(tmp_path)
     assert finding.saving.usd == pytest.approx(run.calls["tokens"][2] * (12 + 6 * 1) / 1e6)
 
 
+@pytest.mark.parametrize("tool", ["Read", "mcp__docs__search"])
+@pytest.mark.parametrize("between", [prose(400), "not found"], ids=["large", "small"])
+def test_a_result_that_changed_and_changed_back_is_no_repeat(tmp_path, tool, between):
+    texts = (prose(300), between, prose(300), prose(300))
+    reads = [Round(text, tool, arguments={"file_path": "a"}) for text in texts]
+    run = billed(tmp_path, CLAUDE.but(rounds=reads + TALK))
+    assert counted_rows(run, only(run, "repeated_result"), "call_ordinal") == [4]
+
+
+@pytest.mark.parametrize("in_sub_agent", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "texts"),
+    [
+        ("large_output", [prose(4000)]),
+        ("repeated_result", [prose(500)] * 2),
+        ("truncated_output", ["<persisted-output>\nOutput too large (50.1KB). Full output saved to: a.txt"]),
+    ],
+    ids=["large", "repeated", "cut"],
+)
+def test_a_line_for_the_memory_file_is_passed_on_to_sub_agents(tmp_path, kind, texts, in_sub_agent):
+    headers = CLAUDE_CODE | {"x-claude-code-session-id": "one"}
+    reading = [Round(text, "Read", arguments={"file_path": "a"}) for text in texts] + TALK
+    main = CLAUDE.but(rounds=TALK if in_sub_agent else reading, headers=headers)
+    sub_agent = CLAUDE.but(
+        rounds=reading if in_sub_agent else TALK,
+        prompt="help",
+        start=START + 1,
+        headers=headers | {"x-claude-code-agent-id": "a"},
+    )
+    _, line, reason = only(billed(tmp_path, main, sub_agent), kind).remedy.split("`")
+    assert line.endswith("in the prompt of every sub-agent.") == in_sub_agent
+    assert ("Explore and Plan do not read CLAUDE.md" in reason) == in_sub_agent
+
+
 def test_a_cut_output_is_a_loss_and_no_saving(tmp_path):
     capture = billed_capture(tmp_path, Script([Round(f"{prose(500)}…7 tokens truncated…"), *TALK]))
     run = load(capture)
@@ -116,6 +150,11 @@ def test_five_minutes_are_advised_only_on_many_conversations(tmp_path, conversat
     assert kinds(run) == expected
 
 
+def test_conversations_that_already_have_five_minutes_are_no_evidence_for_them(tmp_path):
+    short = [CLAUDE.but(rounds=TALK[:1], prompt=f"task {n}", start=START + 60 * n) for n in range(10)]
+    assert kinds(billed(tmp_path, *short, CLAUDE.but(lifetime=3600, system=prose(9000), start=START + 900))) == set()
+
+
 def starting_from_the_cache(folder, script, tokens):
     """Its first request finds that many tokens in the cache, where another conversation left them."""
     flows = billed_flows(folder, script)
@@ -139,6 +178,16 @@ def test_five_minutes_must_pay_without_what_one_conversation_left_for_the_next(t
         followed = (each for script in scripts for each in billed_flows(tmp_path, script.but(lifetime=300)))
         saved -= run_of(tmp_path, *followed).requests["cost_usd"].sum()
         assert only(run, "cache_lifetime").message.endswith(f"the saving would be {dollars(saved)}.")
+
+
+@pytest.mark.parametrize(("earlier_client", "is_found"), [(CLAUDE_CODE, True), (CODEX, False)])
+def test_two_clients_with_one_session_id_are_no_change_of_model(tmp_path, earlier_client, is_found):
+    ids = {"x-claude-code-session-id": "one", "thread-id": "one"}
+    earlier = Script(TALK, model="claude-haiku-4-5", system=prose(6000), headers=earlier_client | ids)
+    later = Script(TALK, system=prose(6000), start=START + 60, headers=CLAUDE_CODE | ids)
+    run = run_of(tmp_path, *billed_flows(tmp_path, earlier), billed_flows(tmp_path, later)[0])
+    assert run.requests["conversation"].nunique() == 1
+    assert ("cache_break" in kinds(run)) == is_found
 
 
 def test_dollars_rank_before_tokens(tmp_path):

@@ -18,7 +18,7 @@ from ..whatif.costs import Saving
 from ..whatif.lifetime import can_choose_lifetime, with_lifetime
 from ..whatif.replay import Replay, replay
 from ..whatif.workload import Workload
-from .claims import Claims
+from .claims import Claims, is_sub_agent
 from .finding import Basis, Finding, Rows
 
 MIN_LIFETIME_SHARE = 0.02  # of what the requests cost
@@ -65,7 +65,7 @@ def cache_lifetimes(claims: Claims) -> Iterator[Finding]:
     settings: defaultdict[tuple[str | None, bool], list[int]] = defaultdict(list)
     chooses = can_choose_lifetime(work) & work.steps.is_reported
     for index in np.flatnonzero(chooses[claims.places] & claims.open_steps).tolist():
-        settings[steps[index].request.client, _is_sub_agent(steps[index])].append(index)
+        settings[steps[index].request.client, is_sub_agent(steps[index])].append(index)
 
     @cache
     def lasting(seconds: int) -> Replay:
@@ -85,8 +85,8 @@ def cache_lifetimes(claims: Claims) -> Iterator[Finding]:
         remedy = remedies_for(client).cache_lifetime(seconds, sub_agent=sub_agent)
         if remedy is None or not lasting(seconds).is_worth(places, MIN_LIFETIME_SHARE):
             continue
-        conversations = work.steps.conversation[places]
-        if seconds == FIVE_MINUTES and len(np.unique(conversations)) < MIN_CONVERSATIONS_FOR_SHORTER:
+        with_an_hour = np.unique(work.steps.conversation[places][for_an_hour > 0])
+        if seconds == FIVE_MINUTES and len(with_an_hour) < MIN_CONVERSATIONS_FOR_SHORTER:
             continue
         if has_an_hour == (seconds == ONE_HOUR):
             continue
@@ -103,7 +103,7 @@ def cache_lifetimes(claims: Claims) -> Iterator[Finding]:
         else:
             pauses = f"only {counted(len(rows), 'pause')}" if rows else "no pause"
             message = (
-                f"{whose} was bought for 60 minutes, and {pauses} needed that. "
+                f"{whose} was bought for 60 minutes in {len(with_an_hour):,} conversations, and {pauses} needed that. "
                 "The cheaper writes for 5 minutes would have cost less."
             )
             rows = np.array(indexes)[for_an_hour > 0].tolist()
@@ -142,10 +142,6 @@ def _if_starts_miss(starts: int, saving: Saving) -> str:
     )
 
 
-def _is_sub_agent(step: Step) -> bool:
-    return step.parent is not None and step.kind != "side"
-
-
 def cache_breaks(claims: Claims) -> Iterator[Finding]:
     """The cost is the premium over the cached price. A compaction breaks the cache on purpose, so it is left out."""
     steps, caches = claims.steps, claims.caches
@@ -153,7 +149,7 @@ def cache_breaks(claims: Claims) -> Iterator[Finding]:
     for index, use in enumerate(caches):
         if not (use.cause and use.tokens and claims.open_steps[index]) or use.cause.is_by_design:
             continue
-        if _lifetime_mends(claims, index):
+        if _lifetime_mends(claims, index) or _follows_another_client(steps[index]):
             continue
         if remedy := _remedy(steps[index], use):
             breaks[steps[index].request.client, use.cause.code, remedy, _is_absence(use)].append(index)
@@ -179,6 +175,12 @@ def _lifetime_mends(claims: Claims, index: int) -> bool:
     use = claims.caches[index]
     lifetime = ONE_HOUR if index in claims.now_have_an_hour else claims.lifetimes[index]
     return bool(use.cause and use.cause.code == "expired" and use.reuse and use.reuse.idle_seconds <= lifetime)
+
+
+def _follows_another_client(step: Step) -> bool:
+    """Two clients can show the same session id, as in anonymised captures, but they never shared a context."""
+    before, now = step.baseline and step.baseline.request.client, step.request.client
+    return bool(before and now and before != now)
 
 
 def _is_absence(use: CacheUse) -> bool:

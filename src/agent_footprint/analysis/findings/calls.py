@@ -160,3 +160,14 @@ def shows_file(call: Part) -> bool:
 def standing_instruction(client: str | None, text: str) -> str:
     """The remedy where only the model's own habits can change."""
     return f"Add this line to {remedies_for(client).memory_file}: `{text}`"
+
+
+def instruction_for_all_agents(claims: Claims, group: CallGroup, text: str) -> str:
+    """The same, where some of those calls may be those of a sub-agent that never sees the memory file."""
+    remedies = remedies_for(group.client)
+    conversations = {claims.table.calls[number].conversation for number in claims.table.output_call[group.rows]}
+    if not remedies.agents_without_memory or conversations.isdisjoint(claims.sub_agents):
+        return standing_instruction(group.client, text)
+    line = standing_instruction(group.client, f"{text} Put this rule in the prompt of every sub-agent.")
+    agents = _listed(list(remedies.agents_without_memory))
+    return f"{line} Sub-agents made some of these calls, and {agents} do not read {remedies.memory_file}."

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...pricing.prices import Prices
+from ...session.tracker import Step
 from ...wire.values import total
 from ..cache.use import CacheUse
 from ..offers import Offers
@@ -147,6 +148,11 @@ class Claims:
         return {step.conversation: step.request.client for step in self.steps}
 
     @cached_property
+    def sub_agents(self) -> set[str]:
+        """Their conversations."""
+        return {step.conversation for step in self.steps if is_sub_agent(step)}
+
+    @cached_property
     def outputs(self) -> SpanAccount:
         return SpanAccount(self, self.table.outputs, self.table.output_own_tokens)
 
@@ -172,6 +178,10 @@ class Claims:
 
     def _by_span(self, numbers: np.ndarray, tokens: np.ndarray) -> np.ndarray:
         return np.bincount(self.work.span_indexes(numbers), tokens, len(self._removed)).round().astype(np.int64)
+
+
+def is_sub_agent(step: Step) -> bool:
+    return step.parent is not None and step.kind != "side"
 
 
 def groups(keys: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:

@@ -16,11 +16,11 @@ from .calls import (
     Together,
     by_tool,
     changes_something,
+    instruction_for_all_agents,
     is_probes_own,
     is_users,
     shows_file,
     sizes_in_words,
-    standing_instruction,
 )
 from .claims import Claims
 from .finding import NO_SAVING, Finding
@@ -54,22 +54,28 @@ def repeated_results(claims: Claims) -> Iterator[Finding]:
         message = f"{group.name} returned a result that was already in the context ({group.counted})."
         remedy = "Have the tool answer 'unchanged' where it would repeat a result."
         if not is_users(group.worst.part):
-            remedy = standing_instruction(group.client, "Do not read a file again unless it has changed.")
+            remedy = instruction_for_all_agents(claims, group, "Do not read a file again unless it has changed.")
         yield group.finding("repeated_result", message, claims.outputs.take(group.rows), remedy)
 
 
 def _copies(claims: Claims) -> np.ndarray:
     """A copy is waste only while an earlier one is in the same request, and a span outlasts those above it."""
     outputs = claims.table.outputs
-    rows = np.flatnonzero(claims.outputs.tokens >= MIN_REPEATED_TOKENS)
-    rows = rows[np.argsort(outputs.start[rows], kind="stable")]
+    is_large = (claims.outputs.tokens >= MIN_REPEATED_TOKENS).tolist()
+    rows = np.argsort(outputs.start, kind="stable")
     original_ends: dict[tuple[bytes, object], int] = {}
+    latest: dict[bytes, bytes] = {}  # what each call, by its tool and arguments, returned last
     copies = []
     for row, start, end in zip(rows.tolist(), outputs.start[rows].tolist(), outputs.end[rows].tolist(), strict=True):
         span = outputs.spans[row]
         call = span.answers.part
+        if call is None:
+            continue
+        # A result that changed and changed back is news: without it, the model would go by the one in between.
+        has_changed = latest.get(call.gist, span.measure.likeness) != span.measure.likeness
+        latest[call.gist] = span.measure.likeness
         # An error, or the confirmation of a change, is news each time. So is a command that gives the same again.
-        if call is None or span.part.is_error or changes_something(call):
+        if not is_large[row] or span.part.is_error or changes_something(call):
             continue
         if is_users(call):
             key = span.measure.likeness, (call.name, call.detail)
@@ -77,10 +83,10 @@ def _copies(claims: Claims) -> np.ndarray:
             key = span.measure.likeness, (call.name, call.gist.hex())
         else:
             continue
-        if original_ends.get(key, 0) > start:
-            copies.append(row)
-        else:
+        if original_ends.get(key, 0) <= start:
             original_ends[key] = end
+        elif not has_changed:
+            copies.append(row)
     return np.array(copies, np.int64)
 
 
@@ -118,7 +124,7 @@ def cut_outputs(claims: Claims) -> Iterator[Finding]:
         remedy = "Page, filter or summarise it at the source."
         if not is_users(group.worst.part):
             advice = "Filter a long output, or send it to a file and read the parts that you need."
-            remedy = standing_instruction(group.client, advice)
+            remedy = instruction_for_all_agents(claims, group, advice)
         yield group.finding("truncated_output", message, NO_SAVING, remedy)
 
 
@@ -134,7 +140,7 @@ def large_outputs(claims: Claims) -> Iterator[Finding]:
         calls = table.output_call[group.rows]
         requests = int(sum_by(calls, claims.outputs.requests[group.rows], len(table.calls)).max())
         setting = _setting(claims, group)
-        cap = _cap(group, None if setting and (group.client, setting.setting) in advised else setting)
+        cap = _cap(claims, group, None if setting and (group.client, setting.setting) in advised else setting)
         if cap is None or requests < MANY_REQUESTS:
             continue
         advised.add((group.client, cap.setting))
@@ -161,11 +167,11 @@ def _setting(claims: Claims, group: CallGroup) -> OutputCap | None:
     return setting
 
 
-def _cap(group: CallGroup, setting: OutputCap | None) -> OutputCap | None:
+def _cap(claims: Claims, group: CallGroup, setting: OutputCap | None) -> OutputCap | None:
     call = group.worst.part
     if setting is None and call and not is_users(call) and shows_file(call):
         advice = f"Search a long file first, and read only the part that you need, {LARGE_TOKENS:,} tokens at most."
-        return OutputCap(standing_instruction(group.client, advice), LARGE_TOKENS)
+        return OutputCap(instruction_for_all_agents(claims, group, advice), LARGE_TOKENS)
     if not is_users(call):
         return setting
     at_source = f"Have {qualified(*group.tool)} return at most {LARGE_TOKENS:,} tokens, with a way to ask for more."

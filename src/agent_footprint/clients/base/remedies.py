@@ -50,6 +50,7 @@ class Remedies:
     features: tuple[Feature, ...] = ()
     tools_for_servers: tuple[str, ...] = ()  # the built-in tools that it offers only while it has an MCP server
     memory_file = "the agent's instructions"
+    agents_without_memory: tuple[str, ...] = ()  # the built-in sub-agents that are not given that file
     side_prompts: tuple[str, ...] = ()  # how the prompts start that `fewer_side_requests` stops
 
     def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str | None:

@@ -29,6 +29,7 @@ class ClaudeRemedies(Remedies):
 
     name = "claude"
     memory_file = "CLAUDE.md"
+    agents_without_memory = ("Explore", "Plan")
     side_prompts = ("[SUGGESTION MODE", "The user stepped away and is coming back")
     features = (
         Feature(("Workflow",)),
