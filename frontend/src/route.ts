@@ -13,7 +13,13 @@ export type Values = Record<string, string | number | null | undefined>;
 const STICKY = ["by", "find"];
 
 export const route = new Store(parse(location.hash));
-addEventListener("hashchange", () => route.set(parse(location.hash)));
+addEventListener("hashchange", readRoute);
+
+/** A link changes the URL at once, but its event comes later. Whatever runs in between reads the route with this. */
+export function readRoute(): Route {
+  route.set(parse(location.hash));
+  return route.value;
+}
 
 export const useRoute = () => useStore(route);
 

@@ -158,6 +158,24 @@ def test_back_zooms_out_and_a_reload_keeps_the_view_and_the_theme(browser, sampl
         expect(chart).to_have_attribute("aria-valuemin", "1")
 
 
+def test_words_that_are_still_being_typed_do_not_undo_a_click_on_a_link(browser, sample):
+    with opened(browser, sample) as page:
+        open_tab(page, "Calls")
+        expect(cells(page, "Tool").first).to_be_visible()
+        # The pause in typing ends just after the click, before the browser has told of the new URL.
+        page.evaluate("""() => {
+            const [later, box] = [setTimeout, document.querySelector("main input")];
+            let afterPause;
+            window.setTimeout = (work) => { afterPause = work };
+            box.value = "log";
+            box.dispatchEvent(new Event("input"));
+            window.setTimeout = later;
+            document.querySelector("td.form-tool a").click();
+            afterPause();
+        }""")
+        expect(page.locator(".part h2")).to_contain_text(["Definition"])
+
+
 def test_a_table_sorts_and_its_filter_finds_what_is_on_the_screen(browser, sample, run):
     with opened(browser, sample) as page:
         open_tab(page, "Calls")

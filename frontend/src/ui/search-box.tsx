@@ -1,11 +1,12 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { hrefWith, replace, useRoute } from "../route";
+import { hrefWith, readRoute, replace, useRoute } from "../route";
 
 const TYPING_MS = 150;
 
 /** Keeps its words in the URL under `name`. The key `/` leads to the box in the main part of the page. */
 export function SearchBox({ name, label }: { name: string; label: string }) {
-  const inUrl = useRoute().values[name] ?? "";
+  const { view, values } = useRoute();
+  const inUrl = values[name] ?? "";
   const [typed, setTyped] = useState<string | null>(null);
   const timer = useRef(0);
   useEffect(() => () => clearTimeout(timer.current), []);
@@ -14,7 +15,8 @@ export function SearchBox({ name, label }: { name: string; label: string }) {
     setTyped(text);
     clearTimeout(timer.current);
     timer.current = setTimeout(() => {
-      replace(hrefWith({ [name]: text, part: null }));
+      const hasLeft = readRoute().view !== view;
+      if (!hasLeft) replace(hrefWith({ [name]: text, part: null }));
       setTyped(null);
     }, TYPING_MS);
   }
