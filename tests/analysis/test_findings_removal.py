@@ -105,6 +105,18 @@ def test_a_call_in_a_conversation_that_is_filtered_out_still_counts(tmp_path):
     assert removals(load(write(tmp_path / "both.flow", idle + busy), conversation="idle")).empty
 
 
+def test_a_server_is_said_to_be_offered_in_every_request_that_held_it(tmp_path):
+    turns = offering(["mcp__idle__a"], headers=CODEX)
+    (message,) = removals(run_of(tmp_path, *turns)).message
+    assert "was offered in 10 requests of 1 conversation, and never called" in message
+
+    marked = CODEX | {"x-codex-turn-metadata": json.dumps({"request_kind": "compaction"})}
+    run = run_of(tmp_path, *turns, offering(["mcp__idle__a"], turns=11, headers=marked)[-1])
+    assert column(run.requests, "kind") == [*["turn"] * 10, "compaction"]
+    (message,) = removals(run).message
+    assert "was offered in 10 requests of 1 conversation (and in 1 more, not counted as evidence)" in message
+
+
 def test_a_server_whose_resources_may_have_been_read_stays(tmp_path):
     run = run_of(tmp_path, *offering(["mcp__wiki__a"], ["read_mcp_resource"], headers=CODEX))
     assert "unused_server" not in set(run.findings.kind)

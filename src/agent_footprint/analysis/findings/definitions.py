@@ -52,9 +52,9 @@ def unused_servers(claims: Claims) -> Iterator[Finding]:
         if server in use.servers or not whole.has_tools or use.reads_resources(client):
             continue
         offer = _where_known(claims, whole)
-        spans, rows = claims.table.definitions, np.array(offer.definitions, np.int64)
+        spans, rows, all_rows = claims.table.definitions, np.array(offer.definitions, np.int64), whole.definitions
         if not offer.definitions:
-            spans, rows = claims.sections.spans, np.array(offer.sections, np.int64)
+            spans, rows, all_rows = claims.sections.spans, np.array(offer.sections, np.int64), whole.sections
         carried, turns = _carried(claims, offer), use.turns(spans, rows)
         if carried < max(claims.threshold, MIN_SERVER_TOKENS * turns) or turns < use.turns_needed(carried):
             continue
@@ -65,6 +65,8 @@ def unused_servers(claims: Claims) -> Iterator[Finding]:
         if remedy is None:
             continue
         where, caution, basis = use.evidence(spans, [rows])
+        if others := spans.count_any(np.array(all_rows, np.int64), claims.table.timeline.readable) - turns:
+            where += f" (and in {others:,} more, not counted as evidence)"
         what = counted(len(parts), "tool") if parts else "the names of its deferred tools"
         if declared:
             what += " and its instructions"
