@@ -89,6 +89,12 @@ def test_a_tool_that_was_offered_briefly_does_not_go_with_the_others(tmp_path):
     assert removals(run)[["subject", "basis"]].values.tolist() == [["a", "lossless"]]
 
 
+def test_a_few_short_conversations_are_little_of_a_users_work(tmp_path):
+    (message,) = removals(run_of(tmp_path, *in_threads(*[["get_goal"]] * 5, turns=2))).message
+    assert "in 10 requests of 5 conversations" in message
+    assert "Check that your other work" in message
+
+
 def test_sub_agents_are_no_evidence_of_other_work(tmp_path):
     children = in_threads(*[["get_goal"]] * 3, headers={"x-codex-parent-thread-id": "main"})
     run = run_of(tmp_path, *offering(["get_goal"], headers=CODEX | {"thread-id": "main"}), *children)

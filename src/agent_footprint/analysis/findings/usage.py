@@ -110,7 +110,8 @@ class ToolUse:
         where = f"in {_from_to(turns, 'request')} of {_from_to(started, 'conversation')}"
         if min(turns) < ENOUGH_TURNS:
             return Disuse(where, f" That is too little to show that the model would miss nothing. {_CHECK}", "tradeoff")
-        return Disuse(where, f" {_CHECK}" if min(started) < _SEVERAL_CONVERSATIONS else "", "lossless")
+        is_little_work = min(started) < _SEVERAL_CONVERSATIONS or min(turns) < _SEVERAL_CONVERSATIONS * ENOUGH_TURNS
+        return Disuse(where, f" {_CHECK}" if is_little_work else "", "lossless")
 
     def _turns_of_each(self, spans: SpanColumns, idle: Sequence[np.ndarray]) -> list[int]:
         if not any(map(len, idle)):
