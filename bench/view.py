@@ -27,13 +27,14 @@ from .timing import FOOTPRINT, measure
 _LONGEST_WAIT_MS = 300_000
 _TRIALS = 9
 _PAUSE_SECONDS = 2  # between new requests, as a model takes
+_SETTLE_SECONDS = 1  # opening or closing a window keeps Chromium busy for a while, which would slow either side
 _FIRST_SCREEN = "() => ['.tile', '.entry .figure', '.group', '.findings'].every((part) => document.querySelector(part))"
 _REQUEST_SHOWN = """(number) => document.querySelector('h1').textContent === `Request ${number}`
     && document.querySelector('.edits .text') && document.querySelector('.parts .text')"""
 
 
 def run(quick: bool) -> list[Row]:
-    sessions, rounds, turns = (40, 1, 400) if quick else (400, 5, 2000)
+    sessions, rounds, turns = (40, 1, 400) if quick else (400, 11, 2000)
     with sync_playwright() as playwright, tempfile.TemporaryDirectory(prefix="footprint-bench-") as name:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         home = Path(name, "home")
@@ -58,8 +59,10 @@ def _first_screen(browser: Browser, rounds: int) -> Row:
     reports, views = [], []
     for number in range(rounds):
         print(f"timing: the first screen, round {number + 1}", file=sys.stderr)
+        time.sleep(_SETTLE_SECONDS)
         reports.append(measure(*report).seconds)
         with _new_page(browser) as page:
+            time.sleep(_SETTLE_SECONDS)
             started = time.perf_counter()
             with _viewer("--since", "all") as url:
                 page.goto(url, wait_until="commit")

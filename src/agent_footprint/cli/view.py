@@ -2,7 +2,6 @@ import os
 import sys
 import threading
 import time
-import webbrowser
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,6 +52,8 @@ def announce(url: str, *, opens: bool) -> None:
     # Without a screen, Python would start a text browser on the terminal that we, or a client, are using.
     has_screen = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
     if opens and has_screen:
+        import webbrowser
+
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()  # some browsers do not return
 
 

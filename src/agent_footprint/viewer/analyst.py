@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _OWN_FAULT = "A fault in footprint itself keeps this page from updating. Its terminal has the traceback."
 _POLL_SECONDS = 0.1
+_FIRST_SCREEN_SECONDS = 0.3
 _REPEAT_SECONDS = 2  # only a failed write shows that a page has left
 _IDLE_SHARE = 10  # looking at files that have not changed takes no more than one part in this many of the time
 
@@ -104,6 +105,8 @@ class Analyst:
                 self._news.notify_all()
 
     def _work(self) -> None:
+        if self._from_index:
+            time.sleep(_FIRST_SCREEN_SECONDS)  # building the session would take a core from the browser
         while not self._has_stopped:
             job = None
             with suppress(Empty):
