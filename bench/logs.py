@@ -49,7 +49,7 @@ _WHATIF = ("whatif", "--since", "all", *_CHANGES)
 
 
 def run(quick: bool) -> list[Row]:
-    sessions, rounds = (40, 1) if quick else (400, 3)
+    sessions, rounds = (40, 1) if quick else (400, 5)
     ccusage = _install_ccusage()
     # Only the homes that we make may be read.
     with (
