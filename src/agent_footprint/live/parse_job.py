@@ -13,6 +13,7 @@ from ..model import Request
 from ..sources.parser import Pausing
 
 _SLICE_SECONDS = 0.002
+_BACKGROUND_SLICE_SECONDS = 0.0003  # while nothing waits for the result
 _LOOP_ROUNDS = 3  # the one that we are in, one for a chunk to be received, and one for it to be forwarded
 
 
@@ -35,6 +36,7 @@ class ParseJob:
         self._parsing = parsing
         self._queue = queue  # long jobs alternate, so that a stream waits for one slice and not for one of each
         self._outcome = Future[Request | None]()
+        self._slice_seconds = _BACKGROUND_SLICE_SECONDS
         self._task: asyncio.Task[None] | None = None
 
     def start(self) -> asyncio.Task[None]:
@@ -42,6 +44,7 @@ class ParseJob:
         return self._task
 
     async def wait(self) -> None:
+        self._slice_seconds = _SLICE_SECONDS
         if not self._outcome.done():
             await self.start()
 
@@ -52,11 +55,11 @@ class ParseJob:
 
     async def _run(self) -> None:
         await let_streams_pass()
-        self._advance(_SLICE_SECONDS)
+        self._advance(self._slice_seconds)
         while not self._outcome.done():
             async with self._queue:
                 await let_streams_pass()
-                self._advance(_SLICE_SECONDS)
+                self._advance(self._slice_seconds)
 
     def _advance(self, seconds: float) -> None:
         deadline = monotonic() + seconds

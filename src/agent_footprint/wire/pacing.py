@@ -5,9 +5,9 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
-_SHARE_SECONDS = 0.001  # of the event loop, for one connection in one round
-_SMALLEST_PIECE = 1 << 10
-_FIRST_PIECE = 4 << 10
+_SHARE_SECONDS = 0.0003  # of the event loop, for one connection in one round
+_SMALLEST_PIECE = 512
+_FIRST_PIECE = 1 << 10
 
 _BACKLOG_BYTES = 1 << 20
 _LOOK_EVERY_BYTES = 256 << 10
