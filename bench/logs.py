@@ -61,9 +61,9 @@ def run(quick: bool) -> list[Row]:
         write_logs(small, sessions // 10)
         sides = {
             "first": (_FIRST, home, *_REPORT),
+            "plain": (_IN_HOME + TIKTOKEN + _PARSE_AND_TOKENISE, home),
             "second": (_AGAIN, home, *_REPORT),
             "changed": (_IN_HOME + _AFTER_A_CHANGE + FOOTPRINT, home, *_REPORT),
-            "plain": (_IN_HOME + TIKTOKEN + _PARSE_AND_TOKENISE, home),
             "ccusage": (_CCUSAGE, home, ccusage),
             "whatif": (_FIRST, home, *_WHATIF),
             "whatif, another model": (_FIRST, home, *_WHATIF, "--model", "claude-opus-4-7"),

@@ -42,6 +42,18 @@ def test_a_piece_is_as_large_as_can_be_handled_quickly(clock, seconds_per_kiloby
     assert max(map(len, pieces[3:])) == largest_late_piece
 
 
+@pytest.mark.parametrize(("size", "largest_late_piece"), [(4000, 256), (len(DATA), MOST)])
+def test_turns_are_short_unless_a_connection_is_far_behind(clock, size, largest_late_piece):
+    async def read_all():
+        reader, sizes = reader_of(DATA[:size]), []
+        while piece := await reader.read(MOST):
+            sizes.append(len(piece))
+            clock.now += 0.0005  # a slow machine takes this long over any piece
+        return sizes
+
+    assert max(asyncio.run(read_all())[1:]) == largest_late_piece
+
+
 def test_a_connection_with_much_to_read_takes_turns_with_another(clock):
     order = []
 
@@ -71,7 +83,7 @@ def test_what_arrived_before_a_reset_is_still_read():
 
 
 @pytest.mark.parametrize(
-    ("error", "expected"), [(ConnectionResetError(), DATA), (None, DATA[:4096])], ids=["reset", "open"]
+    ("error", "expected"), [(ConnectionResetError(), DATA), (None, DATA[:512])], ids=["reset", "open"]
 )
 def test_a_cancel_between_pieces_keeps_the_rest_only_of_a_connection_that_was_reset(error, expected):
     pieces = []

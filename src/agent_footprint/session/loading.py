@@ -95,19 +95,20 @@ class Loader:
         are_all_logs = len(self._log_stamps) == len(self._paths)
         newest = newest_logs(self._unread, worker_count) if are_all_logs else {}
         older = [path for path in self._paths if path not in newest]
-        with workers.pool(worker_count) as pool:
-            shared = self._submit_to(pool, [path for path in older if path in self._unread])
-            left_to_workers = self._submit_to(pool, newest)
-            try:
-                meanwhile.prepare()
-                self._share(shared, advance)
-                if newest:
-                    unload_vocabulary()  # it would raise the peak of memory, which comes next
-                    meanwhile.take([self._extracts[path] for path in older], min(newest.values()))
-                self._collect(left_to_workers, advance)
-            finally:  # after a bad file or Ctrl-C, the pool would otherwise read all the rest
-                for future in (shared | left_to_workers).values():
-                    future.cancel()
+        pool = workers.pool(worker_count)
+        shared = self._submit_to(pool, [path for path in older if path in self._unread])
+        left_to_workers = self._submit_to(pool, newest)
+        try:
+            meanwhile.prepare()
+            self._share(shared, advance)
+            if newest:
+                unload_vocabulary()  # it would raise the peak of memory, which comes next
+                meanwhile.take([self._extracts[path] for path in older], min(newest.values()))
+            self._collect(left_to_workers, advance)
+        finally:  # after a bad file or Ctrl-C, the pool would otherwise read all the rest
+            for future in (shared | left_to_workers).values():
+                future.cancel()
+            pool.shutdown(wait=False)
 
     def _share(self, futures: dict[Path, Future[bytes]], advance: Progress | None) -> None:
         """Take a turn beside the workers, at each file that none of them has been given yet."""

@@ -3,11 +3,21 @@
 import asyncio
 from collections.abc import Callable
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
-_SHARE_SECONDS = 0.0003  # of the event loop, for one connection in one round
-_SMALLEST_PIECE = 512
-_FIRST_PIECE = 1 << 10
+
+class _Turn(NamedTuple):
+    """One connection's share of a round of the event loop."""
+
+    seconds: float
+    smallest_piece: int
+
+
+# Every stream waits for a whole round, so one that is only a few events behind takes short turns. They would waste
+# time on an upload or a download.
+_SHORT_TURN, _LONG_TURN = _Turn(0.00015, 256), _Turn(0.001, 1 << 10)
+_FAR_BEHIND_BYTES = 8 << 10
+_FIRST_PIECE = 512
 
 _BACKLOG_BYTES = 1 << 20
 _LOOK_EVERY_BYTES = 256 << 10
@@ -35,12 +45,17 @@ class PacedReader:
         except (OSError, asyncio.CancelledError):
             # Once a connection is reset, asyncio hides what had arrived before, which may be the end of a reply.
             # mitmproxy also cancels the reading of such a connection, and does so again after this last piece.
-            arrived = getattr(self._reader, "_buffer", None)
+            arrived = self._arrived
             if not arrived or not self._reader.exception():
                 raise
             rest = bytes(arrived)
             arrived.clear()
             return rest
+
+    @property
+    def _arrived(self) -> bytearray:
+        """What has been received and not read yet."""
+        return getattr(self._reader, "_buffer", bytearray())
 
     async def _next_piece(self, size: int) -> bytes:
         if self._filled_at is not None:
@@ -54,10 +69,12 @@ class PacedReader:
         return data
 
     def _fit_piece(self, seconds_for_last: float, most: int) -> None:
-        if seconds_for_last < _SHARE_SECONDS:
+        turn = _SHORT_TURN if len(self._arrived) < _FAR_BEHIND_BYTES else _LONG_TURN
+        if seconds_for_last < turn.seconds:
             self._piece = min(self._piece * 2, most)
-        elif seconds_for_last > 2 * _SHARE_SECONDS:
-            self._piece = max(self._piece // 2, _SMALLEST_PIECE)
+        elif seconds_for_last > 2 * turn.seconds:
+            self._piece //= 2
+        self._piece = max(self._piece, turn.smallest_piece)
 
     async def _let_backlog_leave(self) -> None:
         """mitmproxy waits only for a full socket. It queues without a limit while it connects, or while an HTTP/2
