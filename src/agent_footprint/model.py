@@ -31,6 +31,9 @@ PASSING = "passing_instructions"  # shown only until the user's next message
 WITHDRAWAL = "tool_removal"  # takes tools away from here on
 LISTED_TOOL = "listed_tool"  # a definition that a hosted MCP server listed
 
+GROUPINGS = ("day", "project", "model", "conversation")  # of a bill
+PROBE_CALL_MARK = "_probe"  # in the id of each call that a probe's script makes, before its number
+
 STREAM_CUT = "the upstream cut the stream before its terminal event"
 
 

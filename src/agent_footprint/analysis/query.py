@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+from ..model import GROUPINGS
 from ..pricing.price_list import kept_path
 from ..pricing.prices import Prices
 from ..session.extracts import Extract, Progress
@@ -28,8 +29,6 @@ from .own_logs import own_logs
 
 if TYPE_CHECKING:
     from .profile import Profile
-
-GROUPINGS = ("day", "project", "model", "conversation")
 
 # Given the number of bytes to read, it shows how far the reading has come.
 ShowProgress = Callable[[int], AbstractContextManager[Progress | None]]

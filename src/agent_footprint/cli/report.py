@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..model import GROUPINGS
 from .common import PATH, prices_option, refuse_to_overwrite, say, show_progress, warn
 from .options import Filters, input_options
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.command("report")
 @input_options
-@click.option("--by", type=click.Choice(["day", "project", "model", "conversation"]), help="Totals and cost in groups.")
+@click.option("--by", type=click.Choice(GROUPINGS), help="Totals and cost in groups.")
 @click.option("--html", metavar="FILE", type=PATH, help="Also write a report that works offline in a browser.")
 @click.option("--include-text", is_flag=True, help="Put outputs and file names in the HTML report.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -10,6 +10,7 @@ from typing import Any
 from ..clients.base.launcher import Launcher
 from ..formats.probe_scenario import Expectation, ProbeCall, ProbeScenario, fill
 from ..harness.endpoint import Answer, IncomingRequest, ScriptedCall, code_runner, fitting_answer
+from ..model import PROBE_CALL_MARK
 from ..wire.values import Json, as_objects, as_text, parsed
 from .absences import absences, pages_read
 from .inventory import Inventory
@@ -183,7 +184,7 @@ class ProbeScript:
 
     def _call_id(self, incoming: IncomingRequest) -> str:
         prefix = "toolu" if incoming.dialect == "anthropic" else "call"
-        return f"{prefix}_probe{len(self.issued) + len(self.inventory.loading_ids) + 1:04}"
+        return f"{prefix}{PROBE_CALL_MARK}{len(self.issued) + len(self.inventory.loading_ids) + 1:04}"
 
     def _check_last_call(self, incoming: IncomingRequest, transcripts: Sequence[Transcript]) -> None:
         last = self.issued[-1]

@@ -11,7 +11,7 @@ import numpy as np
 from ...clients import habits
 from ...clients.base.details import runs_script
 from ...clients.remedies import remedies_for
-from ...model import Part
+from ...model import PROBE_CALL_MARK, Part
 from ...phrases import counted, qualified
 from ...session.tool_call import ToolCall
 from ..whatif.costs import Saving
@@ -24,7 +24,7 @@ _CHANGING_VERB = re.compile(
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+")
 _FILE_PRINTERS = ("cat", "head", "nl", "sed")
-_PROBE_CALL_ID = re.compile(r"(?:call|toolu)_probe\d{4}")
+_PROBE_CALL_ID = re.compile(rf"(?:call|toolu){PROBE_CALL_MARK}\d{{4}}")
 _NAMED_TOOLS = 3
 _MIN_BUILT_IN_SHARE = 0.01  # of all input tokens
 

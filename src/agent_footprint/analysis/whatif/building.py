@@ -55,6 +55,7 @@ def workload_of(
     row[chosen_places] = np.arange(len(chosen))
     usd[chosen_places] = [np.nan if charge.usd is None else charge.usd for charge in charges]
 
+    # Each helper gives a step's figures in the order in which they are named here. Plain tuples are the fastest rows.
     sent = _columns([_sent(step, unseen[step]) for step in steps], 6)
     is_turn, preamble, history, scale, unseen_tokens, tool_prompt = sent
     billed = _columns([_billed(step, uses[step]) for step in steps], 7)
