@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from ...analysis.profile import Profile
-from ...analysis.query import GROUPINGS
 from ...analysis.summary import grouped, summarise
 from ...errors import FootprintError
+from ...model import GROUPINGS
 from ...probe.side_by_side import Passage, all_passages
 from ...session.tracker import Step
 from ...wire.values import Json
