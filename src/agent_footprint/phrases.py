@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 _RESULT_PARTS = {
     "text": "the text in content",
@@ -61,3 +62,9 @@ def dollars(value: float | None) -> str:
         return f"${value:,.2f}"
     decimals = max(4, 1 - math.floor(math.log10(abs(value))))  # at least two significant digits
     return f"${value:.{decimals}f}"
+
+
+def did_you_mean(name: str, names: Iterable[str]) -> str:
+    """The end of an error's sentence, if one of `names` is close to `name`."""
+    close = get_close_matches(name, names, 1)
+    return f"; did you mean {close[0]!r}?" if close else ""

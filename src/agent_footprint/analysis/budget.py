@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from ..errors import FootprintError
 from ..formats.budget_file import AllowedLoss, Budget, Rule, covers, read_budget
 from ..formats.probe_losses import ABSENCES
-from ..phrases import counted, number
+from ..phrases import counted, did_you_mean, number
 from ..pricing.price_list import REMEDIES
 from .checks import inconclusive, unpriced_models
 from .diff import without_loading_calls
@@ -97,7 +96,9 @@ def _check_clients(budget: Budget, profile: Profile, path: Path, verdict: Verdic
     known = [*LAUNCHERS, *(f"{name} {mode}" for name, launcher in LAUNCHERS.items() for mode in launcher.modes), *ran]
     for client in budget.client:
         if not any(covers(client, variant) for variant in known):
-            raise FootprintError(f"{path}: {client!r} is no client or mode that a probe runs{_hint(client, known)}")
+            raise FootprintError(
+                f"{path}: {client!r} is no client or mode that a probe runs{did_you_mean(client, known)}"
+            )
         if not any(covers(client, variant) for variant in ran):
             verdict.not_run.append(client)
     if len(verdict.not_run) == len(budget.client) and all(rule.client for rule in budget.rules()):
@@ -169,12 +170,9 @@ def _judge(
 def _no_match(rule: Rule, pattern: str, found: list[Figure], path: Path) -> FootprintError:
     names = sorted({name for figure in _matching(rule._replace(pattern=None), found) for name in _names(figure)})
     place = rule.client or "the input"
-    return FootprintError(f"{path}: the pattern {pattern!r} matches no {rule.scope} in {place}{_hint(pattern, names)}")
-
-
-def _hint(pattern: str, names: list[str]) -> str:
-    close = get_close_matches(pattern, names, 1)
-    return f"; did you mean {close[0]!r}?" if close else ""
+    return FootprintError(
+        f"{path}: the pattern {pattern!r} matches no {rule.scope} in {place}{did_you_mean(pattern, names)}"
+    )
 
 
 def _matching(rule: Rule, found: list[Figure]) -> Iterator[Figure]:

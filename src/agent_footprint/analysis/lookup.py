@@ -1,12 +1,11 @@
 """Finds the conversation, request, call or tool that a user names, or says what there is to choose from."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from ..errors import FootprintError
 from ..model import Part
-from ..phrases import counted, qualified
+from ..phrases import counted, did_you_mean, qualified
 from ..session.selection import find_conversation
 from ..session.spans import Span
 from ..session.tool_call import ToolCall
@@ -70,7 +69,5 @@ def find_definitions(steps: Sequence[Step], name: str) -> list[tuple[Part, Step]
             if name in (part.tool, part.name, qualified(part.server, part.tool)):
                 found.setdefault((step.request.client, part.key), (part, step))
     if not found:
-        close = get_close_matches(name, names, 1)
-        hint = f"; did you mean {close[0]!r}?" if close else ""
-        raise FootprintError(f"no request defines a tool {name!r}{hint}")
+        raise FootprintError(f"no request defines a tool {name!r}{did_you_mean(name, names)}")
     return list(found.values())

@@ -62,6 +62,7 @@ def _sent(steps: Sequence[Step]) -> _Columns:
 def _on_the_wire(steps: Sequence[Step]) -> _Columns:
     """These are null for a step from a log."""
     seen = [(step, step.call.http) for step in steps if step.call.http]
+    integrities = [step.call.integrity for step, _ in seen]
     known: dict[str, list[Any]] = {
         "flow_id": [http.flow_id for _, http in seen],
         "status": [http.status for _, http in seen],
@@ -70,8 +71,8 @@ def _on_the_wire(steps: Sequence[Step]) -> _Columns:
         "wire_bytes": [http.wire_bytes for _, http in seen],
         "previous_response_id": [None if step.request.problem else step.uses_server_state for step, _ in seen],
         "authorization_present": [http.audit.authorization_present for _, http in seen],
-        "proxy_integrity": [step.call.integrity[0] for step, _ in seen],
-        "integrity_fault": [step.call.integrity[1] for step, _ in seen],
+        "proxy_integrity": [is_unchanged for is_unchanged, _ in integrities],
+        "integrity_fault": [fault for _, fault in integrities],
     }
     is_seen = np.array([step.call.http is not None for step in steps], bool)
     rows = np.where(is_seen, is_seen.cumsum() - 1, -1)
