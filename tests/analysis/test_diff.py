@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support.invoke import footprint
-from tests.support.reports import crashed, loss, report, run, searching, without_parameters
+from tests.support.reports import crashed, loss, report, run, searching, without_parameters, without_parts
 from tests.support.synthetic import answer, ask, flow, prose, session, user, write
 
 CUT = loss("cut_result", lost_bytes=200_000)
@@ -161,6 +161,15 @@ def test_more_dropped_parameters_are_worse(diff):
     assert "codex direct: parameters are dropped: a, b, up from 1 parameter" in diff([one], [two], "--markdown")
     (fewer,) = diff([two], [one], "--json")["losses"]
     assert (fewer["status"], fewer["parameters_before"], fewer["parameters"]) == ("standing", 2, 1)
+
+
+def test_one_dropped_thing_in_place_of_another_is_a_new_loss_and_is_named_first(diff):
+    before, after = without_parameters("codex direct", *"abcde"), without_parameters("codex direct", *"abcz")
+    assert "shop/find in codex direct: parameters are dropped: z, a, b and 1 more\n" in diff([before], [after])
+    (part,) = diff([without_parts("codex direct", "image")], [without_parts("codex direct", "text")], "--json")[
+        "losses"
+    ]
+    assert (part["status"], part["names"]) == ("new", ["text"])
 
 
 def older(row):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.invoke import footprint
-from tests.support.reports import crashed, loss, report, run, searching, without_parameters
+from tests.support.reports import crashed, loss, report, run, searching, without_parameters, without_parts
 
 CUT = loss("cut_result", lost_bytes=1000)
 CLAUDE, CODEX = run("claude direct"), run("codex direct", results={"find": 4000}, losses=[CUT])
@@ -122,12 +122,38 @@ def test_check_losses_needs_a_budget(budget):
     assert (result.exit_code, "use --strict" in result.stderr) == (2, True)
 
 
-def test_a_written_budget_allows_no_more_dropped_parameters_than_there_were(tmp_path):
-    budget, two = tmp_path / "budget.toml", without_parameters("codex direct", "a", "b")
-    footprint("check", report(tmp_path / "base.json", two), "--write-budget", budget)
-    assert check(budget, two).exit_code == 0
-    result = check(budget, without_parameters("codex direct", "a", "b", "c"))
-    assert (result.exit_code, "over the limit of 2 parameters: shop/find" in result.stdout) == (1, True)
+@pytest.mark.parametrize(
+    ("without", "before", "now", "unlisted"),
+    [
+        (without_parameters, "a b", "a b", None),
+        (without_parameters, "a b", "b", None),
+        (without_parameters, "a b", "a b c", "c"),
+        (without_parameters, "a b", "a c", "c"),
+        (without_parameters, "a b c d", "a b c e", "e"),
+        (without_parts, "image", "image", None),
+        (without_parts, "image", "audio image", None),
+        (without_parts, "image", "text", "text"),
+    ],
+)
+def test_a_written_budget_allows_only_what_was_dropped_before(tmp_path, without, before, now, unlisted):
+    budget, base = tmp_path / "budget.toml", report(tmp_path / "base.json", without("codex direct", *before.split()))
+    footprint("check", base, "--write-budget", budget)
+    result = check(budget, without("codex direct", *now.split()))
+    assert result.exit_code == bool(unlisted), result.output
+    assert (f"`names` lacks {unlisted}: shop/find" in result.stdout) == bool(unlisted)
+
+
+def test_a_parameter_that_only_one_scenario_drops_is_held_against_the_names(budget):
+    budget.write_text('allowed_losses = [{rule = "dropped_parameters", subject = "find", names = ["a"]}]')
+    runs = [without_parameters("codex direct", name) | {"scenario": name} for name in "aba"]
+    assert "`names` lacks b" in check(budget, *runs).stdout
+
+
+@pytest.mark.parametrize(("names", "code"), [("ab", 0), ("cd", 0), ("abc", 1)])
+def test_a_ceiling_on_parameters_only_counts_them(budget, names, code):
+    budget.write_text('allowed_losses = [{rule = "dropped_parameters", subject = "find", parameters = 2}]')
+    result = check(budget, without_parameters("codex direct", *names))
+    assert (result.exit_code, "over the limit of 2 parameters: shop/find" in result.stdout) == (code, bool(code))
 
 
 def test_a_known_size_does_not_stand_for_two_calls_of_which_one_has_none(budget):
@@ -138,10 +164,11 @@ def test_a_known_size_does_not_stand_for_two_calls_of_which_one_has_none(budget)
     assert "find: the result is cut (codex)" in shown.stdout
 
 
-def test_a_ceiling_on_parameters_under_another_rule_is_a_mistake(budget):
-    budget.write_text('allowed_losses = [{rule = "dropped_descriptions", subject = "find", parameters = 1}]')
+@pytest.mark.parametrize("key", ["parameters = 1", 'names = ["a"]'])
+def test_a_key_that_its_rule_cannot_check_is_a_mistake(budget, key):
+    budget.write_text(f'allowed_losses = [{{rule = "dropped_descriptions", subject = "find", {key}}}]')
     result = check(budget, CODEX)
-    assert (result.exit_code, "only for the rule dropped_parameters" in result.stderr) == (2, True)
+    assert (result.exit_code, "only for the rule" in result.stderr) == (2, True)
 
 
 def test_a_loss_of_unknown_size_does_not_meet_a_ceiling(budget):

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+from agent_footprint.formats.probe_report import Projection
+
 _STORED = json.loads((Path(__file__).parents[1] / "probe" / "data" / "report-1.json").read_text())
 _RUN = _STORED["rows"][0]
 
@@ -56,6 +58,15 @@ def without_parameters(variant, *names):
     """A run in which `find` loses these parameters."""
     row = run(variant, losses=[loss("dropped_parameters", detail=", ".join(names))])
     row["definitions"][0]["parameters_lost"] = names
+    return row
+
+
+def without_parts(variant, *parts):
+    """A run in which the result of `find` loses these parts, of 100 bytes each."""
+    row = run(variant)
+    sizes = {"dropped": parts, "dropped_bytes": dict.fromkeys(parts, 100), "lost_bytes": 100 * len(parts)}
+    row["projections"][0] |= sizes | {"truncated": False}
+    row["losses"] = [each.model_dump() for each in Projection(**row["projections"][0]).losses()]
     return row
 
 

@@ -142,6 +142,8 @@ def _excess(allowed: AllowedLoss, loss: LossTotal) -> str | None:
         return f"over the limit of {counted(allowed.calls, 'call')}"
     if allowed.parameters is not None and (loss.parameters or 0) > allowed.parameters:
         return f"over the limit of {counted(allowed.parameters, 'parameter')}"
+    if allowed.names is not None and (unlisted := loss.names_beyond(allowed.names)):
+        return f"`names` lacks {', '.join(unlisted)}"
     if allowed.lost_bytes is None:
         return None
     if loss.lost_bytes is None:

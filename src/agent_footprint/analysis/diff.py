@@ -209,5 +209,5 @@ def _loss_entry(change: LossChange) -> Json:
         "words": loss.words,
     }
     if status == "fixed":
-        fields |= {"lost_bytes": 0, "parameters": 0 if loss.parameters else None}
+        fields |= {"lost_bytes": 0, "parameters": 0 if loss.parameters else None, "names": ()}
     return fields

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple, get_args
 
 from ..formats.probe_losses import ABSENCES, rank
+from ..phrases import result_part, some_of
 from .figures import Figure
 from .loss_totals import RESULT_LOSSES, LossTotal
 
@@ -50,7 +51,7 @@ def _present(before: Side, after: list[LossTotal], compared: Collection[str | No
         if loss.variant not in compared:
             yield LossChange("not compared", loss)
         elif old := earlier.get(loss.key):
-            yield LossChange("worse" if _is_worse(old, loss) else "standing", loss, old)
+            yield _compared(old, loss)
         else:
             was_unprobed = (loss.variant, loss.server) in unprobed
             was_overlooked = loss.variant in before.older and _could_be_overlooked(loss, before.losses, measured)
@@ -68,6 +69,20 @@ def _could_be_overlooked(loss: LossTotal, losses: list[LossTotal], measured: set
     if loss.rule in ("hidden_tool", "collided_tool"):  # it knew the tool, and may have given up loading it
         return (loss.variant, loss.server, loss.tool, "declared_bytes") in measured
     return loss.rule in ABSENCES
+
+
+def _compared(old: LossTotal, new: LossTotal) -> LossChange:
+    if _is_worse(old, new):
+        return LossChange("worse", new, old)
+    newly_dropped = new.names_beyond(old.names)
+    if not newly_dropped:
+        return LossChange("standing", new, old)
+    # The detail has room for only a few parameters, or for the parts of one call.
+    if new.rule == "dropped_parameters":
+        detail = some_of([*newly_dropped, *new.names])
+    else:
+        detail = " and ".join(map(result_part, new.names))
+    return LossChange("new", new._replace(detail=detail), old)
 
 
 def _is_worse(old: LossTotal, new: LossTotal) -> bool:

@@ -1,11 +1,11 @@
 """The losses of a probe or a capture, added up so that one input's can be held against another's."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..formats.probe_losses import TOOL_ABSENCES, Loss, LossRule, reason_clause, rule_in_words, size_clause
-from ..phrases import counted, qualified
+from ..phrases import counted, qualified, result_part
 from ..wire.values import complete_total
 from .summary import rows
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .profile import Profile
 
 RESULT_LOSSES: tuple[LossRule, ...] = ("rejected_result", "cut_result", "dropped_content", "missing_capability")
+
+_Key = tuple[str, str, str | None, LossRule]  # variant, server, tool and rule
 
 
 class LossTotal(NamedTuple):
@@ -28,6 +30,7 @@ class LossTotal(NamedTuple):
     detail: str | None = None
     reason: str | None = None
     parameters: int | None = None  # how many are dropped, under `dropped_parameters`
+    names: tuple[str, ...] = ()  # of the dropped parameters, or the dropped parts of results
 
     @property
     def subject(self) -> str:
@@ -50,6 +53,9 @@ class LossTotal(NamedTuple):
         place = f" ({self.variant})" if self.variant else ""
         return f"{self.subject}{place}: {self.words}{reason_clause(self.reason)}"
 
+    def names_beyond(self, known: Collection[str]) -> list[str]:
+        return [name for name in self.names if name not in known]
+
 
 def comparable_rule(rule: LossRule) -> LossRule:
     """A tool that stays out of sight is no new loss because its cause is now known, or is another."""
@@ -57,27 +63,38 @@ def comparable_rule(rule: LossRule) -> LossRule:
 
 
 def probed_losses(profile: "Profile") -> list[LossTotal]:
-    groups: defaultdict[tuple[str, str, str | None, LossRule], list[Loss]] = defaultdict(list)
-    parameters = {}
+    groups: defaultdict[_Key, list[Loss]] = defaultdict(list)
+    dropped: defaultdict[_Key, set[str]] = defaultdict(set)
     for report in profile.probes:
         for row, loss in report.avoidable_losses():
-            key = (row.variant, loss.server, loss.tool, loss.rule)
-            groups[key].append(loss)
-            if loss.rule == "dropped_parameters":
-                parameters[key] = _dropped_parameters(row, loss)
+            groups[_key(row, loss)].append(loss)
+        for row in report.rows:
+            for loss in row.losses:
+                dropped[_key(row, loss)].update(_dropped_names(row, loss))
     totals = []
     for key, losses in groups.items():
+        first, names = losses[0], tuple(sorted(dropped[key]))
         # Each scenario shows the same definitions again, but has calls of its own.
-        distinct = losses if losses[0].rule in RESULT_LOSSES else losses[:1]
+        distinct = losses if first.rule in RESULT_LOSSES else [first]
         size = complete_total(*(loss.lost_bytes for loss in distinct))
-        totals.append(LossTotal(*key, len(distinct), size, losses[0].detail, losses[0].reason, parameters.get(key)))
+        parameters = len(names) if first.rule == "dropped_parameters" else None
+        totals.append(LossTotal(*key, len(distinct), size, first.detail, first.reason, parameters, names))
     return totals
 
 
-def _dropped_parameters(row: "Row", loss: Loss) -> int:
-    return sum(
-        len(each.parameters_lost) for each in row.definitions if (each.server, each.tool) == (loss.server, loss.tool)
-    )
+def _key(row: "Row", loss: Loss) -> _Key:
+    return row.variant, loss.server, loss.tool, loss.rule
+
+
+def _dropped_names(row: "Row", loss: Loss) -> list[str]:
+    tool = (loss.server, loss.tool)
+    if loss.rule == "dropped_parameters":
+        return [name for each in row.definitions if (each.server, each.tool) == tool for name in each.parameters_lost]
+    if loss.rule == "dropped_content" and not loss.unavoidable:
+        parts = (part for each in row.projections if (each.server, each.tool) == tool for part in each.dropped)
+        # The others were cut, or are dropped from every server's results.
+        return [part for part in parts if result_part(part) in (loss.detail or "").split(" and ")]
+    return []
 
 
 def captured_losses(profile: "Profile", skipped: Iterable[str] = ()) -> list[LossTotal]:

@@ -58,8 +58,8 @@ def _allowance(loss: LossTotal) -> dict[str, Any]:
     allowance: dict[str, Any] = {"rule": loss.rule, "subject": _literal(loss.subject)}
     if loss.rule in RESULT_LOSSES:
         allowance["calls"] = loss.times
-    if loss.parameters:
-        allowance["parameters"] = loss.parameters
+    if loss.names:
+        allowance["names"] = list(loss.names)
     if loss.lost_bytes and loss.rule not in ABSENCES:
         allowance["lost_bytes"] = _with_headroom(loss.lost_bytes)
     return allowance

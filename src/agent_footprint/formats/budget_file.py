@@ -85,18 +85,21 @@ class ConversationLimits(_SpendLimits):
 
 
 class AllowedLoss(StrictTable):
-    """A loss that does not fail the check, as long as it stays within the sizes that are given."""
+    """A loss that does not fail the check, as long as it stays within the sizes and names that are given."""
 
     rule: LossRule
     subject: str  # `server/tool`, `tool` or `server`, with wildcards
     calls: NonNegativeInt | None = None
     lost_bytes: NonNegativeInt | None = None
     parameters: NonNegativeInt | None = None  # for `dropped_parameters`, which has no size in bytes
+    names: list[str] | None = None  # of the parameters, or the parts of a result, that may be dropped
 
     @model_validator(mode="after")
     def _has_no_idle_ceiling(self) -> Self:
         if self.parameters is not None and self.rule != "dropped_parameters":
             raise ValueError("`parameters` is a ceiling only for the rule dropped_parameters")
+        if self.names is not None and self.rule not in ("dropped_parameters", "dropped_content"):
+            raise ValueError("`names` is only for the rules dropped_parameters and dropped_content")
         return self
 
 
