@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from agent_footprint import load
 from agent_footprint.render.html import shared_file
-from agent_footprint.render.html.disclosure import Disclosure
+from agent_footprint.render.html.disclosure import Disclosure, SharedDisclosure
 from agent_footprint.render.html.findings import listed_findings
 from tests.analysis.test_shared_captures import SHARED
 from tests.support import reports
@@ -83,6 +83,36 @@ def test_no_text_path_project_or_id_is_in_the_file_unless_asked(tmp_path, option
     assert ["memory" in dict.fromkeys(row[0] for row in each["rows"]) for _, each in answers(path, "table")].count(True)
     # Claude Code names a log after its session, so the id comes with the files' names.
     assert set(re.findall(r"MARK-([a-z]+)", path.read_text())) == expected
+
+
+def screens(folder, thread, file):
+    """The overviews of a session with a cache break and a price."""
+    history, flows = [user(prose(3000))], []
+    for number in range(3):
+        request = ask(*history, instructions=f"Today is day {number}.", tools=[tool("find")])
+        reply = answer(said("Done."), usage=12_000)
+        flows.append(flow(request, reply, headers={"user-agent": "codex", "session-id": thread}, at=1e9 + number))
+        history += [said("Done."), user("on")]
+    write(folder / file, flows)
+    return answers(saved(folder, file), "overview")
+
+
+@pytest.mark.parametrize("name", ["1", "000", "0", "12,000", "requests", "the", "estimated"])
+def test_an_id_or_a_file_s_name_that_reads_like_a_figure_or_a_word_changes_no_sentence(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    expected = screens(tmp_path, "thread-4f2a9c", "run.flow")
+    assert expected[0][1]["finding_groups"]
+    assert screens(tmp_path, name, "run.flow") == expected
+    assert screens(tmp_path, "thread-4f2a9c", name) == expected
+
+
+def test_a_sentence_loses_what_is_private_in_it_and_keeps_its_figures():
+    disclosure = SharedDisclosure(["thread-4f2a9c", "7"], ["run.flow"], ["notes", "1"], ["no", "2"], has_outputs=False)
+    words = 'thread-4f2a9c in run.flow reads notes 1,207 times for $2.7, and says "no"'
+    assert disclosure.sentence(words) == (
+        'session-1 in file-1 reads file-2 1,207 times for $2.7, and says "(not in this file)"'
+    )
+    assert disclosure.sentence("7") == "session-2"
 
 
 def test_why_a_server_did_not_start_is_in_the_file_only_when_asked(tmp_path):

@@ -31,11 +31,11 @@ def _disclosure(profile: Profile, include_text: bool) -> SharedDisclosure:
     names = dict.fromkeys(name for step in steps for name in (step.conversation, step.parent) if name)
     sources = profile.instructions
     memory_files = sources["name"][sources["kind"] == "memory"].dropna().tolist()
-    files = [extract.name for extract in profile.extracts] + memory_files
+    inputs = [extract.name for extract in profile.extracts]
     rows = [row for report in profile.probes for row in report.rows]
     quotes = [loss.reason for row in rows for loss in row.losses if loss.reason]
     quotes += [problem for row in rows for problem in row.problems]  # a broken server's is also the detail of its loss
-    return SharedDisclosure(names, files, quotes, has_outputs=include_text)
+    return SharedDisclosure(names, inputs, memory_files, quotes, has_outputs=include_text)
 
 
 def _answers(scopes: Scopes) -> Iterator[Answered]:
