@@ -12,7 +12,6 @@ from ..formats.probe_losses import ABSENCES
 from ..phrases import counted, did_you_mean, number
 from ..pricing.price_list import REMEDIES
 from .checks import inconclusive, unpriced_models
-from .diff import without_loading_calls
 from .figures import Figure, comparable, figures, variants_run
 from .loss_totals import LossTotal, comparable_rule, servers_losses
 from .profile import Profile
@@ -50,14 +49,14 @@ def check_budget(profile: Profile, path: Path, *, prices: Path | None = None, ch
 
 
 def _check_limits(budget: Budget, profile: Profile, path: Path, prices: Path | None, verdict: Verdict) -> None:
-    current = without_loading_calls(figures(profile))
+    current = figures(profile)
     # For growth, the input gives its figures in the form that the baseline has too.
     comparable_current: list[Figure] = []
     baseline: list[Figure] = []
     unpriced_in_baseline: list[str] = []
     if budget.baseline:
         earlier = read_profile([path.parent / budget.baseline], prices=prices)
-        comparable_current, baseline = map(without_loading_calls, comparable(profile, earlier))
+        comparable_current, baseline = comparable(profile, earlier)
         unpriced_in_baseline = unpriced_models(earlier)
     # Where tools are missing for a reason that fails the check, their limits have nothing to add.
     is_incomplete = bool(inconclusive(profile)) or any(loss.rule in ABSENCES for loss in verdict.losses)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..formats.probe_losses import ABSENCES
 from ..wire.values import Json, total
-from .checks import inconclusive, unpriced_models
+from .checks import inconclusive
 from .figures import Figure, comparable, variants_run
 from .loss_changes import LossChange, Side, loss_changes
 from .loss_totals import RESULT_LOSSES, captured_losses, probed_losses
@@ -32,8 +32,7 @@ class _Subject(NamedTuple):
 
 def diff(before: "Profile", after: "Profile") -> Json:
     """The losses, the totals, and what changed by tool and by category, the largest change first."""
-    old, new = map(without_loading_calls, comparable(before, after))
-    old, new = _without_partial_cost(old, before), _without_partial_cost(new, after)
+    old, new = comparable(before, after)
     probed = bool(before.probes and after.probes)
     ran: dict[str, list[str | None]] = {"before": [None], "after": [None]}
     if probed:
@@ -75,26 +74,6 @@ def diff(before: "Profile", after: "Profile") -> Json:
         "instructions": instructions,
         "categories": categories,
     }
-
-
-def without_loading_calls(figures: list[Figure]) -> list[Figure]:
-    """Leaves out the searches and listings with which a probe loaded the definitions.
-
-    They are its only tools without a server. The published report names no server at all, so it keeps its tools.
-    """
-    names_servers = {figure.variant for figure in figures if figure.metric == "declared_bytes"}
-
-    def is_loading_call(figure: Figure) -> bool:
-        return figure.scope == "tool" and not figure.server and figure.variant in names_servers
-
-    return [figure for figure in figures if not is_loading_call(figure)]
-
-
-def _without_partial_cost(figures: list[Figure], profile: "Profile") -> list[Figure]:
-    """The cost of only the priced requests would pass for a saving, so it is unknown."""
-    if not unpriced_models(profile):
-        return figures
-    return [each._replace(value=None) if each.metric == "cost_usd" else each for each in figures]
 
 
 def weight(change: Json) -> float:

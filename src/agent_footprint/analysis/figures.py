@@ -11,6 +11,7 @@ from ..formats.budget_file import Scope
 from ..model import UNSEEN
 from ..phrases import qualified
 from ..wire.values import total
+from .checks import unpriced_models
 from .summary import known_sum, rows
 
 if TYPE_CHECKING:
@@ -44,8 +45,9 @@ def figures(profile: "Profile", *, from_probes: bool = True, with_captures: bool
     """A probe's own figures name the MCP tool even where the wire shows only a script, so they come first."""
     if profile.probes and from_probes:
         context = profile.context if with_captures else profile.context.head(0)
-        probed = (row for report in profile.probes for row in report.distinct_rows())
-        found = _merged([figure for row in probed for figure in _of_probe(row, context)])
+        probed = [row for report in profile.probes for row in report.distinct_rows()]
+        with_servers = {row.variant for row in probed if row.definitions}
+        found = _merged([figure for row in probed for figure in _of_probe(row, context, row.variant in with_servers)])
     else:
         found = [*_of_tools(profile), *_of_requests(profile)]
     return found + _of_servers(found)
@@ -69,21 +71,28 @@ def _of_requests(profile: "Profile") -> Iterator[Figure]:
     for request in rows(profile.requests[["conversation", "request_ordinal", *_REQUEST_METRICS]]):
         where = f"request {request['request_ordinal']} of {request['conversation']}"
         yield from (Figure("request", metric, request[metric], where) for metric in _REQUEST_METRICS)
+    lacks_a_price = bool(unpriced_models(profile))
     for conversation, group in profile.requests.groupby("conversation", sort=False):
         breaks = int((group["cache_break"].dropna() != "compaction").sum())
         values = {"requests": len(group), "cache_breaks": breaks} | {m: known_sum(group[m]) for m in _CONVERSATION_SUMS}
+        if lacks_a_price:  # a sum of these costs would be too low, and pass for a saving
+            values["cost_usd"] = None
         yield from (Figure("conversation", metric, value, str(conversation)) for metric, value in values.items())
     categories = profile.categories
     for row in rows(categories[categories["category"] != UNSEEN]):  # which has neither bytes nor an estimate
         yield from (Figure("category", metric, row[metric], name=row["category"]) for metric in ("bytes", "tokens"))
 
 
-def _of_probe(row: "Row", context: pd.DataFrame) -> Iterator[Figure]:
-    for figure in (*_of_probed_tools(row), *_of_probed_requests(row), *_of_probed_categories(row, context)):
+def _of_probe(row: "Row", context: pd.DataFrame, names_servers: bool) -> Iterator[Figure]:
+    for figure in (
+        *_of_probed_tools(row, names_servers),
+        *_of_probed_requests(row),
+        *_of_probed_categories(row, context),
+    ):
         yield figure._replace(variant=row.variant)
 
 
-def _of_probed_tools(row: "Row") -> Iterator[Figure]:
+def _of_probed_tools(row: "Row", names_servers: bool) -> Iterator[Figure]:
     for definition in row.definitions:
         tool = (definition.server, definition.tool)
         yield Figure("tool", "declared_bytes", definition.declared_bytes, "", *tool)
@@ -96,7 +105,9 @@ def _of_probed_tools(row: "Row") -> Iterator[Figure]:
         (each.server, each.tool, each.call_ordinal, each.request_bytes, each.request_tokens, each.truncated)
         for each in row.projections
     ]
-    if not row.projections:  # the published report has only what the requests held
+    # The published report has only what the requests held. In any other, an output that no server sent is that of a
+    # search or a listing, with which the probe loaded the definitions.
+    if not (row.projections or names_servers):
         outputs = (output for request in row.requests for output in request.outputs if output.new_in_request)
         results = [(None, each.tool, each.call_ordinal, each.serialized_bytes, None, None) for each in outputs]
     for server, name, ordinal, size, tokens, truncated in results:
