@@ -22,6 +22,7 @@ class OpencodeHabits(Habits):
     markup = OpencodeMarkup()
     cut_markers = (
         marker(" truncated...", r"\.\.\.\d+ (?:bytes|lines) truncated\.\.\."),
+        marker("...output truncated...", r"\A\.\.\.output truncated\.\.\.\n\nFull output saved to"),
         marker("[Old tool result", r"\A\[Old tool result content cleared\]"),
     )
     prompts = (("You are a title generator", "side"), ("You are a context summarization agent", "compaction"))
