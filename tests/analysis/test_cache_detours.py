@@ -1,5 +1,7 @@
 """Failed requests, branches and edits, none of which may add a cache break or hide one."""
 
+import pytest
+
 from tests.analysis.test_cache import claude, talk
 from tests.support.synthetic import PATHS, answer, ask, call, column, flow, output, prose, run_of, said, tool, user
 
@@ -125,3 +127,14 @@ def test_a_failed_reply_adds_nothing_to_a_stored_conversation(tmp_path):
     without = run_of(tmp_path, first, turn(2, last)).requests["estimated_input_tokens"]
 
     assert with_failure.iloc[-1] == without.iloc[-1]
+
+
+@pytest.mark.parametrize(("cached", "expected"), [(1024, ("expired", 7976)), (8960, (None, None))])
+def test_a_request_that_searched_the_web_shows_the_least_that_it_lost(tmp_path, cached, expected):
+    history = [user(prose(1500)), said("ok"), user("on")]
+    search = {"type": "web_search_call", "id": "w", "action": {"type": "search"}}
+    first = flow(ask(history[0]), answer(usage=9000), at=1_790_000_000)
+    second = flow(ask(*history), answer(search, usage=30_000, cached=cached), at=1_790_005_000)
+    requests = run_of(tmp_path, first, second).requests
+    assert column(requests, "reported_context_tokens") == [9000, None]
+    assert (column(requests, "cache_break")[1], column(requests, "cache_break_tokens")[1]) == expected

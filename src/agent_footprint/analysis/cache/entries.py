@@ -22,6 +22,14 @@ class CacheEntry(NamedTuple):
     used_at: float | None
     earlier: "CacheEntry | None"  # the one before it in the conversation
 
+    @property
+    def first(self) -> "CacheEntry":
+        """Of its conversation."""
+        entry = self
+        while entry.earlier:
+            entry = entry.earlier
+        return entry
+
 
 class Reuse:
     """An entry beside a later request: all that the rules say about what the request can use of it."""
@@ -65,9 +73,16 @@ class Reuse:
             return 0
         return self.rules.served(min(self.surviving_tokens(), self.asked_tokens()))
 
+    @property
+    def size(self) -> int:
+        """Of the request. An estimate lacks what a log omits, but a request is no smaller than one that it extends."""
+        if self.step.reply.context_tokens is None and self.difference.intact and self.same_model:
+            return max(size_of(self.step), self.entry.tokens)
+        return size_of(self.step)
+
     def asked_tokens(self) -> int:
         """How much of the request the cache is asked for."""
-        return _marked_tokens(self.step) if self.rules.needs_marks and self.step.call.http else size_of(self.step)
+        return _marked_tokens(self.step) if self.rules.needs_marks and self.step.call.http else self.size
 
     def surviving_tokens(self) -> int:
         """Of the entry, up to the first thing that the request changed."""

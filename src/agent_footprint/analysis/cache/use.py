@@ -129,7 +129,10 @@ def _compare(use: CacheUse, step: Step, baseline: Step, cache: _ConversationCach
 
     usage = step.reply.usage
     reports_cache = usage is not None and (usage.cached_tokens is not None or cache.was_caching)
-    if reuse and reuse.entry.is_reported and step.reply.context_tokens is not None and reports_cache:
+    # Usage that sums several passes has no size. What it read from the cache is no less than what the first pass read,
+    # so for a request that only grew, it shows the least that was lost.
+    shows_loss = step.reply.context_tokens is not None or bool(use.extends and usage and usage.input_tokens)
+    if reuse and reuse.entry.is_reported and shows_loss and reports_cache:
         use.cause, use.tokens = _by_usage(reuse, cache)
     elif not use.extends:
         use.cause = cause_of_change(baseline, step, difference, compacted=cache.compacted)
@@ -146,7 +149,7 @@ def _by_usage(reuse: Reuse, cache: _ConversationCache) -> tuple[Cause | None, in
     if not (difference.intact and reuse.same_model):
         change = cause_of_change(earlier, step, difference, compacted=cache.compacted)
     is_compaction = change is COMPACTION
-    reusable = min(reuse.entry.tokens, size_of(step))
+    reusable = min(reuse.entry.tokens, reuse.size)
     end_was_replaced = reuse.same_model and not (difference.preamble_broke or difference.resent_tokens)
     if change and (is_compaction or end_was_replaced or size_of(step) < size_of(earlier)):
         reusable = min(reusable, _still_sent(reuse))
