@@ -114,6 +114,7 @@ class Part(NamedTuple):
     nested: tuple["Part", ...] = ()  # media and definitions inside an output; they follow it in the history
     is_error: bool = False
     truncated: bool = False
+    header_end: int = 0  # in an output's text, of what the client says before the tool's own words
     uncut_size: int | None = None  # of an output before the client cut it, where a log tells
     structured_key_present: bool = False
     sections: tuple[TextSection, ...] = ()  # the instructions that the client has marked in its text

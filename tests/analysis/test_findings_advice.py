@@ -1,6 +1,7 @@
 """Advice is true, priced as `whatif` and `requests` price it, and possible to follow."""
 
 import json
+import re
 
 import pytest
 
@@ -11,8 +12,10 @@ from tests.support.invoke import footprint
 from tests.support.synthetic import PATHS, answer, ask, column, flow, output, prose, run_of, said, session, user
 
 CODEX = {"user-agent": "codex"}
+GEMINI, GEMINI_SHELL = "GeminiCLI/0.72.0", "run_shell_command"
 TALK = [Round("go on", None)] * 6
 CLAUDE = Script(TALK, tools=(), headers=CLAUDE_CODE)
+COMPACTION_PROMPT = "Your task is to create a detailed summary of the conversation so far."
 INDENTED = json.dumps({"rows": [{"id": n, "tags": ["a", "b"]} for n in range(60)]}, indent=2)
 
 
@@ -134,7 +137,7 @@ def test_an_hour_is_advised_where_the_client_fell_back_to_five_minutes(tmp_path)
 
 @pytest.mark.parametrize(
     ("lifetime", "pause", "basis"),
-    [(300, 900, "lossless"), (300, 4000, "tradeoff"), (3600, 4000, "lossless"), (3600, 50_000, "tradeoff")],
+    [(300, 900, "lossless"), (300, 4000, "tradeoff"), (3600, 4000, "tradeoff"), (3600, 50_000, "tradeoff")],
 )
 def test_nobody_is_told_to_come_back_in_time_from_a_long_absence(tmp_path, lifetime, pause, basis):
     script = CLAUDE.but(rounds=pausing(pause) + pausing(5, 5, words=3000), lifetime=lifetime)
@@ -208,7 +211,7 @@ def test_without_a_price_cached_tokens_weigh_less(tmp_path):
 def test_the_headline_is_what_all_lossless_remedies_save_together(tmp_path):
     compact = json.dumps(json.loads(INDENTED), separators=(",", ":"))
     large = Round(prose(2000), "mcp__docs__fetch")
-    before = Script([Round(INDENTED), large, *pausing(4000), *TALK], lifetime=3600)
+    before = Script([Round(INDENTED), large, *pausing(900), *TALK], headers=CODEX)
     after = before.but(rounds=[Round(compact), large, *pausing(5), *TALK])
     arguments = ("report", billed_capture(tmp_path, before), "--prices", price_file(tmp_path))
     summary = json.loads(footprint(*arguments, "--json").stdout)
@@ -246,12 +249,41 @@ def test_no_sub_agent_is_advised_that_would_cost_more_than_it_saves(tmp_path, na
     assert kinds(billed(tmp_path, CLAUDE.but(rounds=rounds, system=prose(5000)))) == expected
 
 
-def test_a_limit_in_characters_says_what_it_does_to_other_outputs(tmp_path):
-    run = billed(tmp_path, CLAUDE.but(rounds=[Round("1 " * 9000, "Bash"), *TALK]))
-    remedy = only(run, "large_output").remedy
-    characters = int(json.loads(remedy.split("`")[1])["env"]["BASH_MAX_OUTPUT_LENGTH"])
-    assert f"any output above about {characters:,} characters" in remedy
-    assert f"{characters // 4:,} in ordinary text" in remedy
+def advised_number(finding):
+    return int(re.search(r"(\d+)\W*`", finding.remedy)[1])
+
+
+def test_a_limit_by_length_counts_the_outputs_that_it_cuts(tmp_path):
+    dense, sparse = "1 " * 1500, " sparse" * 1200
+    rounds = [Round(text, "Bash") for text in (prose(1500), dense, sparse, "ok")]
+    run = billed(tmp_path, CLAUDE.but(rounds=rounds + TALK))
+    finding, tokens = only(run, "large_output"), column(run.calls, "tokens")
+    assert (tokens[1] > 2000 > tokens[2], len(dense) < advised_number(finding) < len(sparse)) == (True, True)
+    assert counted_rows(run, finding, "call_ordinal") == [1, 3]
+    assert "results of 2 calls" in finding.message
+    assert f"above {advised_number(finding):,} bytes" in finding.remedy
+
+
+@pytest.mark.parametrize(("agent", "name", "is_cut"), [("codex", "exec_command", True), (GEMINI, GEMINI_SHELL, False)])
+def test_a_limit_counts_bytes_or_characters_as_its_client_does(tmp_path, agent, name, is_cut):
+    accented = " éé" * 1600
+    rounds = [Round(" word" * 9000, name), Round(accented, name), *TALK]
+    run = billed(tmp_path, Script(rounds, tools=(name,), headers={"user-agent": agent}))
+    assert (2 in counted_rows(run, only(run, "large_output"), "call_ordinal")) == is_cut
+
+
+def test_a_limit_does_not_count_what_the_client_adds_to_an_output(tmp_path):
+    header = f"Command: {'echo a; ' * 2000}\nWall time: 1 seconds\nOutput:\n"
+    rounds = [Round(text, "exec_command") for text in (prose(4000), f"{header}{prose(100)}")]
+    run = billed(tmp_path, Script(rounds + TALK, tools=(), headers=CODEX))
+    assert counted_rows(run, only(run, "large_output"), "call_ordinal") == [1]
+
+
+def test_a_limit_says_which_outputs_its_figure_leaves_out(tmp_path):
+    rounds = [Round(prose(4000, seed), name) for seed, name in enumerate(("exec_command", "mcp__docs__search"))]
+    findings = billed(tmp_path, Script(rounds + TALK, headers=CODEX)).findings.set_index("subject")
+    assert "also cuts 1 result of your servers" in findings.message["exec_command"]
+    assert "tool_output_token_limit" not in findings.remedy["search"]
 
 
 @pytest.mark.parametrize(
@@ -259,7 +291,7 @@ def test_a_limit_in_characters_says_what_it_does_to_other_outputs(tmp_path):
     [
         ("codex", ("exec_command", "mcp__a__get", "wait_agent", "mcp__b__get"), "tool_output_token_limit"),
         ("codex", ("mcp__a__get", "mcp__b__get"), "tool_output_token_limit"),
-        ("GeminiCLI/0.72.0", ("mcp_a_get", "run_shell_command", "mcp_b_get"), "truncateToolOutputThreshold"),
+        (GEMINI, ("mcp_a_get", GEMINI_SHELL, "mcp_b_get"), "truncateToolOutputThreshold"),
         ("opencode/1.19.5", ("a_get", "bash", "webfetch"), "max_bytes"),
     ],
 )
@@ -305,6 +337,20 @@ def test_a_server_that_connects_late_gets_the_setting_that_waits_for_it(tmp_path
     assert setting in only(run, "cache_break").remedy
 
 
+def test_waiting_for_a_server_may_lose_what_another_conversation_had_left(tmp_path):
+    script = CLAUDE.but(tools=("Bash",), late_tools=("mcp__late__a",), lifetime=3600)
+    assert "until then" not in only(billed(tmp_path, script), "cache_break").message
+    finding = only(run_of(tmp_path, *starting_from_the_cache(tmp_path, script, 1000)), "cache_break")
+    lost, usd, _ = finding.saving
+    assert finding.message.endswith(f"until then the saving is {dollars(usd * (lost - 1000) / lost)}.")
+
+
+@pytest.mark.parametrize(("pause", "words"), [(310, "just over 5 minutes"), (370, "a pause of 6 minutes")])
+def test_a_pause_is_given_to_the_nearest_minute(tmp_path, pause, words):
+    run = billed(tmp_path, CLAUDE.but(rounds=pausing(pause) + pausing(5, 5, words=3000)))
+    assert words in only(run, "cache_break").message
+
+
 @pytest.mark.parametrize("has_sub_agent", [False, True])
 def test_a_lifetime_says_where_whatif_counts_more(tmp_path, has_sub_agent):
     headers = CLAUDE_CODE | {"x-claude-code-session-id": "one"}
@@ -323,10 +369,28 @@ def test_an_unknown_coding_agents_tools_are_not_the_users_to_shorten(tmp_path, o
     assert ("heavy_definition" in kinds(run_of(tmp_path, flow(ask(user("go"), tools=tools), answer())))) is is_found
 
 
-@pytest.mark.parametrize(("words", "is_found"), [("Continue", False), ("I do 1", False), (prose(12), True)])
-def test_a_short_reply_after_a_pause_starts_no_new_task(tmp_path, words, is_found):
-    rounds = [Round(" a" * 60_000, None), Round(words, None, 7200), *TALK]
+@pytest.mark.parametrize(("tool", "is_found"), [(None, True), ("Bash", False)])
+def test_a_summary_is_advised_after_a_pause_only_where_the_user_can_ask_for_one(tmp_path, tool, is_found):
+    rounds = [Round(" a" * 60_000, None), Round("Continue", tool, 7200), *TALK * 6]
     assert ("stale_context" in kinds(billed(tmp_path, CLAUDE.but(rounds=rounds, lifetime=3600)))) is is_found
+
+
+class Compacting(Script):
+    """Its last request holds a summary in place of the history."""
+
+    def requests(self):
+        *turns, (at, body) = super().requests()
+        asking = body | {"messages": [*body["messages"][:-1], user(COMPACTION_PROMPT)]}
+        return [*turns, (at, asking), (at + 5, body | {"messages": [user("So far: nothing.")]})]
+
+
+@pytest.mark.parametrize("kind", [Script, Compacting])
+def test_a_smaller_context_would_put_off_the_clients_own_compaction(tmp_path, kind):
+    rounds = [Round(" a" * 110_000), *pausing(7200), *TALK * 3]
+    run = billed(tmp_path, kind(rounds, lifetime=3600, headers=CLAUDE_CODE | {"x-claude-code-session-id": "one"}))
+    said_by = [only(run, "large_output").message, " ".join(run.whatif(cap_output=2000).assumptions)]
+    assert ["would come later" in words for words in said_by] == [kind is Compacting] * 2
+    assert ("stale_context" in kinds(run)) == (kind is Script)
 
 
 def test_a_long_context_says_where_compacting_or_clearing_would_have_paid(tmp_path):
@@ -340,9 +404,12 @@ def test_a_long_context_says_where_compacting_or_clearing_would_have_paid(tmp_pa
     assert long.saving.usd == pytest.approx(run.whatif(compact_at=100_000).saved_usd)
 
     size = column(run.requests, "reported_input_tokens")
-    assert ("/clear" in stale.remedy, counted_rows(run, stale, "request_ordinal")) == (True, [9])
-    # The history is written once after the pause, and then read in twelve more requests.
-    assert stale.saving.usd == pytest.approx((size[7] - size[0]) * (20 + 12 * 1) / 1e6, rel=0.001)
+    assert ("/compact" in stale.remedy, counted_rows(run, stale, "request_ordinal")) == (True, [9])
+    # The request for the summary costs what the cold one did. The summary is then said and written, and twelve
+    # more requests read it in place of the history.
+    summary, history = 8000, size[8] - size[0]
+    saved = (history - summary) * 12 * 1 - summary * (50 + 20) - size[0] * 1
+    assert stale.saving.usd == pytest.approx(saved / 1e6, rel=0.001)
 
 
 def test_a_context_that_ends_soon_after_it_grew_is_not_worth_a_summary(tmp_path):

@@ -42,9 +42,20 @@ SETUPS = {
 SHELL_SETUPS = {
     "claude, shell": ("claude", "direct", None),
     "codex, shell": ("codex", "tool-search", None),
+    "gemini, shell": ("gemini", "direct", "gemini-3.8-flash"),
     "opencode, shell": ("opencode", "direct", None),
 }
-SHELLS = {"claude": ("Bash", "command"), "codex": ("exec_command", "cmd"), "opencode": ("bash", "command")}
+SHELLS = {
+    "claude": ("Bash", "command"),
+    "codex": ("exec_command", "cmd"),
+    "gemini": ("run_shell_command", "command"),
+    "opencode": ("bash", "command"),
+}
+# What the commands print. A limit goes by length, so they differ in their length and in that of a token.
+FIGURES, ACCENTS = '{"id":\t4711, "sum": 19.95}', "Größe → 大きさ, and a word or two more."
+ORDERS = [(SENTENCE, 220), (FIGURES, 190), (ACCENTS, 260), (SENTENCE, 95), (FIGURES, 600), (SENTENCE, 100)]
+ORDERS += [(SENTENCE, 20), (ACCENTS, 130), (SENTENCE, 220)]
+FAILING = 5  # the call whose command ends in an error
 
 
 class Desk:
@@ -55,7 +66,8 @@ class Desk:
         self._calls = [WantedCall("look-up", {"order": n}, "shop") for n in range(CALLS)]
         if setup in SHELL_SETUPS:
             tool, argument = SHELLS[self.name]
-            self._calls = [WantedCall(tool, {argument: f"cat order-{n}.txt"}) for n in range(CALLS)]
+            commands = [f"cat order-{n}.txt{' missing.txt' if n == FAILING else ''}" for n in range(CALLS)]
+            self._calls = [WantedCall(tool, {argument: command}) for command in commands]
         self._launcher = LAUNCHERS[self.name](client("codex-newest" if self._mode == "code-mode" else self.name))
         self._folder = folder
         self.sandbox = stack.enter_context(Sandbox())
@@ -79,6 +91,8 @@ class Desk:
         self._script = StepwiseScript(*self._calls, "Done.")
         self._env, already = launch.env | {"PATH": search_path()}, len(self._endpoint.log)
         argv = [word for word in launch.argv if word != "--ephemeral"]
+        if self._calls[0].tool == "run_shell_command":
+            argv += ["--approval-mode", "yolo"]
         result = run_in(self.sandbox, argv, [self._proxy.port], self._env)
         assert result.returncode == 0, result.stderr
         asked = sum(each.incoming is not None for each in self._endpoint.log[already:])
@@ -94,9 +108,9 @@ class Desk:
         (home / "hook.txt").write_text(SENTENCE * 100)
         (home / "shop.txt").write_text(SENTENCE * 42)
         (home / "idle.txt").write_text(f"{SENTENCE * 10}\n\n## Usage\n{SENTENCE * 10}")
-        for n in range(CALLS):
+        for n, (line, lines) in enumerate(ORDERS):
             news = f"Order {n} is on its way.\n"  # at both ends, since a client may keep either
-            (workspace / f"order-{n}.txt").write_text(news + f"{SENTENCE}\n" * 220 + news)
+            (workspace / f"order-{n}.txt").write_text(news + f"{line}\n" * lines + news)
         for skill in SKILLS:
             file = workspace / FOLDERS[self.name] / "skills" / skill / "SKILL.md"
             file.parent.mkdir(parents=True)
@@ -123,7 +137,7 @@ class Desk:
     def _shorten(self, remedy):
         if server := re.match(r"Shorten the `instructions` that (\w+) declares", remedy):
             file = self.sandbox.home / f"{server[1]}.txt"
-        elif remedy.startswith("Have your SessionStart hooks print at most"):
+        elif remedy.startswith("Have the SessionStart hooks print at most"):
             file = self.sandbox.home / "hook.txt"
         else:
             file = self._path(re.match(r"Shorten (\S+) to ", remedy)[1])
@@ -176,6 +190,10 @@ def test_a_remedy_saves_what_its_finding_predicts(desk_of, setup, kind):
     assert len(after.requests) == len(desk.before.requests)
     assert "Order 8 is on its way" in after.text(after.calls.iloc[-1])
     assert input_tokens(desk.before) - input_tokens(after) == pytest.approx(finding.wasted_tokens, rel=0.02)
+    if setup in SHELL_SETUPS:
+        assert after.calls.truncated.iloc[-1]
+        is_cut = after.calls.truncated | (after.calls.tokens < 0.9 * desk.before.calls.tokens)  # an error, unmarked
+        assert f"the results of {is_cut.sum()} calls" in finding.message
 
 
 @pytest.mark.parametrize("setup", [setup for setup in SETUPS if "code mode" not in setup])

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any
 
 from ..model import Logged, ModelCall, Part, Reply, Request, Usage
-from ..tokens.meter import Measure
+from ..tokens.meter import Measure, OwnText
 from ..wire.decoding import zstd
 
 _WITH_CHECKSUM: dict[int, int] = {
@@ -43,6 +43,6 @@ def _as_arguments(kind: type) -> _Reducer:
 
 # An extract is mostly these. Left to itself, pickle takes twice as long over them, field by field and by name.
 _REDUCERS: dict[type, _Reducer] = {
-    **dict.fromkeys((Part, Measure, Usage, Logged), _as_tuple),
+    **dict.fromkeys((Part, Measure, OwnText, Usage, Logged), _as_tuple),
     **{kind: _as_arguments(kind) for kind in (ModelCall, Request, Reply)},
 }

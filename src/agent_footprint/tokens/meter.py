@@ -3,11 +3,14 @@
 from typing import NamedTuple
 
 from ..model import Content, Media, Part, SectionKind
+from ..wire.sizes import text_size
 from . import media
 from .defs import NamedSchema, named_schemas
 from .families import Family
 from .savings import format_savings, likeness
 from .tools import call_tokens, definition_tokens, output_tokens
+
+_SHORT_OUTPUT = 500  # characters; no limit that a finding advises is as low as that
 
 
 class SectionSize(NamedTuple):
@@ -19,6 +22,14 @@ class SectionSize(NamedTuple):
     is_doubtful: bool = False
 
 
+class OwnText(NamedTuple):
+    """What a tool itself said, without the client's header and reminders. A client's limit on outputs goes by this."""
+
+    tokens: int
+    characters: int
+    size: int
+
+
 class Measure(NamedTuple):
     """All that is kept of a part's text, for one model family."""
 
@@ -28,6 +39,7 @@ class Measure(NamedTuple):
     savings: tuple[tuple[str, int], ...] = ()  # what a better format would save, by kind of finding
     named_schemas: tuple[NamedSchema, ...] = ()  # a definition's `$defs`
     sections: tuple[SectionSize, ...] = ()  # the instructions among `tokens`, whatever the part's category
+    own_text: OwnText | None = None  # of an output, unless it is short
 
 
 # By the family's name, and then by the content's id.
@@ -46,13 +58,24 @@ def measure(part: Part, content: Content, family: Family) -> Measure:
     sections = _section_sizes(part, content, family, tokens)
     if part.category == "tool_outputs":
         savings = format_savings(content.text, family.tokenizer.count)
-        return Measure(tokens, 0, likeness(part, content), savings, sections=sections)
+        own_text = _own_text(part, content, family, tokens - sum(section.tokens for section in sections))
+        return Measure(tokens, 0, likeness(part, content), savings, sections=sections, own_text=own_text)
     if part.category in ("instructions", "user"):
         return Measure(tokens, 0, likeness(part, content), sections=sections)
     if part.category == "tool_definitions":
         defs = named_schemas(content.schema, lambda schema: part_tokens(part, content._replace(schema=schema), family))
         return Measure(tokens, named_schemas=defs, sections=sections)
     return Measure(tokens)
+
+
+def _own_text(part: Part, content: Content, family: Family, tokens: int) -> OwnText | None:
+    """`tokens` are those of the output without its sections."""
+    if len(content.text) < _SHORT_OUTPUT:
+        return None
+    header = content.text[: part.header_end]
+    added = header + "".join(content.text[section.start : section.end] for section in part.sections)
+    tokens -= family.output + _frame_tokens(part, family) + (family.tokenizer.count(header) if header else 0)
+    return OwnText(max(tokens, 0), len(content.text) - len(added), text_size(content.text) - text_size(added))
 
 
 def _section_sizes(part: Part, content: Content, family: Family, tokens: int) -> tuple[SectionSize, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from . import arguments, cache, contexts, definition_forms, definitions, instructions, outputs, requests
+from . import arguments, cache, contexts, definition_forms, definitions, instructions, large_outputs, outputs, requests
 from .claims import Claims
 from .finding import Finding
 from .losses import losses
@@ -20,7 +20,7 @@ _RULES: tuple[Rule, ...] = (
     outputs.repeated_results,
     outputs.wasteful_formats,
     outputs.cut_outputs,
-    outputs.large_outputs,
+    large_outputs.large_outputs,
     definitions.unused_features,
     definitions.unused_servers,
     definitions.unused_tools,

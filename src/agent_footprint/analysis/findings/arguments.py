@@ -10,7 +10,7 @@ from ..whatif.costs import READ_WEIGHT
 from .calls import CallGroup, by_tool, is_probes_own, is_users, sizes_in_words, standing_instruction
 from .claims import Claims
 from .finding import Finding
-from .outputs import LARGE_TOKENS, MANY_REQUESTS
+from .large_outputs import LARGE_TOKENS, MANY_REQUESTS
 
 # Of a client's own tools, those whose arguments are a file or a script. An edit, a plan or a task has to be said.
 _WRITES_TEXT = re.compile(r"(?<!todo)write|patch|bash|shell|exec", re.IGNORECASE)

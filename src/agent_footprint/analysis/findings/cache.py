@@ -1,6 +1,5 @@
 """Findings about the prompt cache: its lifetime, the pauses that outlasted it, and the changes that broke it."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,6 +12,7 @@ from ...phrases import counted, dollars
 from ...pricing.caching import FIVE_MINUTES, ONE_HOUR
 from ...session.tracker import Step
 from ...tokens.estimate import opens_turn
+from ...wire.values import total
 from ..cache.use import CacheUse
 from ..whatif.costs import Saving
 from ..whatif.lifetime import can_choose_lifetime, with_lifetime
@@ -31,7 +31,8 @@ _AFRESH = (
     "but the model would no longer see it."
 )
 _END_THE_TASK = "Before a long break, finish the task or have the agent note down where it stands."
-_IN_THE_BACKGROUND = "Have it run a slow command in the background, and look at it within that time."
+_ANSWER_FIRST = "Answer the agent's questions before you go."
+_IN_THE_BACKGROUND = "Have it run a slow command in the background, and look at it every few minutes."
 _STABLE_TOOLS = "Keep the tool list fixed, in one order, for the whole conversation."
 _STABLE_SERVERS = "Let the MCP servers connect before the first prompt, and switch none on or off in a conversation."
 _FOR_ANYONE = {
@@ -159,15 +160,34 @@ def cache_breaks(claims: Claims) -> Iterator[Finding]:
             if tokens < claims.threshold:
                 continue
             message = _pauses(claims, indexes) if code == "expired" else _breaks(claims, indexes)
-            if is_absence:
-                saving = claims.price_breaks(indexes)
-                yield _finding(claims, "cache_break", indexes, f"{message} {_AFRESH}", saving, remedy, "tradeoff")
-                continue
             advice = remedy
             if code == "expired" and (waits := sum(_waited_for_a_call(steps[index]) for index in indexes)):
                 message += f" {_in_calls(waits, len(indexes))}"
-                advice += f" {_IN_THE_BACKGROUND}"
-            yield _finding(claims, "cache_break", indexes, message, claims.take_breaks(indexes), advice)
+                advice += f" {_ANSWER_FIRST} {_IN_THE_BACKGROUND}"
+            if code == "tool_added":
+                message += _if_the_start_misses([caches[index] for index in indexes])
+            if is_absence:
+                saving = claims.price_breaks(indexes)
+                yield _finding(claims, "cache_break", indexes, f"{message} {_AFRESH}", saving, advice, "tradeoff")
+            else:
+                yield _finding(claims, "cache_break", indexes, message, claims.take_breaks(indexes), advice)
+
+
+def _if_the_start_misses(uses: list[CacheUse]) -> str:
+    """With all its tools from the start, a conversation no longer finds what one with fewer had left in the cache."""
+    found: dict[Step, int] = {}  # by each conversation's first request
+    for use in uses:
+        if use.reuse and (first := use.reuse.entry.first.step).reply.usage:
+            found[first] = first.reply.usage.cached_tokens or 0
+    at_risk, lost, usd = sum(found.values()), sum(use.tokens or 0 for use in uses), total(*(use.usd for use in uses))
+    if not at_risk:
+        return ""
+    left = max(lost - at_risk, 0)
+    saving = counted(left, "token") if usd is None else dollars(usd * left / lost)
+    return (
+        f" Before that, {at_risk:,} tokens came from what another conversation had left in the cache. The figure holds "
+        f"once the whole list of tools is found there too, and until then the saving is {saving}."
+    )
 
 
 def _lifetime_mends(claims: Claims, index: int) -> bool:
@@ -184,10 +204,8 @@ def _follows_another_client(step: Step) -> bool:
 
 
 def _is_absence(use: CacheUse) -> bool:
-    """A pause so long, such as a night, that coming back in time is no advice."""
-    if not (use.cause and use.cause.code == "expired" and use.reuse):
-        return False
-    return use.reuse.idle_seconds > max(ONE_HOUR, 2 * use.reuse.entry.seconds)
+    """A pause so long, such as a meal or a night, that coming back in time is no advice."""
+    return bool(use.cause and use.cause.code == "expired" and use.reuse and use.reuse.idle_seconds > ONE_HOUR)
 
 
 def _by_conversation(claims: Claims, indexes: list[int]) -> list[list[int]]:
@@ -204,7 +222,7 @@ def _remedy(step: Step, use: CacheUse) -> str | None:
     if _is_absence(use):
         return f"{_END_THE_TASK} {remedies_for(client).clear_context()}"
     if code == "expired" and reuse:
-        return f"Carry on within {reuse.entry.seconds // 60} minutes, and answer the agent's questions before you go."
+        return f"Carry on within {reuse.entry.seconds // 60} minutes of the agent's last request."
     if code in _FOR_ANYONE:
         return _FOR_ANYONE[code]
     if client:
@@ -253,7 +271,7 @@ def _breaks(claims: Claims, indexes: list[int]) -> str:
 def _pauses(claims: Claims, indexes: list[int]) -> str:
     places = claims.places[indexes]
     idle, lifetime = claims.work.steps.idle_seconds[places], int(claims.work.steps.lifetime[places[0]])
-    shortest, longest = _duration(idle.min()), _duration(idle.max())
+    shortest, longest = _duration(idle.min(), lifetime), _duration(idle.max(), lifetime)
     pauses = f"a pause of {longest}" if len(indexes) == 1 else f"pauses of {shortest} to {longest}"
     if len(indexes) > 1 and shortest == longest:
         pauses = f"pauses of {longest}"
@@ -275,8 +293,11 @@ def _in_calls(waits: int, pauses: int) -> str:
     return f"{which} fell within a tool call, which waited for your approval or ran that long."
 
 
-def _duration(seconds: float) -> str:
-    return f"{math.ceil(seconds / 60)} minutes" if seconds < 2 * ONE_HOUR else f"{seconds / ONE_HOUR:,.0f} hours"
+def _duration(seconds: float, lifetime: int) -> str:
+    if seconds >= 2 * ONE_HOUR:
+        return f"{seconds / ONE_HOUR:,.0f} hours"
+    minutes = round(seconds / 60)
+    return f"just over {minutes} minutes" if minutes == lifetime // 60 else f"{minutes} minutes"
 
 
 def _finding(

@@ -18,6 +18,8 @@ from ..whatif.costs import Saving
 from .claims import Claims, groups
 from .finding import Basis, Finding, Rows
 
+IF_OBEYED = "The figure holds if the model keeps to the line."
+
 _CHANGING_VERB = re.compile(
     "add|append|apply|commit|create|delete|edit|insert|move|patch|post|push|put|remove|rename|replace|save|send|set|"
     "update|upload|write"
@@ -104,6 +106,15 @@ def by_tool(
             Rows("calls", numbers[numbers < len(table.issued_in)].tolist()),
             counted(len(numbers), "call"),
         )
+
+
+def output_groups(
+    claims: Claims, rows: np.ndarray, tokens: np.ndarray, together: Together | None = None
+) -> Iterator[CallGroup]:
+    """Those outputs by their tool. `tokens` has, for every output, those at stake in one request."""
+    table = claims.table
+    rows = np.array([row for row in rows.tolist() if not is_probes_own(table.outputs.spans[row].answers)], np.int64)
+    return by_tool(claims, rows, table.output_call[rows], tokens[rows] * claims.outputs.requests[rows], together)
 
 
 def sizes_in_words(tokens: np.ndarray, requests: np.ndarray, limit: int) -> str:

@@ -13,6 +13,7 @@ from ..cache.use import CacheUse
 from ..offers import Offers
 from ..sections import SectionTable, label_of
 from ..span_table import SpanColumns, integers
+from ..whatif.assumptions import LATER_COMPACTION
 from ..whatif.costs import BREAK_WEIGHT, Saving, weight_of
 from ..whatif.replay import replay
 from ..whatif.together import saving_together
@@ -110,6 +111,8 @@ class Claims:
 
     def settle(self, finding: Finding) -> Finding:
         """Note that what was taken since the last finding belongs to this one."""
+        if any(self.work.precedes_compaction[self.work.spans.start[removed > 0]].any() for removed, _ in self._pending):
+            finding.message += f" {LATER_COMPACTION}"
         if finding.basis == "lossless":
             for removed, saving in self._pending:
                 self._removed += removed

@@ -16,7 +16,6 @@ from .finding import Finding, Rows
 LOW_THRESHOLD, HIGH_THRESHOLD = 100_000, 200_000
 MIN_LONG_REQUESTS = 5
 MIN_STALE_TOKENS = 50_000
-MIN_TASK_TOKENS = 12  # with the frame of its message; "yes" or "go on with it" starts no task
 MIN_SHARE = 0.05  # of what the client's requests cost
 _NAMED_REQUESTS = 5
 
@@ -49,34 +48,41 @@ def long_contexts(claims: Claims) -> Iterator[Finding]:
 
 
 def stale_contexts(claims: Claims) -> Iterator[Finding]:
-    """After a long pause the cache is cold, and the user may well have come back for something else."""
+    """After a long pause the cache is cold, so a summary costs little more than the next request would.
+
+    Nothing shows whether a new task began there. So the figure is that of a summary, which also suits a follow-up.
+    """
     work, steps = claims.work, claims.steps
     is_stale = (work.steps.idle_seconds > ONE_HOUR) & (work.load.size > MIN_STALE_TOKENS) & work.steps.is_turn
     is_stale &= work.steps.extends & work.steps.is_counted & work.steps.is_sized
-    candidates = np.flatnonzero(is_stale[claims.places]).tolist()
-    resumed = [index for index in candidates if _may_start_a_task(steps[index]) and steps[index].parent is None]
+    is_stale &= ~work.precedes_compaction  # a summary there would mostly put off the client's own
+    resumed = [index for index in np.flatnonzero(is_stale[claims.places]).tolist() if _user_came_back(steps[index])]
     if not resumed:
         return
-    replayed = replay(work, clear_at=claims.places[resumed])
+    thresholds = np.full(len(is_stale), np.inf)
+    thresholds[claims.places[resumed]] = MIN_STALE_TOKENS
+    replayed = replay(work, compact_at=thresholds)
     for client, indexes in claims.steps_by_client.items():
-        own = [index for index in resumed if steps[index].request.client == client]
-        places, remedy = claims.places[indexes], remedies_for(client).clear_context()
-        if not (own and remedy and replayed.is_worth(places, MIN_SHARE)):
+        places, remedies = claims.places[indexes], remedies_for(client)
+        compacted = indexes[np.isin(places, replayed.summaries.places)].tolist()
+        if not (compacted and replayed.is_worth(places, MIN_SHARE)):
             continue
         message = (
-            f"Work went on after a pause of over an hour{_at(claims, own)}, with up to "
-            f"{work.load.size[claims.places[own]].max():,.0f} tokens of context. The saving holds only "
-            "where a new task began there: in a new conversation, the model would no longer see the earlier work."
+            f"Work went on after a pause of over an hour{_at(claims, compacted)}, with up to "
+            f"{work.load.size[claims.places[compacted]].max():,.0f} tokens of context. Compacting there would have "
+            "paid. The model would see a summary in place of the earlier work."
         )
-        yield _finding(claims, "stale_context", own, message, replayed, places, remedy)
+        remedy = (
+            f"When you come back after over an hour to more than {MIN_STALE_TOKENS:,} tokens, "
+            f"{remedies.compact_now} first. {remedies.clear_context()}"
+        )
+        yield _finding(claims, "stale_context", compacted, message, replayed, places, remedy)
 
 
-def _may_start_a_task(step: Step) -> bool:
-    """The user speaks again, and says more than a word or two that only the earlier work can explain."""
+def _user_came_back(step: Step) -> bool:
+    """Only between two turns of a main conversation can the user ask for a summary."""
     entered = step.context.entered_history
-    if step.new_outputs or not any(opens_turn(span.part) for span in entered):
-        return False
-    return sum(span.measure.tokens for span in entered if span.part.category in ("user", "media")) >= MIN_TASK_TOKENS
+    return step.parent is None and not step.new_outputs and any(opens_turn(span.part) for span in entered)
 
 
 def _of(claims: Claims, indexes: list[int]) -> str:

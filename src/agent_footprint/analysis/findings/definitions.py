@@ -68,6 +68,8 @@ def unused_servers(claims: Claims) -> Iterator[Finding]:
         if others := spans.count_any(np.array(all_rows, np.int64), claims.table.timeline.readable) - turns:
             where += f" (and in {others:,} more, not counted as evidence)"
         what = counted(len(parts), "tool") if parts else "the names of its deferred tools"
+        if len({spans.conversations[row] for row in rows.tolist()}) > 1 and len(parts) > 1:
+            what += " in all"  # the server may have changed between them
         if declared:
             what += " and its instructions"
         message = f"Server {server} ({what}) was offered {where}, and never called.{caution}"

@@ -12,7 +12,7 @@ from ...model import SectionKind
 from ...phrases import counted, largest_named
 from .claims import Claims
 from .finding import Finding
-from .outputs import MANY_REQUESTS
+from .large_outputs import MANY_REQUESTS
 from .usage import ENOUGH_TURNS
 
 LARGE_SKILL_LIST = 2000

@@ -12,6 +12,8 @@ from .models import has_known_tokeniser
 from .removal import PLACEHOLDER_TOKENS
 from .replay import Replay
 
+LATER_COMPACTION = "The client's own compactions stay where they were. They would come later, and the saving be less."
+
 
 def assumptions(changes: Changes, replayed: Replay, window: int | None, has_gap: bool) -> list[str]:
     """`window` is that of the model in `changes`. `has_gap`: the source lacks part of some conversation."""
@@ -21,6 +23,7 @@ def assumptions(changes: Changes, replayed: Replay, window: int | None, has_gap:
         "Cache misses that really happened stay in, unless the change removes their cause.",
         *_of_removals(changes, has_gap),
         *_of_history(changes, replayed),
+        *_of_real_compactions(changes, replayed),
         *_of_lifetime(changes, replayed),
         *_of_model(changes, replayed, window),
         *_of_figures(replayed),
@@ -53,6 +56,13 @@ def _of_history(changes: Changes, replayed: Replay) -> Iterator[str]:
             f"The model reads the context and writes a summary of {SUMMARY_TOKENS:,} tokens, or {SUMMARY_SHARE:.0%} of "
             "a shorter history. That request and the break are charged, and nothing is read again afterwards."
         )
+
+
+def _of_real_compactions(changes: Changes, replayed: Replay) -> Iterator[str]:
+    real = replayed.real
+    is_smaller = real.steps.is_counted & (replayed.load.size < replayed.changed.load.size)
+    if not changes.compact_at and (is_smaller & real.precedes_compaction).any():
+        yield LATER_COMPACTION
 
 
 def _of_lifetime(changes: Changes, replayed: Replay) -> Iterator[str]:

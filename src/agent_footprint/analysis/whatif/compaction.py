@@ -1,6 +1,5 @@
 """Loads under compaction at a threshold: a request for a summary, and then a context that starts again from it."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -34,7 +33,7 @@ class _Uncompacted(NamedTuple):
     held: float
     base: float  # what a compaction would leave of it
     can_compact: bool
-    clears: bool
+    threshold: float
     extends: bool
     freed: float  # this and the next two are its `Masking`
     shown: int
@@ -66,22 +65,14 @@ def no_summaries(load: Load) -> Summaries:
 
 
 def compacted(
-    work: Workload,
-    load: Load,
-    removed: np.ndarray,
-    masking: Masking | None,
-    compact_at: int | None,
-    clear_at: np.ndarray | None,
+    work: Workload, load: Load, removed: np.ndarray, masking: Masking | None, compact_at: int | np.ndarray
 ) -> tuple[Load, Summaries]:
-    """A turn that would be larger than `compact_at` is summarised first. At the places `clear_at`, nothing is kept."""
-    steps, threshold = work.steps, compact_at or math.inf
-    clears = np.zeros(len(load.size), bool)
-    if clear_at is not None:
-        clears[clear_at] = True
+    """A turn that would be larger than `compact_at` is summarised first."""
+    steps, threshold = work.steps, np.broadcast_to(compact_at, len(load.size))
     masking = masking or Masking(np.zeros(len(load.size)), np.zeros(len(load.size), np.int64), load.cached)
     # A conversation's first request has no history to summarise, however large it is.
     can_compact = steps.is_turn & steps.is_sized & (steps.earlier >= 0)
-    over = np.flatnonzero(can_compact & ((load.size > threshold) | clears))
+    over = np.flatnonzero(can_compact & (load.size > threshold))
     if not len(over):
         return load, no_summaries(load)
     conversations, first = np.unique(steps.conversation[over], return_index=True)
@@ -93,7 +84,7 @@ def compacted(
         "held": load.held,
         "base": _bases(work, load, removed),
         "can_compact": can_compact,
-        "clears": clears,
+        "threshold": threshold,
         "extends": steps.extends,
         "freed": masking.freed,
         "shown": masking.shown,
@@ -104,16 +95,12 @@ def compacted(
     for start, end in zip(over[first].tolist(), ends.tolist(), strict=True):
         places = start + np.flatnonzero(steps.is_sized[start:end])
         rows = map(_Uncompacted, *(columns[name][places].tolist() for name in _Uncompacted._fields))
-        _replay_conversation(rows, float(load.size[steps.earlier[start]]), threshold, changed, summaries)
+        _replay_conversation(rows, float(load.size[steps.earlier[start]]), changed, summaries)
     return _with_changes(work, load, changed), _as_summaries(work, load, summaries)
 
 
 def _replay_conversation(
-    steps: Iterable[_Uncompacted],
-    last_size: float,
-    threshold: float,
-    changed: list[_Changed],
-    summaries: list[_Summary],
+    steps: Iterable[_Uncompacted], last_size: float, changed: list[_Changed], summaries: list[_Summary]
 ) -> None:
     """From its first turn above the threshold on. Adds to `changed` and `summaries`."""
     dropped = 0.0  # how much smaller the context is than it really was
@@ -129,7 +116,6 @@ def _replay_conversation(
             # What the client dropped may be what was summarised, so only what it left can be counted on.
             dropped = max(dropped - (last_size - step.size), 0)
         dropped = min(dropped, max(step.size - floor, 0))
-        added = max(step.size - last_size, 0)
         last_size = step.size
 
         size = step.size - dropped
@@ -137,12 +123,7 @@ def _replay_conversation(
         cached = min(max(cached - dropped, min(cached, step.base)), size)
         held = min(max(step.held - dropped, min(step.held, step.base)), size)
         plain = size - held
-        if step.clears:
-            size = floor = min(step.base + added, size)
-            cached = min(cached, step.base)
-            held = size - min(plain, size)
-            dropped, compacted_at = step.size - size, step.place
-        elif step.can_compact and size > threshold and size > step.base:
+        if step.can_compact and size > step.threshold and size > step.base:
             summary = min(SUMMARY_TOKENS, SUMMARY_SHARE * (size - step.base))
             summaries.append(_Summary(step.place, size, cached, held, summary))
             size = floor = step.base + summary

@@ -79,12 +79,11 @@ def replay(
     changed: Workload | None = None,
     removed: np.ndarray | None = None,
     mask_after: int | None = None,
-    compact_at: int | None = None,
-    clear_at: np.ndarray | None = None,
+    compact_at: int | np.ndarray | None = None,
 ) -> Replay:
     """`removed` has, for each span, the tokens that were never there. Masking and then compaction work on the rest.
 
-    `clear_at` has the places at which the history is dropped, with no summary.
+    `compact_at` is one size for all steps, or one for each.
     """
     work = changed or real
     if removed is None:
@@ -93,6 +92,6 @@ def replay(
     masking = None
     if mask_after is not None:
         load, masking = masked(work, load, removed, mask_after)
-    if compact_at is None and clear_at is None:
+    if compact_at is None:
         return Replay(real, work, load, no_summaries(load))
-    return Replay(real, work, *compacted(work, load, removed, masking, compact_at, clear_at))
+    return Replay(real, work, *compacted(work, load, removed, masking, compact_at))

@@ -13,6 +13,8 @@ from ...pricing.caching import CacheRules
 from ...pricing.tariff import Tiers
 from .piles import Cut, Piles
 
+_FULL_TOKENS = 100_000  # no client that we know compacts a smaller context unasked
+
 
 @dataclass(frozen=True)
 class Load:
@@ -57,6 +59,7 @@ class StepArrays:
     reusable: np.ndarray  # what the rules would serve of that prefix, whatever the time and the model
     has_expired: np.ndarray  # it missed the cache for that reason
     switched_model: np.ndarray
+    was_compacted: np.ndarray  # it is the first with a summary in place of that step's history
     writes: np.ndarray  # the provider counts what it writes to the cache
 
 
@@ -95,6 +98,15 @@ class Workload:
         """Of the chosen steps, in the order of the `requests` table."""
         chosen = np.flatnonzero(self.steps.row >= 0)
         return chosen[np.argsort(self.steps.row[chosen])]
+
+    @cached_property
+    def precedes_compaction(self) -> np.ndarray:
+        """For each step, whether its context was later compacted when full. A smaller one would be compacted later."""
+        steps = self.steps
+        was_full = np.flatnonzero(steps.was_compacted & (self.load.size[steps.earlier] > _FULL_TOKENS))
+        last = np.zeros(len(steps.conversation), np.int64)  # by conversation
+        np.maximum.at(last, steps.conversation[was_full], was_full)
+        return np.asarray(np.arange(len(last)) < last[steps.conversation])
 
     def span_indexes(self, numbers: np.ndarray) -> np.ndarray:
         """From the numbers that the session gave them."""

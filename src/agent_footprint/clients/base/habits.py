@@ -25,6 +25,8 @@ class Habits:
     user_agent = ""
     # A plain word to look for first, and the pattern that confirms a cut.
     cut_markers: tuple[tuple[str, re.Pattern[str]], ...] = ()
+    # What it writes before a tool's own output, and leaves out when it holds that against its limit.
+    output_header: re.Pattern[str] | None = None
     # How the prompts start that make a request something other than a turn.
     prompts: tuple[tuple[str, Kind], ...] = ()
     # How the client's own text starts when it is sent in the user's name.
@@ -82,6 +84,8 @@ class Habits:
                 gist = digest(part.name, content.text.replace(" ", ""))  # a client may space the JSON its own way
             return part.changed(tool=tool, server=server, origin=part.origin or origin, detail=detail, gist=gist)
         if part.category == "tool_outputs":
+            if header := self.output_header and self.output_header.match(content.text):
+                part = part.changed(header_end=header.end())
             for word, pattern in self.cut_markers:
                 if word in content.text and pattern.search(content.text):
                     return part._replace(truncated=True)

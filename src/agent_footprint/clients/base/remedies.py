@@ -5,11 +5,9 @@ A method gives None where the client has no such lever. What is to be typed stan
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ...model import Part
-
-CHARACTERS_PER_TOKEN = 4  # where a client's limit is in characters and the outputs' own ratio is not known
 
 
 class Feature(NamedTuple):
@@ -20,13 +18,13 @@ class Feature(NamedTuple):
     instructions: tuple[str, ...] = ()  # the names of the instructions that leave with them
 
 
-class OutputCap(NamedTuple):
-    """A client's setting that limits a tool's output."""
+class OutputCut(NamedTuple):
+    """What a client's limit on outputs does to one kind of output, as measured on the real client."""
 
-    remedy: str
-    kept_tokens: int  # about what the model then gets of a longer output: some clients keep only a short preview
-    setting: str | None = None  # its name; it has one value for all the tools that it limits
-    caveat: str = ""  # a sentence, where it cuts other tools' outputs at another length
+    notice_tokens: int = 0  # that it adds to an output that it has cut
+    unit: Literal["bytes", "characters"] = "bytes"
+    per_number: float = 1  # how many of those each one of the setting's number allows
+    preview_characters: int | None = None  # all that it keeps, where that is not as much as the limit allows
 
 
 class Length(NamedTuple):
@@ -50,6 +48,7 @@ class Remedies:
     features: tuple[Feature, ...] = ()
     tools_for_servers: tuple[str, ...] = ()  # the built-in tools that it offers only while it has an MCP server
     memory_file = "the agent's instructions"
+    compact_now = "have the agent summarise its history"  # within a sentence
     agents_without_memory: tuple[str, ...] = ()  # the built-in sub-agents that are not given that file
     side_prompts: tuple[str, ...] = ()  # how the prompts start that `fewer_side_requests` stops
 
@@ -69,19 +68,19 @@ class Remedies:
         names = ", ".join(str(part.name) for part in tools)
         return f"If the agent is yours to change, leave these out of the tools that it offers: {names}."
 
-    def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap | None:
-        """Limit the outputs of that call's tool to so many tokens, which in those outputs are so many characters."""
-        return OutputCap(f"Have the tool, or the code that runs it, return at most {tokens:,} tokens.", tokens)
+    def limit_outputs(self, number: int) -> str | None:
+        """Set the client's one limit on the length of outputs."""
+        return None
 
-    def mask_outputs(self) -> str | None:
-        """Have old outputs cleared from the context."""
-        return "Have the agent replace old tool outputs with a short note."
+    def cut_of(self, call: Part, *, is_error: bool = False) -> OutputCut | None:
+        """What that limit does to the output of that call. None where it does not apply."""
+        return None
 
     def compact_at(self, tokens: int, window: int | None = None) -> str | None:
         """Compact a context of that size. `window` is the model's own limit."""
         return f"Have the agent summarise its history once the context reaches {tokens:,} tokens."
 
-    def clear_context(self) -> str | None:
+    def clear_context(self) -> str:
         return "Start a new conversation for each new task."
 
     def cache_lifetime(self, seconds: int, *, sub_agent: bool = False) -> str | None:
@@ -126,4 +125,4 @@ def lifetime_name(seconds: int) -> str:
 
 def hook_remedy(event: str, length: Length, files: str) -> str:
     hooks = f"{event} hooks" if event else "hooks"
-    return f"Have your {hooks} print at most {length}. They are under `hooks` in {files}."
+    return f"Have the {hooks} print at most {length}. Your own are under `hooks` in {files}."

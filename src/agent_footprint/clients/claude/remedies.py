@@ -3,24 +3,11 @@
 from collections.abc import Sequence
 
 from ...model import Part
-from ..base.remedies import (
-    CHARACTERS_PER_TOKEN,
-    Feature,
-    Length,
-    OutputCap,
-    Remedies,
-    add_json,
-    hook_remedy,
-    lifetime_name,
-    wire_names,
-)
+from ..base.remedies import Feature, Length, OutputCut, Remedies, add_json, hook_remedy, lifetime_name, wire_names
 
 _SETTINGS = "~/.claude/settings.json"
 _SMALLEST_WINDOW = 100_000
 _COMPACTION_BUFFER = 33_000  # it compacts this far below its window, as `/context` shows
-# An output over its limit goes to a file. The model gets the first 2 KB of a command's, and a notice for a server's.
-_PREVIEW_CHARACTERS = 2300
-_NOTICE_TOKENS = 400
 _AGENT = ("Agent", "Task")  # core, since plan mode and many of the client's own commands run through it
 
 
@@ -29,6 +16,7 @@ class ClaudeRemedies(Remedies):
 
     name = "claude"
     memory_file = "CLAUDE.md"
+    compact_now = "type `/compact`"
     agents_without_memory = ("Explore", "Plan")
     side_prompts = ("[SUGGESTION MODE", "The user stepped away and is coming back")
     features = (
@@ -66,18 +54,14 @@ class ClaudeRemedies(Remedies):
     def without_tools(self, tools: Sequence[Part]) -> str:
         return add_json(_SETTINGS, {"permissions": {"deny": wire_names(tools)}})
 
-    def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap | None:
-        if call and call.origin == "mcp":
-            remedy = add_json(_SETTINGS, {"env": {"MAX_MCP_OUTPUT_TOKENS": str(tokens)}})
-            return OutputCap(remedy, min(tokens, _NOTICE_TOKENS), "MAX_MCP_OUTPUT_TOKENS")
-        if call and call.tool == "Bash":
-            characters = characters or tokens * CHARACTERS_PER_TOKEN
-            remedy = add_json(_SETTINGS, {"env": {"BASH_MAX_OUTPUT_LENGTH": str(characters)}})
-            return OutputCap(remedy, min(tokens, tokens * _PREVIEW_CHARACTERS // characters), "BASH_MAX_OUTPUT_LENGTH")
-        return None
+    def limit_outputs(self, number: int) -> str:
+        return add_json(_SETTINGS, {"env": {"BASH_MAX_OUTPUT_LENGTH": str(number)}})
 
-    def mask_outputs(self) -> None:
-        return None
+    def cut_of(self, call: Part, *, is_error: bool = False) -> OutputCut | None:
+        if call.origin != "client" or call.tool != "Bash":
+            return None
+        # An output over the limit goes to a file, and the model gets its start. That of a failed command is only cut.
+        return OutputCut() if is_error else OutputCut(notice_tokens=140, preview_characters=2000)
 
     def compact_at(self, tokens: int, window: int | None = None) -> str | None:
         if tokens + _COMPACTION_BUFFER < _SMALLEST_WINDOW:

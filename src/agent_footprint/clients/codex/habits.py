@@ -1,5 +1,6 @@
 """Codex, also under its ACP adapter."""
 
+import re
 from collections.abc import Mapping
 
 from ...model import Kind, Request
@@ -23,6 +24,7 @@ class CodexHabits(Habits):
         marker("Warning: truncated output", r"Warning: truncated output \(original token count: \d+\)"),
         marker("[omitted ", r"\[omitted \d+ text items"),
     )
+    output_header = re.compile(r"(?:Command|Chunk ID): .*?\nOutput:\n", re.DOTALL)
     prompts = (
         ("Your task is to generate a very short title for a conversation", "side"),
         ("You are performing a CONTEXT CHECKPOINT COMPACTION", "compaction"),

@@ -5,14 +5,10 @@ from collections.abc import Sequence
 
 from ...model import Part
 from ..base.instructions import SUB_AGENTS
-from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, Length, OutputCap, Remedies, hook_remedy
+from ..base.remedies import Feature, Length, OutputCut, Remedies, hook_remedy
 
 _CONFIG = "~/.codex/config.toml"
-_BYTES_PER_LIMIT_TOKEN = 4.8  # measured: a limit of 1,000 cuts at 4,800 bytes
-# A command's output is cut sooner, and then gets a header and a warning.
 _SHELL_TOOLS = ("exec_command", "write_stdin")
-_SHELL_BYTES_PER_LIMIT_TOKEN = 4
-_SHELL_NOTICE_BYTES = 200
 
 _AGENT_TOOLS = ("spawn_agent", "send_input", "resume_agent", "wait_agent", "close_agent", "list_agent_models")
 _SWITCHES = {
@@ -30,6 +26,7 @@ class CodexRemedies(Remedies):
 
     name = "codex"
     memory_file = "AGENTS.md"
+    compact_now = "type `/compact`"
     features = tuple(_SWITCHES)
     tools_for_servers = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
 
@@ -49,18 +46,15 @@ class CodexRemedies(Remedies):
         names = sorted({str(part.tool).replace("_", joint) for part in tools for joint in "_-"})
         return _set(f"`disabled_tools = {json.dumps(names)}` under `[mcp_servers.{server}]`") + _spelling(server)
 
-    def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap:
-        characters = characters or tokens * CHARACTERS_PER_TOKEN
-        if call and call.origin != "mcp" and call.tool in _SHELL_TOOLS:
-            limit = (characters - _SHELL_NOTICE_BYTES) / _SHELL_BYTES_PER_LIMIT_TOKEN
-            caveat = "An output that is not a command's may be a fifth longer."
-        else:
-            limit, caveat = characters / _BYTES_PER_LIMIT_TOKEN, "A command's output is cut a sixth sooner."
-        remedy = _set(f"`tool_output_token_limit = {round(limit)}` at the top")
-        return OutputCap(remedy, tokens, "tool_output_token_limit", caveat)
+    def limit_outputs(self, number: int) -> str:
+        return _set(f"`tool_output_token_limit = {number}` at the top")
 
-    def mask_outputs(self) -> None:
-        return None
+    def cut_of(self, call: Part, *, is_error: bool = False) -> OutputCut | None:
+        if call.origin == "provider":
+            return None
+        if call.origin == "client" and call.tool in _SHELL_TOOLS:
+            return OutputCut(notice_tokens=28, per_number=4)
+        return OutputCut(per_number=4.8)
 
     def compact_at(self, tokens: int, window: int | None = None) -> str:
         return _set(f"`model_auto_compact_token_limit = {tokens}` at the top")

@@ -4,19 +4,9 @@ from collections.abc import Sequence
 
 from ...model import Part
 from ..base.instructions import SUB_AGENTS
-from ..base.remedies import (
-    CHARACTERS_PER_TOKEN,
-    Feature,
-    Length,
-    OutputCap,
-    Remedies,
-    add_json,
-    hook_remedy,
-    wire_names,
-)
+from ..base.remedies import Feature, Length, OutputCut, Remedies, add_json, hook_remedy, wire_names
 
 _SETTINGS = "~/.gemini/settings.json"
-_NOTICE_CHARACTERS = 300  # that it adds to an output that it has cut
 
 
 class GeminiRemedies(Remedies):
@@ -24,6 +14,7 @@ class GeminiRemedies(Remedies):
 
     name = "gemini"
     memory_file = "GEMINI.md"
+    compact_now = "type `/compress`"
     side_prompts = ("You are a specialized Task Routing AI",)
     features = (
         Feature(("google_web_search",)),
@@ -44,15 +35,13 @@ class GeminiRemedies(Remedies):
     def without_tools(self, tools: Sequence[Part]) -> str:
         return add_json(_SETTINGS, {"tools": {"exclude": wire_names(tools)}})
 
-    def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap | None:
-        if call is None or not (call.origin == "mcp" or call.tool == "run_shell_command"):
-            return None
-        threshold = (characters or tokens * CHARACTERS_PER_TOKEN) - _NOTICE_CHARACTERS
-        setting = "truncateToolOutputThreshold"
-        return OutputCap(add_json(_SETTINGS, {"tools": {setting: threshold}}), tokens, setting)
+    def limit_outputs(self, number: int) -> str:
+        return add_json(_SETTINGS, {"tools": {"truncateToolOutputThreshold": number}})
 
-    def mask_outputs(self) -> None:
-        return None  # it does so by itself
+    def cut_of(self, call: Part, *, is_error: bool = False) -> OutputCut | None:
+        if is_error or not (call.origin == "mcp" or call.tool == "run_shell_command"):
+            return None
+        return OutputCut(notice_tokens=115, unit="characters")
 
     def compact_at(self, tokens: int, window: int | None = None) -> str:
         if not window or tokens >= window:

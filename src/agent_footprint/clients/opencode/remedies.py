@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from ...model import Part
-from ..base.remedies import CHARACTERS_PER_TOKEN, Feature, OutputCap, Remedies, add_json, wire_names
+from ..base.remedies import Feature, OutputCut, Remedies, add_json, wire_names
 
 _CONFIG = "~/.config/opencode/opencode.json"
-_NOTICE_CHARACTERS = 400  # that it adds to an output that it has cut
-_SHELL_NOTICE_CHARACTERS = 150
 
 
 class OpencodeRemedies(Remedies):
@@ -15,6 +13,7 @@ class OpencodeRemedies(Remedies):
 
     name = "opencode"
     memory_file = "AGENTS.md"
+    compact_now = "type `/compact`"
     side_prompts = ("You are a title generator",)
     features = (
         Feature(("task",)),
@@ -34,15 +33,15 @@ class OpencodeRemedies(Remedies):
     def without_tools(self, tools: Sequence[Part]) -> str:
         return _deny(wire_names(tools))
 
-    def cap_output(self, call: Part | None, tokens: int, characters: int | None = None) -> OutputCap | None:
-        if call is None or not (call.origin == "mcp" or call.tool in ("bash", "webfetch")):
-            return None  # the tools that read and search have limits of their own
-        notice = _SHELL_NOTICE_CHARACTERS if call.tool == "bash" else _NOTICE_CHARACTERS
-        limit = (characters or tokens * CHARACTERS_PER_TOKEN) - notice
-        return OutputCap(add_json(_CONFIG, {"tool_output": {"max_bytes": limit}}), tokens, "max_bytes")
+    def limit_outputs(self, number: int) -> str:
+        return add_json(_CONFIG, {"tool_output": {"max_bytes": number}})
 
-    def mask_outputs(self) -> str:
-        return add_json(_CONFIG, {"compaction": {"prune": True}})
+    def cut_of(self, call: Part, *, is_error: bool = False) -> OutputCut | None:
+        if call.origin == "client" and call.tool == "bash":
+            return OutputCut(notice_tokens=40)
+        if is_error or not (call.origin == "mcp" or call.tool == "webfetch"):
+            return None  # the tools that read and search have limits of their own
+        return OutputCut(notice_tokens=75)
 
     def compact_at(self, tokens: int, window: int | None = None) -> str:
         return f"Type `/compact` when the context reaches {tokens:,} tokens."
