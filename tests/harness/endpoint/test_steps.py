@@ -104,11 +104,11 @@ def test_a_thread_keeps_its_place_through_side_requests_and_a_compaction():
     def say(system):
         body = {"messages": [{"role": "system", "content": system}, {"role": "user", "content": "Hello"}]}
         reply = post(endpoint, CHAT, body, {"x-opencode-session-id": "s"})
-        return reply["choices"][0]["message"]["content"].split(":")[0]
+        return reply["choices"][0]["message"]["content"].split("The")[0]
 
     with Endpoint(StepwiseScript("one", "two")) as endpoint:
         systems = ["You are a title generator", "Work", "You are a context summarization agent", "Work"]
-        assert [say(system) for system in systems] == ["Done.", "one", "Summary", "two"]
+        assert [say(system) for system in systems] == ["Done.", "one", "<summary>", "two"]
     assert [incoming.kind for incoming in endpoint.requests] == ["side", "turn", "compaction", "turn"]
 
 

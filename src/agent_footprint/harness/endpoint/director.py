@@ -15,7 +15,8 @@ from .reading import BYTES_PER_TOKEN
 from .schemas import example
 
 SHORT_TEXT = "Done."
-_SUMMARY = "Summary: the scripted conversation is under way. Carry on with it."
+# Without the tags, Claude Code asks a second time.
+_SUMMARY = "<summary>The scripted conversation is under way. Carry on with it.</summary>"
 _THREAD_NOT_FOUND = Answer(
     "No thread is held for this previous_message_id. Send the whole conversation again, with thread type create.",
     status=400,
