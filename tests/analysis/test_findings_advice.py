@@ -412,6 +412,13 @@ def test_a_long_context_says_where_compacting_or_clearing_would_have_paid(tmp_pa
     assert stale.saving.usd == pytest.approx(saved / 1e6, rel=0.001)
 
 
+@pytest.mark.parametrize(("agent", "ordinal"), [("codex", 2), (GEMINI, 5), ("opencode/1.19.5", 5)])
+def test_some_clients_compact_only_in_front_of_a_message(tmp_path, agent, ordinal):
+    rounds = [Round(" a" * 110_000), Round("ok"), Round("ok"), *TALK * 3]
+    run = billed(tmp_path, Script(rounds, headers={"user-agent": agent}))
+    assert f"(at request {ordinal})" in only(run, "long_context").message
+
+
 def test_a_context_that_ends_soon_after_it_grew_is_not_worth_a_summary(tmp_path):
     assert billed(tmp_path, CLAUDE.but(rounds=[Round(" a" * 110_000, None), *TALK[:2]])).findings.empty
 

@@ -1,15 +1,12 @@
 """A real client is recorded, a finding's remedy is followed to the letter, and the client is recorded again."""
 
-import json
 import re
 import shutil
-import tomllib
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
 import pytest
-import tomli_w
 from mitmproxy import io
 
 from agent_footprint import load
@@ -21,6 +18,7 @@ from agent_footprint.sources.files import find_logs
 from tests.support.clients import client, search_path
 from tests.support.live import Mitmdump, exchanges, wait_for
 from tests.support.recording import run_in
+from tests.support.settings import Files
 from tests.support.synthetic import write
 
 SERVER = script_command(Path(__file__).parents[1] / "support" / "wordy_server.py")
@@ -58,7 +56,7 @@ ORDERS += [(SENTENCE, 20), (ACCENTS, 130), (SENTENCE, 220)]
 FAILING = 5  # the call whose command ends in an error
 
 
-class Desk:
+class Desk(Files):
     """One user's home and project, with a memory file, skills, a hook, a server in use and one that is not."""
 
     def __init__(self, setup, folder, stack):
@@ -70,7 +68,7 @@ class Desk:
             self._calls = [WantedCall(tool, {argument: command}) for command in commands]
         self._launcher = LAUNCHERS[self.name](client("codex-newest" if self._mode == "code-mode" else self.name))
         self._folder = folder
-        self.sandbox = stack.enter_context(Sandbox())
+        super().__init__(stack.enter_context(Sandbox()))
         self._endpoint = stack.enter_context(Endpoint(lambda incoming: self._script(incoming)))
         self._proxy = stack.enter_context(Mitmdump(folder, self._endpoint.url))
         self.before = self.record()
@@ -86,8 +84,10 @@ class Desk:
         servers = {name: [*SERVER, str(self.sandbox.home / f"{name}.txt")] for name in ("shop", "idle")}
         launch = self._launcher.launch(Task(self._proxy.url, "Look.", servers, self._mode, self._model), self.sandbox)
         self._add_hook()
-        if remedy:
-            self._follow(remedy)
+        if remedy and remedy.startswith(("Shorten", "Have the SessionStart")):
+            self._shorten(remedy)
+        elif remedy:
+            self.follow(remedy)
         self._script = StepwiseScript(*self._calls, "Done.")
         self._env, already = launch.env | {"PATH": search_path()}, len(self._endpoint.log)
         argv = [word for word in launch.argv if word != "--ephemeral"]
@@ -119,20 +119,7 @@ class Desk:
     def _add_hook(self):
         if self.name == "claude":
             hook = {"type": "command", "command": f"cat {self.sandbox.home / 'hook.txt'}"}
-            self._change("~/.claude/settings.json", {"hooks": {"SessionStart": [{"hooks": [hook]}]}})
-
-    def _follow(self, remedy):
-        """It reads only the remedy's own words."""
-        if added := re.search(r"Add `(.+)` to (\S+)\.", remedy):
-            self._change(added[2], json.loads(added[1]))
-        elif in_file := re.search(r"In (\S+), set ", remedy):
-            for setting, table in re.findall(r"`([^`]+)` (?:under `([^`]+)`|at the top)", remedy):
-                self._change(in_file[1], tomllib.loads(f"{table}\n{setting}"))
-        elif tables := re.match(r"At the end of (\S+), add a `(.+?)` with `(.+?)` for each of (.+)", remedy):
-            with self._path(tables[1]).open("a") as file:
-                file.writelines(f"\n{tables[2]}\n{tables[3]}\n{name}\n" for name in re.findall("`(.+?)`", tables[4]))
-        else:
-            self._shorten(remedy)
+            self.change("~/.claude/settings.json", {"hooks": {"SessionStart": [{"hooks": [hook]}]}})
 
     def _shorten(self, remedy):
         if server := re.match(r"Shorten the `instructions` that (\w+) declares", remedy):
@@ -140,24 +127,9 @@ class Desk:
         elif remedy.startswith("Have the SessionStart hooks print at most"):
             file = self.sandbox.home / "hook.txt"
         else:
-            file = self._path(re.match(r"Shorten (\S+) to ", remedy)[1])
+            file = self.path(re.match(r"Shorten (\S+) to ", remedy)[1])
         characters = int(re.search(r"([\d,]+) characters", remedy)[1].replace(",", ""))
         file.write_text(file.read_text()[:characters])
-
-    def _change(self, name, settings):
-        file = self._path(name)
-        loads, dumps = (tomllib.loads, tomli_w.dumps) if file.suffix == ".toml" else (json.loads, json.dumps)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(dumps(merged(loads(file.read_text()) if file.exists() else {}, settings)))
-
-    def _path(self, name):
-        path = self.sandbox.home / name.removeprefix("~/")
-        assert path.is_relative_to(self.sandbox.root)
-        return path
-
-
-def merged(old, new):
-    return old | {key: merged(old.get(key, {}), value) if type(value) is dict else value for key, value in new.items()}
 
 
 @pytest.fixture(scope="module")

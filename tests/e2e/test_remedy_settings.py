@@ -18,7 +18,7 @@ SERVER = script_command(Path(__file__).parents[1] / "support" / "wordy_server.py
 # Left to themselves, Codex waits one second for a server, and Claude Code two.
 SLOW_SERVER = ["sh", "-c", 'sleep 4; exec "$@"', "sh", *SERVER]
 LOOK_UP = WantedCall("look-up", {"order": 1}, "shop")
-GEMINI_MODEL, GEMINI_WINDOW = "gemini-3.8-flash", 1_048_576
+GEMINI_MODEL = "gemini-3.8-flash"
 CODEX_CONFIG = "~/.codex/config.toml"
 
 
@@ -96,7 +96,7 @@ def test_gemini_compacts_once_its_context_passes_the_limit():
     reported = iter(sizes * 2)
     with user_of("gemini", lambda incoming: Answer("Done.", input_tokens=next(reported))) as user:
         assert turns_before_compaction(user.chat(messages, *arguments)) is None
-        user.follow(GEMINI.compact_at(100_000, GEMINI_WINDOW))
+        user.follow(GEMINI.compact_at(100_000))
         assert turns_before_compaction(user.chat(messages, *arguments)) == 3
 
 

@@ -17,39 +17,17 @@ from tests.support.clients import client, search_path
 from tests.support.recording import run_in
 
 
-class User:
-    """Change its files, `argv` and `env` first, and then `run` it."""
+class Files:
+    """Those of one user's home and project."""
 
-    def __init__(self, launch, sandbox, endpoint):
-        self.argv, self.env = launch.argv, launch.env | {"PATH": search_path()}
-        self.sandbox, self._endpoint = sandbox, endpoint
-
-    def run(self, *arguments):
-        """The model requests of this run."""
-        already = len(self._endpoint.requests)
-        result = run_in(self.sandbox, [*self.argv, *arguments], [self._endpoint.port], self.env)
-        assert result.returncode == 0, result.stdout + result.stderr
-        assert not self._endpoint.problems
-        return self._endpoint.requests[already:]
-
-    def chat(self, messages, *arguments):
-        """The model requests of several messages to one process, which the arguments make an ACP agent."""
-        already = len(self._endpoint.requests)
-        argv = self.sandbox.contain([self.argv[0], *arguments], [self._endpoint.port])
-        env, folder = self.sandbox.environment(self.env), self.sandbox.workspace
-        process = Process(argv, env=env, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        with process, process.popen.stdin, process.popen.stdout:
-            _ask(process, "initialize", protocolVersion=1, clientCapabilities={})
-            session = _ask(process, "session/new", cwd=str(folder), mcpServers=[])["sessionId"]
-            for text in messages:
-                _ask(process, "session/prompt", sessionId=session, prompt=[{"type": "text", "text": text}])
-        return self._endpoint.requests[already:]
+    def __init__(self, sandbox):
+        self.sandbox = sandbox
 
     def follow(self, remedy):
         """It reads only the remedy's own words."""
-        if added := re.match(r"Add `(.+?)` to (\S+)\.", remedy):
+        if added := re.search(r"Add `(.+?)` to (\S+)\.", remedy):
             self.change(added[2], json.loads(added[1]))
-        elif in_file := re.match(r"In (\S+), set ", remedy):
+        elif in_file := re.search(r"In (\S+), set ", remedy):
             for setting, table in re.findall(r"`([^`]+)` (?:under [^`]*`([^`]+)`|at the top)", remedy):
                 self.change(in_file[1], tomllib.loads(f"{table}\n{setting}"))
         elif tables := re.match(r"At the end of (\S+), add a `(.+?)` with `(.+?)` for each of (.+)", remedy):
@@ -73,6 +51,36 @@ class User:
         path = self.sandbox.home / name[2:] if name.startswith("~/") else self.sandbox.workspace / name
         assert path.is_relative_to(self.sandbox.root)
         return path
+
+
+class User(Files):
+    """Change its files, `argv` and `env` first, and then `run` it."""
+
+    def __init__(self, launch, sandbox, endpoint):
+        super().__init__(sandbox)
+        self.argv, self.env = launch.argv, launch.env | {"PATH": search_path()}
+        self._endpoint = endpoint
+
+    def run(self, *arguments):
+        """The model requests of this run."""
+        already = len(self._endpoint.requests)
+        result = run_in(self.sandbox, [*self.argv, *arguments], [self._endpoint.port], self.env)
+        assert result.returncode == 0, result.stdout + result.stderr
+        assert not self._endpoint.problems
+        return self._endpoint.requests[already:]
+
+    def chat(self, messages, *arguments):
+        """The model requests of several messages to one process, which the arguments make an ACP agent."""
+        already = len(self._endpoint.requests)
+        argv = self.sandbox.contain([self.argv[0], *arguments], [self._endpoint.port])
+        env, folder = self.sandbox.environment(self.env), self.sandbox.workspace
+        process = Process(argv, env=env, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        with process, process.popen.stdin, process.popen.stdout:
+            _ask(process, "initialize", protocolVersion=1, clientCapabilities={})
+            session = _ask(process, "session/new", cwd=str(folder), mcpServers=[])["sessionId"]
+            for text in messages:
+                _ask(process, "session/prompt", sessionId=session, prompt=[{"type": "text", "text": text}])
+        return self._endpoint.requests[already:]
 
 
 @contextmanager

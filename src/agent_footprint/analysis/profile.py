@@ -128,7 +128,7 @@ class Profile:
 
     @cached_property
     def _claims(self) -> Claims:
-        return Claims(self.sections, self.workload, self.caches, self.prices, is_probe=bool(self.probes))
+        return Claims(self.sections, self.workload, self.caches, is_probe=bool(self.probes))
 
     @cached_property
     def workload(self) -> Workload:

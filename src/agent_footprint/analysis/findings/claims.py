@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from ...pricing.prices import Prices
 from ...session.tracker import Step
 from ...wire.values import total
 from ..cache.use import CacheUse
@@ -50,16 +49,13 @@ class Claims:
     A step is named by its row in the `requests` table, and `places` gives each row's place in the workload.
     """
 
-    def __init__(
-        self, sections: SectionTable, work: Workload, caches: Sequence[CacheUse], prices: Prices, *, is_probe: bool
-    ) -> None:
+    def __init__(self, sections: SectionTable, work: Workload, caches: Sequence[CacheUse], *, is_probe: bool) -> None:
         self.sections = sections
         self.table = table = sections.table
         self.steps = table.steps
         self.work = work
         self.places = work.places
         self.caches = caches
-        self.window_of = prices.context_window
         self.is_probe = is_probe  # a script then decides what is called, and how long the session is
         self.request_tokens = integers(step.estimate or 0 for step in self.steps)
         self.threshold = max(MIN_TOKENS, MIN_SHARE * self.request_tokens.sum())

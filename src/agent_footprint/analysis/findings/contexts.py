@@ -25,7 +25,9 @@ def long_contexts(claims: Claims) -> Iterator[Finding]:
     sizes = work.load.size * (work.steps.is_sized & work.steps.is_counted)
     if sizes.max(initial=0) <= LOW_THRESHOLD:
         return
-    low, high = (replay(work, compact_at=threshold) for threshold in (LOW_THRESHOLD, HIGH_THRESHOLD))
+    can_compact = _can_compact(claims)
+    low = replay(work, compact_at=np.where(can_compact, LOW_THRESHOLD, np.inf))
+    high = replay(work, compact_at=np.where(can_compact, HIGH_THRESHOLD, np.inf))
     for client, indexes in claims.steps_by_client.items():
         places = claims.places[indexes]
         # The higher threshold loses less, so it is chosen where it saves at least half as much.
@@ -34,10 +36,7 @@ def long_contexts(claims: Claims) -> Iterator[Finding]:
         above = indexes[sizes[places] > threshold].tolist()
         if len(above) < MIN_LONG_REQUESTS or not replayed.is_worth(places, MIN_SHARE):
             continue
-        windows = {claims.window_of(claims.steps[index].call.model) for index in above}
-        remedy = remedies_for(client).compact_at(threshold, windows.pop() if len(windows) == 1 else None)
-        if remedy is None:
-            continue
+        remedy = remedies_for(client).compact_at(threshold)
         compacted = indexes[np.isin(places, replayed.summaries.places)].tolist()
         message = (
             f"{counted(len(above), 'request')}{_of(claims, above)} ran above {threshold:,} tokens, up to "
@@ -45,6 +44,15 @@ def long_contexts(claims: Claims) -> Iterator[Finding]:
             f"{_at(claims, compacted)} would have paid. The model would see a summary in place of the earlier work."
         )
         yield _finding(claims, "long_context", above, message, replayed, places, remedy)
+
+
+def _can_compact(claims: Claims) -> np.ndarray:
+    """For each place, whether the client's remedy would act there."""
+    can_compact = np.ones(len(claims.work.load.size), bool)
+    for client, indexes in claims.steps_by_client.items():
+        if not remedies_for(client).compacts_within_a_task:
+            can_compact[claims.places[indexes]] = [_user_speaks(claims.steps[index]) for index in indexes.tolist()]
+    return can_compact
 
 
 def stale_contexts(claims: Claims) -> Iterator[Finding]:
@@ -56,7 +64,7 @@ def stale_contexts(claims: Claims) -> Iterator[Finding]:
     is_stale = (work.steps.idle_seconds > ONE_HOUR) & (work.load.size > MIN_STALE_TOKENS) & work.steps.is_turn
     is_stale &= work.steps.extends & work.steps.is_counted & work.steps.is_sized
     is_stale &= ~work.precedes_compaction  # a summary there would mostly put off the client's own
-    resumed = [index for index in np.flatnonzero(is_stale[claims.places]).tolist() if _user_came_back(steps[index])]
+    resumed = [index for index in np.flatnonzero(is_stale[claims.places]).tolist() if _user_speaks(steps[index])]
     if not resumed:
         return
     thresholds = np.full(len(is_stale), np.inf)
@@ -79,7 +87,7 @@ def stale_contexts(claims: Claims) -> Iterator[Finding]:
         yield _finding(claims, "stale_context", compacted, message, replayed, places, remedy)
 
 
-def _user_came_back(step: Step) -> bool:
+def _user_speaks(step: Step) -> bool:
     """Only between two turns of a main conversation can the user ask for a summary."""
     entered = step.context.entered_history
     return step.parent is None and not step.new_outputs and any(opens_turn(span.part) for span in entered)

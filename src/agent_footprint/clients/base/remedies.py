@@ -49,6 +49,7 @@ class Remedies:
     tools_for_servers: tuple[str, ...] = ()  # the built-in tools that it offers only while it has an MCP server
     memory_file = "the agent's instructions"
     compact_now = "have the agent summarise its history"  # within a sentence
+    compacts_within_a_task = True  # and not only in front of the user's next message
     agents_without_memory: tuple[str, ...] = ()  # the built-in sub-agents that are not given that file
     side_prompts: tuple[str, ...] = ()  # how the prompts start that `fewer_side_requests` stops
 
@@ -76,8 +77,7 @@ class Remedies:
         """What that limit does to the output of that call. None where it does not apply."""
         return None
 
-    def compact_at(self, tokens: int, window: int | None = None) -> str | None:
-        """Compact a context of that size. `window` is the model's own limit."""
+    def compact_at(self, tokens: int) -> str:
         return f"Have the agent summarise its history once the context reaches {tokens:,} tokens."
 
     def clear_context(self) -> str:

@@ -6,7 +6,6 @@ from ...model import Part
 from ..base.remedies import Feature, Length, OutputCut, Remedies, add_json, hook_remedy, lifetime_name, wire_names
 
 _SETTINGS = "~/.claude/settings.json"
-_SMALLEST_WINDOW = 100_000
 _COMPACTION_BUFFER = 33_000  # it compacts this far below its window, as `/context` shows
 _AGENT = ("Agent", "Task")  # core, since plan mode and many of the client's own commands run through it
 
@@ -55,7 +54,8 @@ class ClaudeRemedies(Remedies):
         return add_json(_SETTINGS, {"permissions": {"deny": wire_names(tools)}})
 
     def limit_outputs(self, number: int) -> str:
-        return add_json(_SETTINGS, {"env": {"BASH_MAX_OUTPUT_LENGTH": str(number)}})
+        setting = add_json(_SETTINGS, {"env": {"BASH_MAX_OUTPUT_LENGTH": str(number)}})
+        return f"{setting} Remove any bashOutputMaxChars, which would overrule it."
 
     def cut_of(self, call: Part, *, is_error: bool = False) -> OutputCut | None:
         if call.origin != "client" or call.tool != "Bash":
@@ -63,11 +63,9 @@ class ClaudeRemedies(Remedies):
         # An output over the limit goes to a file, and the model gets its start. That of a failed command is only cut.
         return OutputCut() if is_error else OutputCut(notice_tokens=140, preview_characters=2000)
 
-    def compact_at(self, tokens: int, window: int | None = None) -> str | None:
-        if tokens + _COMPACTION_BUFFER < _SMALLEST_WINDOW:
-            return f"Type `/compact` when the context reaches {tokens:,} tokens."
+    def compact_at(self, tokens: int) -> str:
         setting = add_json(_SETTINGS, {"env": {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": str(tokens + _COMPACTION_BUFFER)}})
-        return f"{setting} Claude Code compacts {_COMPACTION_BUFFER:,} tokens below that."
+        return f"{setting} Claude Code compacts {_COMPACTION_BUFFER:,} tokens below that. It needs 2.1.75 or later."
 
     def clear_context(self) -> str:
         return "Type `/clear` before each new task."

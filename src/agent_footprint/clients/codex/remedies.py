@@ -56,7 +56,7 @@ class CodexRemedies(Remedies):
             return OutputCut(notice_tokens=28, per_number=4)
         return OutputCut(per_number=4.8)
 
-    def compact_at(self, tokens: int, window: int | None = None) -> str:
+    def compact_at(self, tokens: int) -> str:
         return _set(f"`model_auto_compact_token_limit = {tokens}` at the top")
 
     def clear_context(self) -> str:
@@ -67,7 +67,7 @@ class CodexRemedies(Remedies):
 
     def wait_for_servers(self) -> str:
         setting = _set("`required = true` under each server's `[mcp_servers.NAME]`")
-        return f"{setting} Codex then waits for the server, and does not start without it."
+        return f"{setting} Codex then waits up to 30 seconds for the server, and does not start without it."
 
     def without_skills(self, skills: Sequence[str]) -> str:
         names = ", ".join(f"`name = {json.dumps(skill, ensure_ascii=False)}`" for skill in skills)

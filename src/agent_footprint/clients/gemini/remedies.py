@@ -7,6 +7,7 @@ from ..base.instructions import SUB_AGENTS
 from ..base.remedies import Feature, Length, OutputCut, Remedies, add_json, hook_remedy, wire_names
 
 _SETTINGS = "~/.gemini/settings.json"
+_WINDOW = 1_048_576  # that it assumes for every Gemini model
 
 
 class GeminiRemedies(Remedies):
@@ -15,6 +16,7 @@ class GeminiRemedies(Remedies):
     name = "gemini"
     memory_file = "GEMINI.md"
     compact_now = "type `/compress`"
+    compacts_within_a_task = False
     side_prompts = ("You are a specialized Task Routing AI",)
     features = (
         Feature(("google_web_search",)),
@@ -43,10 +45,9 @@ class GeminiRemedies(Remedies):
             return None
         return OutputCut(notice_tokens=115, unit="characters")
 
-    def compact_at(self, tokens: int, window: int | None = None) -> str:
-        if not window or tokens >= window:
-            return f"Type `/compress` when the context reaches {tokens:,} tokens."
-        return add_json(_SETTINGS, {"model": {"compressionThreshold": round(tokens / window, 3)}})
+    def compact_at(self, tokens: int) -> str:
+        setting = add_json(_SETTINGS, {"model": {"compressionThreshold": round(tokens / _WINDOW, 4)}})
+        return f"{setting} That is a share of {_WINDOW:,} tokens. It summarises only in front of one of your messages."
 
     def clear_context(self) -> str:
         return "Type `/clear` before each new task."

@@ -14,6 +14,7 @@ class OpencodeRemedies(Remedies):
     name = "opencode"
     memory_file = "AGENTS.md"
     compact_now = "type `/compact`"
+    compacts_within_a_task = False  # it has no setting for the size, so the user has to ask
     side_prompts = ("You are a title generator",)
     features = (
         Feature(("task",)),
@@ -43,8 +44,8 @@ class OpencodeRemedies(Remedies):
             return None  # the tools that read and search have limits of their own
         return OutputCut(notice_tokens=75)
 
-    def compact_at(self, tokens: int, window: int | None = None) -> str:
-        return f"Type `/compact` when the context reaches {tokens:,} tokens."
+    def compact_at(self, tokens: int) -> str:
+        return f"Type `/compact` before your next message whenever the context is above {tokens:,} tokens."
 
     def clear_context(self) -> str:
         return "Type `/new` before each new task."
