@@ -30,6 +30,7 @@ class Conversation:
     parent: "Conversation | None"
     ledger: Ledger
     thread: str | None = None
+    client: str | None = None  # the first known one that showed the thread's id
     requests: int = 0
     side: "Conversation | None" = None
     preamble: Pile = field(default_factory=Pile)
@@ -83,9 +84,7 @@ class Conversations:
         request = call.request
         owner: Conversation | None
         if request.thread:
-            owner, kind = self._within_thread(
-                call, history, self._named(request.thread, request.parent_thread), chained
-            )
+            owner, kind = self._within_thread(call, history, self._named(request.thread, request), chained)
         else:
             owner, kind = self._without_thread(request, history, chained)
         if kind == "side" and owner:
@@ -212,13 +211,38 @@ class Conversations:
             if not peers:
                 del self._by_last_said[conversation.last_said.part.key]
 
-    def _named(self, thread: str, parent_thread: str | None) -> Conversation:
-        if thread not in self._by_name:
-            parent = self._by_name.get(parent_thread or "")
-            self._by_name[thread] = Conversation(thread, parent, Ledger(thread), thread)
-            if parent:
-                self._by_name[thread].ledger.inherit(parent.ledger)
-        return self._by_name[thread]
+    def _named(self, thread: str, request: Request) -> Conversation:
+        named = self._by_name.get(thread)
+        if named and named.client == request.client:
+            return named
+        # The id of a stored conversation is the server's, so any client can go on with it.
+        name = thread if thread == request.stored else self._name_for(thread, request.client)
+        named = self._by_name.get(name) or self._start(name, thread, request.client, self._parent_of(request))
+        named.client = named.client or request.client
+        return named
+
+    def _name_for(self, thread: str, client: str | None) -> str:
+        """Two clients can show the same id, as in anonymised captures, but they never share a context."""
+        if client is None:
+            return thread
+        own, first = f"{thread}@{client}", self._by_name.get(thread)
+        is_taken = first is not None and first.client not in (None, client)
+        return own if is_taken or own in self._by_name else thread
+
+    def _parent_of(self, request: Request) -> Conversation | None:
+        if not request.parent_thread:
+            return None
+        name = self._name_for(request.parent_thread, request.client)
+        if name != request.parent_thread and name not in self._by_name:
+            # The bare id would make the other client's conversation pass for the parent.
+            return self._start(name, request.parent_thread, request.client, None)
+        return self._by_name.get(name)
+
+    def _start(self, name: str, thread: str, client: str | None, parent: Conversation | None) -> Conversation:
+        started = self._by_name[name] = Conversation(name, parent, Ledger(name), thread, client)
+        if parent:
+            started.ledger.inherit(parent.ledger)
+        return started
 
     def _by_content(self, request: Request, history: list[Part]) -> Conversation | None:
         if request.continues:
