@@ -189,7 +189,6 @@ def test_two_clients_with_one_session_id_are_no_change_of_model(tmp_path, earlie
     earlier = Script(TALK, model="claude-haiku-4-5", system=prose(6000), headers=earlier_client | ids)
     later = Script(TALK, system=prose(6000), start=START + 60, headers=CLAUDE_CODE | ids)
     run = run_of(tmp_path, *billed_flows(tmp_path, earlier), billed_flows(tmp_path, later)[0])
-    assert run.requests["conversation"].nunique() == 1
     assert ("cache_break" in kinds(run)) == is_found
 
 

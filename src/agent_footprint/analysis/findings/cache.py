@@ -150,7 +150,7 @@ def cache_breaks(claims: Claims) -> Iterator[Finding]:
     for index, use in enumerate(caches):
         if not (use.cause and use.tokens and claims.open_steps[index]) or use.cause.is_by_design:
             continue
-        if _lifetime_mends(claims, index) or _follows_another_client(steps[index]):
+        if _lifetime_mends(claims, index):
             continue
         if remedy := _remedy(steps[index], use):
             breaks[steps[index].request.client, use.cause.code, remedy, _is_absence(use)].append(index)
@@ -195,12 +195,6 @@ def _lifetime_mends(claims: Claims, index: int) -> bool:
     use = claims.caches[index]
     lifetime = ONE_HOUR if index in claims.now_have_an_hour else claims.lifetimes[index]
     return bool(use.cause and use.cause.code == "expired" and use.reuse and use.reuse.idle_seconds <= lifetime)
-
-
-def _follows_another_client(step: Step) -> bool:
-    """Two clients can show the same session id, as in anonymised captures, but they never shared a context."""
-    before, now = step.baseline and step.baseline.request.client, step.request.client
-    return bool(before and now and before != now)
 
 
 def _is_absence(use: CacheUse) -> bool:
