@@ -11,7 +11,7 @@ from agent_footprint.analysis.whatif import recounting
 from agent_footprint.analysis.whatif.piles import Piles
 from tests.support.billing import MODEL, START, Round, Script, billed, billed_capture, price_file
 from tests.support.invoke import footprint
-from tests.support.synthetic import answer, ask, column, flow, profile_of, prose, run_of, session, tool, user
+from tests.support.synthetic import answer, ask, column, flow, profile_of, prose, run_of, said, session, tool, user
 
 IDLE = ("mcp__idle__a", "mcp__idle__b")
 WORK = Script([Round(prose(400, n)) for n in range(4)], tools=("mcp__docs__search", *IDLE))
@@ -53,6 +53,16 @@ def test_without_a_server_comes_true(tmp_path, pattern):
     assert_comes_true(
         billed(tmp_path, script).whatif(without=pattern), billed(tmp_path, script.but(tools=WORK.tools[:1]))
     )
+
+
+def test_tools_stay_in_the_cache_however_much_of_the_input_is_unseen(tmp_path):
+    tools, history = [tool("idle", prose(500))], [user("go"), said("ok"), user("on")]
+    first = flow(ask(history[0], tools=tools), answer(usage=50_000, cached=0))
+    second = flow(ask(*history, tools=tools), answer(usage=50_010, cached=10_240))
+    rows = run_of(tmp_path, first, second).whatif(without="idle").requests
+    saved = rows["before_input_tokens"][1] - rows["after_input_tokens"][1]
+    assert saved > 1000
+    assert rows["after_cached_tokens"][1] == 10_240 - saved
 
 
 def test_without_the_tool_that_broke_the_cache_there_is_no_break(tmp_path):

@@ -6,15 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model import CATEGORY_INDEX
 from .removal import Masking, settled
-from .workload import Load, Workload
+from .workload import STANDING, Load, Workload
 
 # docs/whatif.md says where these come from.
 SUMMARY_TOKENS = 8000
 SUMMARY_SHARE = 0.2  # of a history that is too short for that
-
-_KEPT = (CATEGORY_INDEX["instructions"], CATEGORY_INDEX["tool_definitions"])
 
 
 class Summaries(NamedTuple):
@@ -154,7 +151,7 @@ def _bases(work: Workload, load: Load, removed: np.ndarray) -> np.ndarray:
     steps, spans = work.steps, work.spans
     tokens = spans.tokens - removed
     preamble = work.piles.sums(tokens)[steps.preamble] * steps.scale
-    talk = work.piles.sums(tokens * ~np.isin(spans.category, _KEPT))[steps.history] * steps.scale
+    talk = work.piles.sums(tokens * ~np.isin(spans.category, STANDING))[steps.history] * steps.scale
     turns = np.flatnonzero(steps.is_turn & steps.is_sized)
     conversations, first = np.unique(steps.conversation[turns], return_index=True)
     opening = np.zeros(steps.conversation[-1] + 1)

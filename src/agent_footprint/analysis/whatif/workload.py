@@ -9,10 +9,13 @@ from typing import Self
 
 import numpy as np
 
+from ...model import CATEGORY_INDEX
 from ...pricing.caching import CacheRules
 from ...pricing.tariff import Tiers
 from .piles import Cut, Piles
 
+# The categories that stand at the start of a context, and that a compaction keeps.
+STANDING = (CATEGORY_INDEX["instructions"], CATEGORY_INDEX["tool_definitions"])
 _FULL_TOKENS = 100_000  # no client that we know compacts a smaller context unasked
 
 
@@ -49,6 +52,7 @@ class StepArrays:
     history: np.ndarray
     scale: np.ndarray  # the load's tokens for each token of a span
     unseen: np.ndarray  # of the load, what is in no span
+    lacks_tools: np.ndarray  # the source omits the definitions, as a log does
     tool_prompt: np.ndarray  # what the provider adds as long as any tool is offered
 
     earlier: np.ndarray  # the step whose prefix the cache should hold
@@ -133,20 +137,30 @@ class Workload:
     def _by_number(self) -> np.ndarray:
         return np.argsort(self.spans.number)
 
+    @cached_property
+    def _ahead_of_unseen(self) -> np.ndarray:
+        """For each step, in its spans' tokens."""
+        standing = self.spans.tokens * np.isin(self.spans.category, STANDING)
+        return np.where(self.steps.lacks_tools, 0, self.whole(self.piles.sums(standing)))
+
     def _cut(self, tokens: np.ndarray) -> Cut:
         """Where among each step's spans that many of its leading tokens end.
 
-        What no span holds comes first. Where a step only adds to the one before, that one's end is a fixed point, so
-        that an error of the estimate never moves a new part into the cache or an old one out of it.
+        What no span holds comes after the tools and instructions, or first where it stands for the tools. Where a step
+        only adds to the one before, that one's end is a fixed point, so that an error of the estimate never moves a
+        new part into the cache or an old one out of it.
         """
         steps, size = self.steps, self.load.size
         total = self.whole(self.piles.running)
         grows = steps.extends & (size[steps.earlier] <= size) & (steps.is_reported[steps.earlier] == steps.is_reported)
-        old_size, old_total = np.where(grows, size[steps.earlier], size), np.where(grows, total[steps.earlier], total)
-        front = np.where(grows, steps.unseen[steps.earlier], steps.unseen)
-        position = _share(tokens, front, old_size) * old_total + _share(tokens, old_size, size) * (total - old_total)
+        old = np.where(grows, steps.earlier, np.arange(len(size)))
+        old_size, old_total, unseen, head = size[old], total[old], steps.unseen[old], self._ahead_of_unseen[old]
+        head_size = (old_size - unseen) * head / np.maximum(old_total, 1)
+        position = _share(tokens, 0, head_size) * head
+        position += _share(tokens, head_size + unseen, old_size) * (old_total - head)
+        position += _share(tokens, old_size, size) * (total - old_total)
         return self.piles.cut(steps.preamble, steps.history, np.where(tokens >= size, total, position))
 
 
-def _share(tokens: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+def _share(tokens: np.ndarray, start: np.ndarray | int, end: np.ndarray) -> np.ndarray:
     return np.asarray(((tokens - start) / np.maximum(end - start, 1)).clip(0, 1))
