@@ -5,6 +5,7 @@ import re
 import subprocess
 import tomllib
 from contextlib import contextmanager
+from operator import itemgetter
 
 import tomli_w
 
@@ -28,8 +29,9 @@ class Files:
         if added := re.search(r"Add `(.+?)` to (\S+)\.", remedy):
             self.change(added[2], json.loads(added[1]))
         elif in_file := re.search(r"In (\S+), set ", remedy):
-            for setting, table in re.findall(r"`([^`]+)` (?:under [^`]*`([^`]+)`|at the top)", remedy):
-                self.change(in_file[1], tomllib.loads(f"{table}\n{setting}"))
+            places = re.findall(r"`([^`]+(?:` and `[^`]+)*)` (?:under [^`]*`([^`]+)`|at the top)", remedy)
+            lines = [line for settings, table in sorted(places, key=itemgetter(1)) for line in (table, settings)]
+            self.change(in_file[1], tomllib.loads("\n".join(lines).replace("` and `", "\n")))
         elif tables := re.match(r"At the end of (\S+), add a `(.+?)` with `(.+?)` for each of (.+)", remedy):
             with self.path(tables[1]).open("a") as file:
                 file.writelines(f"\n{tables[2]}\n{tables[3]}\n{name}\n" for name in re.findall("`(.+?)`", tables[4]))

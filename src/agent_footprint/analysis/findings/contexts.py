@@ -41,7 +41,7 @@ def long_contexts(claims: Claims) -> Iterator[Finding]:
         message = (
             f"{counted(len(above), 'request')}{_of(claims, above)} ran above {threshold:,} tokens, up to "
             f"{sizes[places].max():,.0f}{_cost(replayed, claims.places[above])}. Compacting at that size"
-            f"{_at(claims, compacted)} would have paid. The model would see a summary in place of the earlier work."
+            f"{_at(claims, compacted)} {_would_have_paid(compacted)}"
         )
         yield _finding(claims, "long_context", above, message, replayed, places, remedy)
 
@@ -77,8 +77,8 @@ def stale_contexts(claims: Claims) -> Iterator[Finding]:
             continue
         message = (
             f"Work went on after a pause of over an hour{_at(claims, compacted)}, with up to "
-            f"{work.load.size[claims.places[compacted]].max():,.0f} tokens of context. Compacting there would have "
-            "paid. The model would see a summary in place of the earlier work."
+            f"{work.load.size[claims.places[compacted]].max():,.0f} tokens of context. "
+            f"Compacting there {_would_have_paid(compacted)}"
         )
         remedy = (
             f"When you come back after over an hour to more than {MIN_STALE_TOKENS:,} tokens, "
@@ -91,6 +91,11 @@ def _user_speaks(step: Step) -> bool:
     """Only between two turns of a main conversation can the user ask for a summary."""
     entered = step.context.entered_history
     return step.parent is None and not step.new_outputs and any(opens_turn(span.part) for span in entered)
+
+
+def _would_have_paid(compacted: list[int]) -> str:
+    in_all = " in all" if len(compacted) > 1 else ""  # a summary near the end of the work costs more than it saves
+    return f"would have paid{in_all}. The model would see a summary in place of the earlier work."
 
 
 def _of(claims: Claims, indexes: list[int]) -> str:

@@ -91,7 +91,8 @@ class ClaudeRemedies(Remedies):
 
     def shorter_hook(self, event: str, length: Length) -> str:
         own = hook_remedy(event, length, "a .claude/settings.json, and `/hooks` lists them")
-        return f"{own} If it shows a plugin's hook, ask the author, or give up the whole plugin in `/plugin`."
+        plugins = "Disable the plugin in `/plugin` only if you can also do without its skills and servers."
+        return f"{own} If the hook is a plugin's, ask its author to shorten it. {plugins}"
 
 
 def _as_shown(server: str) -> str:

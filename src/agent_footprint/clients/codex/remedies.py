@@ -1,6 +1,7 @@
 """Codex's settings, as of versions 0.162.0 and 0.177.3."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 
 from ...model import Part
@@ -11,13 +12,15 @@ _CONFIG = "~/.codex/config.toml"
 _SHELL_TOOLS = ("exec_command", "write_stdin")
 
 _AGENT_TOOLS = ("spawn_agent", "send_input", "resume_agent", "wait_agent", "close_agent", "list_agent_models")
+# What to write, and where.
 _SWITCHES = {
     Feature(("multi_agent_v1", "collaboration", *_AGENT_TOOLS), instructions=(SUB_AGENTS,)): (
-        "`enabled = false` under `[agents]`"
+        "enabled = false",
+        "under `[agents]`",
     ),
-    Feature(("goals", "get_goal", "create_goal", "update_goal")): "`goals = false` under `[features]`",
-    Feature(("image_gen", "image_generation")): "`image_generation = false` under `[features]`",
-    Feature(("web_search",)): '`web_search = "disabled"` at the top',
+    Feature(("goals", "get_goal", "create_goal", "update_goal")): ("goals = false", "under `[features]`"),
+    Feature(("image_gen", "image_generation")): ("image_generation = false", "under `[features]`"),
+    Feature(("web_search",)): ('web_search = "disabled"', "at the top"),
 }
 
 
@@ -31,7 +34,11 @@ class CodexRemedies(Remedies):
     tools_for_servers = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
 
     def without_features(self, features: Sequence[Feature], tools: Sequence[str]) -> str:
-        return _set(*(_SWITCHES[feature] for feature in features))
+        # TOML refuses a table that is opened twice, so each is named once.
+        by_place: defaultdict[str, list[str]] = defaultdict(list)
+        for setting, place in (_SWITCHES[feature] for feature in features):
+            by_place[place].append(f"`{setting}`")
+        return _set(*(f"{' and '.join(settings)} {place}" for place, settings in by_place.items()))
 
     def without_server(self, server: str, tools: Sequence[Part], declared: Sequence[str] = ()) -> str:
         if server.startswith("codex_apps"):
