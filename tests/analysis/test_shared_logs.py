@@ -40,7 +40,7 @@ def test_the_cache_rules_predict_what_real_providers_served(run):
         ({}, 0, 0),
         ({"cap_output": 2000}, 0.114, 0.094),
         ({"mask_after": 10}, 0.415, -0.157),
-        ({"compact_at": 200_000}, 0.256, 0.209),
+        ({"compact_at": 200_000}, 0.247, 0.197),
         ({"cache_lifetime": "1h"}, 0, 0.013),
     ],
 )

@@ -11,7 +11,21 @@ from agent_footprint.analysis.whatif import recounting
 from agent_footprint.analysis.whatif.piles import Piles
 from tests.support.billing import MODEL, START, Round, Script, billed, billed_capture, price_file
 from tests.support.invoke import footprint
-from tests.support.synthetic import answer, ask, column, flow, profile_of, prose, run_of, said, session, tool, user
+from tests.support.synthetic import (
+    answer,
+    ask,
+    call,
+    column,
+    flow,
+    output,
+    profile_of,
+    prose,
+    run_of,
+    said,
+    session,
+    tool,
+    user,
+)
 
 IDLE = ("mcp__idle__a", "mcp__idle__b")
 WORK = Script([Round(prose(400, n)) for n in range(4)], tools=("mcp__docs__search", *IDLE))
@@ -129,6 +143,36 @@ def test_compaction_is_charged_for_its_summary_and_its_break(tmp_path):
     # The summary reads what the turn would have read. Then the turn is sent, and the next one reads less.
     extra = 8000 * 50 + base * 1 + 8000 * 12
     assert result.saved_usd == pytest.approx(((size[3] - after) * 1 - extra) / 1e6)
+
+
+def growing(sizes, replies):
+    """A conversation that only adds to its history, whatever the sizes that the provider reports."""
+    history = [user("go")]
+    for size, items in zip(sizes, replies, strict=True):
+        yield flow(ask(*history), answer(usage=size))
+        history = history + items
+
+
+def test_what_was_summarised_cannot_leave_the_context_again(tmp_path):
+    sizes = [1000, 91_000, 121_000, 61_000, 62_000]
+    run = run_of(tmp_path, *growing(sizes, [[said("ok"), user("on")]] * 5))
+    rows = run.whatif(compact_at=90_000).requests
+    first, summarised, grown, shrunk, _ = column(rows, "after_input_tokens")
+    assert grown == summarised + 30_000
+    # Half of the history left with no trace, and so did half of what came after the summary.
+    assert shrunk == pytest.approx(summarised + 15_000, abs=20)
+    assert first < summarised < 10_000
+
+
+def test_reasoning_that_came_after_a_summary_leaves_in_full(tmp_path):
+    def task(name):
+        thought = {"type": "reasoning", "encrypted_content": name * 4000, "summary": []}
+        return [thought, call(name), output(name, "ok")], [said("ok"), user("on")]
+
+    sizes = [1000, 2000, 91_000, 121_000, 101_000]
+    rows = run_of(tmp_path, *growing(sizes, [*task("a"), *task("b"), []])).whatif(compact_at=90_000).requests
+    *_, summarised, grown, shrunk = column(rows, "after_input_tokens")
+    assert (grown, shrunk) == (summarised + 30_000, summarised + 10_000)
 
 
 @pytest.mark.parametrize(("real", "asked", "seconds"), [(300, "1h", 3600), (3600, "5m", 300)])

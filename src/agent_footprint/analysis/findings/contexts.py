@@ -40,8 +40,8 @@ def long_contexts(claims: Claims) -> Iterator[Finding]:
         compacted = indexes[np.isin(places, replayed.summaries.places)].tolist()
         message = (
             f"{counted(len(above), 'request')}{_of(claims, above)} ran above {threshold:,} tokens, up to "
-            f"{sizes[places].max():,.0f}{_cost(replayed, claims.places[above])}. Compacting at that size"
-            f"{_at(claims, compacted)} {_would_have_paid(compacted)}"
+            f"{sizes[places].max():,.0f}{_cost(replayed, claims.places[above])}. "
+            f"Compacting at {threshold:,}{_at(claims, compacted)} {_would_have_paid(compacted)}"
         )
         yield _finding(claims, "long_context", above, message, replayed, places, remedy)
 

@@ -69,7 +69,7 @@ def _by_limit(claims: Claims, limit: OutputLimit) -> Iterator[Finding]:
         unseen = "more than their start" if limit.keeps_preview else "the rest"
         message = (
             f"{group.name} returned {sizes}. A limit in the client would cut the results of {group.counted}, "
-            f"and the model would no longer see {unseen}."
+            f"and the model would no longer see {unseen}. The figure holds if it does not ask for more."
         )
         if others := len(set(claims.table.output_call[limit.rows[~is_built_in]].tolist())):
             message += f" The limit also cuts {counted(others, 'result')} of your servers, which the figure leaves out."

@@ -112,7 +112,10 @@ def cut_outputs(claims: Claims) -> Iterator[Finding]:
     rows = np.flatnonzero(table.output_is_cut & table.output_is_new)
     # What was lost matters however little is left, so there is no threshold.
     for group in output_groups(claims, rows, table.output_tokens, lambda client, call: "one remedy"):
-        message = f"The client cut the output of {group.name} ({group.counted}), so the model did not get all of it."
+        message = (
+            f"The client cut the output of {group.name} ({group.counted}), "
+            "so the model had to fetch the rest or do without it."
+        )
         remedy = "Page, filter or summarise it at the source."
         if not is_users(group.worst.part):
             advice = "Filter a long output, or send it to a file and read the parts that you need."

@@ -61,8 +61,9 @@ def workload_of(
     is_turn, preamble, history, scale, unseen_tokens, tool_prompt = sent
     billed = _columns([_billed(step, uses[step]) for step in steps], 7)
     is_reported, size, cached, written, written_1h, output, writes = billed
-    reused = _columns([_reused(uses[step], places) for step in steps], 9)
-    earlier, extends, keeps_history, idle_seconds, lifetime, reusable, has_expired, switched_model, compacted = reused
+    reused = _columns([_reused(uses[step], places) for step in steps], 7)
+    earlier, extends, keeps_history, idle_seconds, lifetime, reusable, switched_model = reused
+    causes = np.array([cause.code if (cause := uses[step].cause) else "" for step in steps], str)
 
     tiers, tiers_index = distinct([_tiers(step, prices) for step in steps])
     rules, rules_index = distinct([cache_rules(step.call.model) for step in steps])
@@ -93,9 +94,10 @@ def workload_of(
         idle_seconds=idle_seconds,
         lifetime=lifetime,
         reusable=reusable,
-        has_expired=has_expired > 0,
+        has_expired=(causes == "expired") & (earlier >= 0),
         switched_model=switched_model > 0,
-        was_compacted=compacted > 0,
+        drops_reasoning=np.array([_drops_reasoning(uses[step]) for step in steps], bool),
+        was_compacted=(causes == "compaction") & (earlier >= 0),
         writes=writes > 0,
     )
     other_usd = np.nan_to_num(usd - usd_of(load, arrays.tiers, tiers))
@@ -194,7 +196,7 @@ def _billed(step: Step, use: CacheUse) -> tuple[float, ...]:
 def _reused(use: CacheUse, places: Mapping[Step, int]) -> tuple[float, ...]:
     reuse = use.reuse
     if reuse is None:
-        return -1, False, False, 0, 0, 0, False, False, False
+        return -1, False, False, 0, 0, 0, False
     return (
         places[reuse.entry.step],
         use.extends,
@@ -202,10 +204,12 @@ def _reused(use: CacheUse, places: Mapping[Step, int]) -> tuple[float, ...]:
         reuse.idle_seconds,
         reuse.entry.seconds,
         reuse.surviving_tokens() if use.cause or not use.extends else reuse.entry.tokens,
-        use.cause is not None and use.cause.code == "expired",
         not reuse.same_model,
-        use.cause is not None and use.cause.code == "compaction",
     )
+
+
+def _drops_reasoning(use: CacheUse) -> bool:
+    return use.reuse is not None and use.reuse.dropped_reasoning is not None
 
 
 def _tiers(step: Step, prices: Prices) -> Tiers | None:

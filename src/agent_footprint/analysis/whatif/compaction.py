@@ -32,6 +32,7 @@ class _Uncompacted(NamedTuple):
     can_compact: bool
     threshold: float
     extends: bool
+    shrinks_above: float  # what the context loses here, unless the client rewrites it, lay above this size
     freed: float  # this and the next two are its `Masking`
     shown: int
     cached_unmasked: float
@@ -74,15 +75,17 @@ def compacted(
         return load, no_summaries(load)
     conversations, first = np.unique(steps.conversation[over], return_index=True)
     ends = np.searchsorted(steps.conversation, conversations, side="right")
+    bases = _bases(work, load, removed)
     columns = {
         "place": np.arange(len(load.size)),
         "size": load.size,
         "cached": load.cached,
         "held": load.held,
-        "base": _bases(work, load, removed),
+        "base": bases,
         "can_compact": can_compact,
         "threshold": threshold,
         "extends": steps.extends,
+        "shrinks_above": _shrinks_above(work, load, bases),
         "freed": masking.freed,
         "shown": masking.shown,
         "cached_unmasked": masking.cached_before,
@@ -109,9 +112,8 @@ def _replay_conversation(
             dropped = max(dropped - step.freed, 0)
             last_size -= step.freed
             cached = step.cached_unmasked
-        if step.size < last_size - step.freed and not step.extends:
-            # What the client dropped may be what was summarised, so only what it left can be counted on.
-            dropped = max(dropped - (last_size - step.size), 0)
+        if step.size < last_size - step.freed:
+            dropped = max(dropped - (last_size - step.size) * _share_summarised(step, last_size, dropped + floor), 0)
         dropped = min(dropped, max(step.size - floor, 0))
         last_size = step.size
 
@@ -128,6 +130,21 @@ def _replay_conversation(
             held = min(size - min(plain, summary), held)
             dropped, compacted_at = step.size - size, step.place
         changed.append(_Changed(step.place, size, cached, held))
+
+
+def _share_summarised(step: _Uncompacted, last_size: float, summarised_up_to: float) -> float:
+    """Of what the real context lost at this step, the share that a summary has replaced, which cannot go twice."""
+    if not step.extends:
+        return 1  # what the client dropped may all have been summarised, so only what it left can be counted on
+    share = (summarised_up_to - step.shrinks_above) / max(last_size - step.shrinks_above, 1)
+    return min(max(share, 0), 1)
+
+
+def _shrinks_above(work: Workload, load: Load, bases: np.ndarray) -> np.ndarray:
+    """Dropped reasoning came after the last such drop. Any other loss, which a log may not show, can be anywhere."""
+    steps, places = work.steps, np.arange(len(load.size))
+    latest = np.maximum.accumulate(np.where(steps.drops_reasoning | (steps.earlier < 0), places, 0))
+    return np.where(steps.drops_reasoning, load.size[latest[steps.earlier]], bases)
 
 
 def _with_changes(work: Workload, load: Load, changed: list[_Changed]) -> Load:

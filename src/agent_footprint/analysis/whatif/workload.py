@@ -63,6 +63,7 @@ class StepArrays:
     reusable: np.ndarray  # what the rules would serve of that prefix, whatever the time and the model
     has_expired: np.ndarray  # it missed the cache for that reason
     switched_model: np.ndarray
+    drops_reasoning: np.ndarray  # the model no longer reads that of the user's last task
     was_compacted: np.ndarray  # it is the first with a summary in place of that step's history
     writes: np.ndarray  # the provider counts what it writes to the cache
 
