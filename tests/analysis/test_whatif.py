@@ -9,7 +9,7 @@ import pytest
 from agent_footprint import FootprintError, load
 from agent_footprint.analysis.whatif import recounting
 from agent_footprint.analysis.whatif.piles import Piles
-from tests.support.billing import MODEL, START, Round, Script, billed, billed_capture, price_file
+from tests.support.billing import MODEL, START, Round, Script, billed, billed_capture, billed_flows, price_file
 from tests.support.invoke import footprint
 from tests.support.synthetic import (
     answer,
@@ -30,6 +30,7 @@ from tests.support.synthetic import (
 IDLE = ("mcp__idle__a", "mcp__idle__b")
 WORK = Script([Round(prose(400, n)) for n in range(4)], tools=("mcp__docs__search", *IDLE))
 PAUSED = WORK.but(rounds=[Round(prose(400, n), pause=pause) for n, pause in enumerate((5, 900, 5, 4000, 900))])
+WRITTEN = "cache_creation_input_tokens"
 NO_CHANGES = [
     {},
     {"cap_output": 10**9},
@@ -143,6 +144,20 @@ def test_compaction_is_charged_for_its_summary_and_its_break(tmp_path):
     # The summary reads what the turn would have read. Then the turn is sent, and the next one reads less.
     extra = 8000 * 50 + base * 1 + 8000 * 12
     assert result.saved_usd == pytest.approx(((size[3] - after) * 1 - extra) / 1e6)
+
+
+@pytest.mark.parametrize(("model", "kept"), [(MODEL, slice(0, 3)), ("claude-opus-4-7", slice(3, 5))])
+def test_requests_that_went_to_the_model_already_keep_their_size(tmp_path, model, kept):
+    script = WORK.but(headers={"x-claude-code-session-id": "one", "user-agent": "claude-cli/2.1.0"})
+    later = billed_flows(tmp_path, script.but(model="claude-opus-4-7", misses=(3,)))[3:]
+    flows = [*billed_flows(tmp_path, script)[:3], *later]
+    for each in flows:  # as in a log, which omits some of the input
+        reply = json.loads(each.response.content)
+        reply["usage"]["cache_read_input_tokens" if reply["usage"]["cache_read_input_tokens"] else WRITTEN] += 9000
+        each.response.content = json.dumps(reply).encode()
+    rows = run_of(tmp_path, *flows).whatif(model=model).requests
+    assert column(rows, "after_input_tokens")[kept] == column(rows, "before_input_tokens")[kept]
+    assert rows["after_cached_tokens"][3] == rows["after_input_tokens"][2]
 
 
 def growing(sizes, replies):

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from ..model import Part
 from ..wire.values import Json
-from .base.habits import Habits
+from .base.details import runs_script
+from .base.habits import Habits, ToolName
 from .base.instructions import Markup
 from .claude.habits import ClaudeHabits
 from .codex.habits import CodexHabits
@@ -32,6 +34,13 @@ class _Unknown(Habits):
 
 
 UNKNOWN = _Unknown()
+
+
+def tools_in_script(call: Part) -> list[tuple[str, ToolName]]:
+    """Each tool that a code-mode script calls, by its name there. Any other call has none."""
+    if not (runs_script(call.tool, call.form) and call.detail):
+        return []
+    return [(name, UNKNOWN.split_name(name, None)) for name in call.detail.split(", ")]
 
 
 def recognise(headers: Mapping[str, str], settings: Json) -> Habits:

@@ -19,9 +19,8 @@ from ...session.tracker import Step
 from ..cache.use import CacheUse
 from ..charges import Charge
 from .costs import usd_of
-from .workload import Load, SpanArrays, StepArrays, Workload
+from .workload import DEFINITIONS, OUTPUTS, Load, SpanArrays, StepArrays, Workload
 
-_DEFINITIONS, _OUTPUTS = CATEGORY_INDEX["tool_definitions"], CATEGORY_INDEX["tool_outputs"]
 _NO_USAGE = Usage()
 
 
@@ -165,14 +164,14 @@ def _sent(step: Step, unseen: int) -> tuple[float, ...]:
     context, reported = step.context, step.reply.context_tokens
     preamble, history = totals_up_to(context.preamble).by_category, totals_up_to(context.history).by_category
     # A server that summarises the history first does not show it to the model, so no change to it counts.
-    is_summarised = step.tokens[_OUTPUTS] < history[_OUTPUTS]
+    is_summarised = step.tokens[OUTPUTS] < history[OUTPUTS]
     return (
         step.kind == "turn" and not step.was_refused,
         _number(context.preamble),
         -1 if is_summarised else _number(context.history),
         (reported - unseen) / max(sum(step.tokens), 1) if reported else 1,
         unseen,
-        step.tokens[_DEFINITIONS] - preamble[_DEFINITIONS] - history[_DEFINITIONS],
+        step.tokens[DEFINITIONS] - preamble[DEFINITIONS] - history[DEFINITIONS],
     )
 
 

@@ -18,9 +18,8 @@ from .building import distinct
 from .lifetime import expiring_after
 from .recounting import recounted
 from .removal import settled
-from .workload import Load, Workload
+from .workload import DEFINITIONS, Load, Workload
 
-_DEFINITIONS = CATEGORY_INDEX["tool_definitions"]
 _PROSE = [CATEGORY_INDEX[name] for name in ("instructions", "user", "assistant", "tool_outputs")]
 
 
@@ -56,7 +55,8 @@ def _family(step: Step, model: str) -> Family:
 
 def _resized(work: Workload, session: Session, steps: Sequence[Step], model: str) -> Workload:
     families = [_family(step, model) for step in steps]
-    if all(family == family_for(step) for step, family in zip(steps, families, strict=True)):
+    is_recounted = np.array([family != family_for(step) for step, family in zip(steps, families, strict=True)], bool)
+    if not is_recounted.any():
         return work
     measures = _measured(session, steps, families)
     old, spans = work.steps, work.spans
@@ -65,11 +65,13 @@ def _resized(work: Workload, session: Session, steps: Sequence[Step], model: str
     old_estimates = np.array([step.estimate or 0 for step in steps], float)
 
     # What no span holds, and what the model wrote, change as the conversation's prose does.
-    is_prose, conversation = np.isin(spans.category, _PROSE), old.conversation[spans.start]
+    is_prose = np.isin(spans.category, _PROSE) & is_recounted[spans.start]
+    conversation = old.conversation[spans.start]
     new_prose, old_prose = (
         np.bincount(conversation, each * is_prose, old.conversation[-1] + 1) for each in (tokens, spans.tokens)
     )
     prose = np.where(old_prose > 0, new_prose / np.maximum(old_prose, 1), 1)[old.conversation]
+    prose = np.where(is_recounted, prose, 1)
     load = work.load
     seen = np.where(old_estimates > 0, estimates / np.maximum(old_estimates, 1), prose)
     size = np.rint((load.size - old.unseen) * seen + old.unseen * prose)
@@ -82,9 +84,12 @@ def _resized(work: Workload, session: Session, steps: Sequence[Step], model: str
         added = np.maximum(tokens - old_start, 0) / np.maximum(load.size - old_start, 1) * (size - new_start)
         return np.asarray(np.rint(start + added))
 
+    # Across a change of model, what the cache holds is in the tokens of the earlier one.
+    earlier_ratio = (size / load.size.clip(min=1))[old.earlier]
+    reusable = np.where(old.switched_model, old.reusable * earlier_ratio, prefix(old.reusable))
     return replace(
         work,
-        steps=replace(old, unseen=old.unseen * prose, tool_prompt=tool_prompts, reusable=prefix(old.reusable)),
+        steps=replace(old, unseen=old.unseen * prose, tool_prompt=tool_prompts, reusable=np.rint(reusable)),
         spans=replace(spans, tokens=tokens),
         load=Load(size, prefix(load.cached), prefix(load.held), load.hour_share, np.rint(load.output * prose)),
     )
@@ -121,8 +126,8 @@ def _estimates(
             continue
         preamble, history = totals[step.context.preamble], totals[step.context.history]
         tokens = estimate(preamble, history, step.request.options, family)
-        defined = preamble.by_category[_DEFINITIONS] + history.by_category[_DEFINITIONS]
-        rows.append((sum(tokens), tokens[_DEFINITIONS] - defined))
+        defined = preamble.by_category[DEFINITIONS] + history.by_category[DEFINITIONS]
+        rows.append((sum(tokens), tokens[DEFINITIONS] - defined))
     estimates, tool_prompts = np.array(rows, float).T
     return estimates, tool_prompts
 
@@ -132,6 +137,8 @@ def _under_rules(work: Workload, rules: CacheRules | None, moves: np.ndarray) ->
     steps, load = work.steps, work.load
     cached = np.where(steps.switched_model & (steps.idle_seconds <= steps.lifetime), steps.reusable, 0)
     cached = np.maximum(load.cached, np.minimum(cached, load.size))
+    steps = replace(steps, switched_model=np.zeros_like(steps.switched_model))
+    work = replace(work, steps=steps)
     index = np.where(moves, len(work.rules), steps.rules)
     if rules is None:
         cached = np.where(moves, load.cached, cached)

@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model import CATEGORY_INDEX
-from .workload import Load, Workload
+from .workload import DEFINITIONS, OUTPUTS, Load, Workload
 
 PLACEHOLDER_TOKENS = 30  # of a masked output, with its frame
-
-_DEFINITIONS, _OUTPUTS = CATEGORY_INDEX["tool_definitions"], CATEGORY_INDEX["tool_outputs"]
 
 
 class Masking(NamedTuple):
@@ -23,7 +20,7 @@ class Masking(NamedTuple):
 
 def capped(work: Workload, cap: int) -> np.ndarray:
     """For each span, the tokens above a cap on outputs."""
-    return np.asarray(np.where(work.spans.category == _OUTPUTS, np.maximum(work.spans.tokens - cap, 0), 0))
+    return np.asarray(np.where(work.spans.category == OUTPUTS, np.maximum(work.spans.tokens - cap, 0), 0))
 
 
 def without(work: Workload, removed: np.ndarray) -> Load:
@@ -35,7 +32,7 @@ def without(work: Workload, removed: np.ndarray) -> Load:
         work.cached_cut.before(sums, removed),
         work.held_cut.before(sums, removed),
     ]
-    is_definition = spans.category == _DEFINITIONS
+    is_definition = spans.category == DEFINITIONS
     if removed[is_definition].any():
         no_tool_left = work.whole(work.piles.sums((spans.tokens - removed) * is_definition)) == 0
         gone = [tokens + steps.tool_prompt * no_tool_left * (tokens > 0) for tokens in gone]
@@ -50,7 +47,7 @@ def masked(work: Workload, load: Load, removed: np.ndarray, after_requests: int)
     # When each output is masked, and how many tokens that frees.
     turns = steps.is_turn.cumsum()
     masked_at = np.searchsorted(turns, turns[spans.shown] + min(after_requests, count))
-    is_masked = (spans.category == _OUTPUTS) & (masked_at < spans.end)
+    is_masked = (spans.category == OUTPUTS) & (masked_at < spans.end)
     amounts = np.maximum(spans.tokens - removed - PLACEHOLDER_TOKENS, 0) * is_masked
     chosen = np.flatnonzero(amounts)
     # Each step lacks the tokens of the outputs that were masked by then and have not left the context.

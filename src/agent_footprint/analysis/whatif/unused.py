@@ -7,7 +7,6 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from ...clients import habits
-from ...clients.base.details import runs_script
 from ...clients.base.log import TOOL_DEFINITIONS
 from ...errors import FootprintError
 from ...model import Part
@@ -86,10 +85,8 @@ def _called(steps: Sequence[Step]) -> Counter[tuple[str, ...]]:
     called = Counter[tuple[str, ...]]()
     for part in (call.part for call in calls if call.part):
         called[_names(part)] += 1
-        if runs_script(part.tool, part.form) and part.detail:
-            for name in part.detail.split(", "):
-                tool, server, _ = habits.UNKNOWN.split_name(name, None)
-                called[_names_of(server, tool, name)] += 1
+        for name, (tool, server, _) in habits.tools_in_script(part):
+            called[_names_of(server, tool, name)] += 1
     return called
 
 

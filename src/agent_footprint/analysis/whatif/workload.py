@@ -14,8 +14,9 @@ from ...pricing.caching import CacheRules
 from ...pricing.tariff import Tiers
 from .piles import Cut, Piles
 
+DEFINITIONS, OUTPUTS = CATEGORY_INDEX["tool_definitions"], CATEGORY_INDEX["tool_outputs"]
 # The categories that stand at the start of a context, and that a compaction keeps.
-STANDING = (CATEGORY_INDEX["instructions"], CATEGORY_INDEX["tool_definitions"])
+STANDING = (CATEGORY_INDEX["instructions"], DEFINITIONS)
 _FULL_TOKENS = 100_000  # no client that we know compacts a smaller context unasked
 
 
