@@ -72,6 +72,7 @@ class TextSection(NamedTuple):
     start: int
     end: int
     is_doubtful: bool = False  # its name may be just a heading within the section before
+    folder: str | None = None  # of a listed skill that the model loads by reading its file
 
 
 class Part(NamedTuple):

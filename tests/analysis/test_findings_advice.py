@@ -340,7 +340,7 @@ def test_waiting_for_a_server_may_lose_what_another_conversation_had_left(tmp_pa
     script = CLAUDE.but(tools=("Bash",), late_tools=("mcp__late__a",), lifetime=3600)
     assert "until then" not in only(billed(tmp_path, script), "cache_break").message
     finding = only(run_of(tmp_path, *starting_from_the_cache(tmp_path, script, 1000)), "cache_break")
-    lost, usd, _ = finding.saving
+    lost, usd = finding.saving[:2]
     assert finding.message.endswith(f"until then the saving is {dollars(usd * (lost - 1000) / lost)}.")
 
 

@@ -161,8 +161,10 @@ def skill_findings(tmp_path, listing, headers, first_call):
     return removals(run_of(tmp_path, *flows))
 
 
-def test_a_skill_whose_file_was_read_stays(tmp_path):
-    entries = "".join(f"- {name}: {prose(600)} (file: /skills/{name}/SKILL.md)\n" for name in ("pdf", "maps"))
+@pytest.mark.parametrize("listed_as", ["pdf", "office:pdf", "Portable Documents"])
+def test_a_skill_whose_file_was_read_stays(tmp_path, listed_as):
+    folders = {listed_as: "pdf", "maps": "maps"}
+    entries = "".join(f"- {name}: {prose(600)} (file: /skills/{folders[name]}/SKILL.md)\n" for name in folders)
     read = call("c", "exec_command", json.dumps({"cmd": "cat /skills/pdf/SKILL.md"}))
     (finding,) = skill_findings(
         tmp_path, f"<skills_instructions>\n{entries}</skills_instructions>", CODEX, read

@@ -74,6 +74,10 @@ class SectionTable:
         """Zero for a text that has no marker."""
         return sum(each.end - each.start for each in self._marked(row))
 
+    def folders(self, row: int) -> set[str]:
+        """Of the skill in that row, where its entry names a file."""
+        return {each.folder for each in self._marked(row) if each.folder}
+
     def _marked(self, row: int) -> list[TextSection]:
         span = self.spans.spans[row]
         if len(span.part.sections) != len(span.measure.sections):

@@ -25,6 +25,7 @@ _JSON_START = re.compile(r'\n[\[{]\s*["\[{]')
 _INDENTED = re.compile(r"[\[{,]\r?\n[ \t]")
 _BASE64 = re.compile(r"(?<![\w+/-])(?:[\w+/-]{60,}+(?:\r?\n|\\n)?){1,}+={0,2}", re.ASCII)
 _MIN_BASE64_CHARS = 400
+_HANDLE_NAME = re.compile(r"(?:token|cursor|continuation|signature|next|after)\w*\W{1,8}\Z", re.IGNORECASE)
 _decode_at = json.JSONDecoder().raw_decode
 
 
@@ -174,7 +175,12 @@ def _without_base64(pieces: _Pieces) -> _Pieces:
     text = _joined(pieces)
     if not _may_hold_base64(text):
         return [text]
-    return [_BASE64.sub(lambda match: "" if _is_base64(match[0]) else match[0], text)]
+    return [_BASE64.sub(lambda match: "" if _is_base64(match[0]) and not _is_handle(match) else match[0], text)]
+
+
+def _is_handle(run: re.Match[str]) -> bool:
+    """The model has to pass a cursor or a token back, so it needs every character."""
+    return bool(_HANDLE_NAME.search(run.string[max(run.start() - 40, 0) : run.start()]))
 
 
 def _may_hold_base64(text: str) -> bool:

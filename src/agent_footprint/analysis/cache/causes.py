@@ -59,8 +59,8 @@ def cause_of_miss(reuse: Reuse, change: Cause | None, cached: int, *, was_cachin
 
 def _by_rules(reuse: Reuse, change: Cause | None, cached: int) -> Cause:
     minutes = f"{reuse.idle_seconds / 60:.0f} minutes passed, and the cache lasts {reuse.entry.seconds // 60}"
-    # A change costs nothing more once the part before it has expired too.
-    if reuse.has_expired and change and reuse.same_model and cached < reuse.surviving_tokens() / 2:
+    # A change costs nothing more once the cache has expired.
+    if reuse.has_expired and change and not _outlived_its_time(reuse, cached):
         return Cause("expired", f"{minutes}; also, {change.words}")
     if change:
         return change
@@ -78,6 +78,13 @@ def _by_rules(reuse: Reuse, change: Cause | None, cached: int) -> Cause:
     if _nonces(reuse.step) != _nonces(reuse.entry.step) and not _ignores_nonce(reuse.step):
         return Cause("nonce", "the billing header in the system prompt changes with each request")
     return Cause("provider", "nothing changed, yet the provider's cache missed")
+
+
+def _outlived_its_time(reuse: Reuse, cached: int) -> bool:
+    """Whether the part before a change was still served. For another model or preamble, a hit is none of its own."""
+    if not reuse.same_model or reuse.difference.preamble_broke:
+        return False
+    return cached > 0 and cached >= reuse.surviving_tokens() / 2
 
 
 def _nonces(step: Step) -> list[bytes]:

@@ -3,7 +3,19 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from . import arguments, cache, contexts, definition_forms, definitions, instructions, large_outputs, outputs, requests
+from . import (
+    arguments,
+    breaks,
+    contexts,
+    definition_forms,
+    definitions,
+    instructions,
+    large_outputs,
+    lifetimes,
+    outputs,
+    pauses,
+    requests,
+)
 from .claims import Claims
 from .finding import Finding
 from .losses import losses
@@ -30,8 +42,9 @@ _RULES: tuple[Rule, ...] = (
     instructions.large_instructions,
     instructions.unused_skills,
     arguments.large_arguments,
-    cache.cache_lifetimes,
-    cache.cache_breaks,
+    lifetimes.cache_lifetimes,
+    pauses.pauses,
+    breaks.cache_breaks,
     contexts.long_contexts,
     contexts.stale_contexts,
 )

@@ -25,7 +25,8 @@ def large_arguments(claims: Claims) -> Iterator[Finding]:
     for row in np.flatnonzero((tokens > LARGE_TOKENS) & (held > 0)).tolist():
         span = arguments.spans[row]
         tokens[row] -= span.measure.sealed_tokens
-        if _can_change(span.part) and not is_probes_own(span.answers):
+        in_sub_agent = arguments.conversations[row] in claims.sub_agents
+        if _can_change(span.part, in_sub_agent=in_sub_agent) and not is_probes_own(span.answers):
             calls[row] = numbers.get(span.answers, -1)
     rows = np.flatnonzero((calls >= 0) & (tokens > LARGE_TOKENS))
     for group in by_tool(claims, rows, calls[rows], ((tokens - LARGE_TOKENS) * held)[rows]):
@@ -56,5 +57,7 @@ def _outweighs_sub_agents(claims: Claims, group: CallGroup) -> bool:
     return bool(group.carried * READ_WEIGHT > _MIN_GAIN * opening * len(group.rows))
 
 
-def _can_change(call: Part) -> bool:
-    return is_users(call) or (call.origin == "client" and bool(_WRITES_TEXT.search(call.tool or "")))
+def _can_change(call: Part, *, in_sub_agent: bool) -> bool:
+    if is_users(call):
+        return True
+    return call.origin == "client" and not in_sub_agent and bool(_WRITES_TEXT.search(call.tool or ""))

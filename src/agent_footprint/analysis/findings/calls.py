@@ -134,9 +134,9 @@ def _listed(names: list[str]) -> str:
 
 def subject_of(call: ToolCall) -> _Tool:
     """The tool to blame. A script that names one MCP tool stands for that tool."""
-    part = call.part
-    if part and runs_script(part.tool, part.form) and part.detail and "," not in part.detail:
-        tool, server, origin = habits.UNKNOWN.split_name(part.detail, None)
+    named = habits.tools_in_script(call.part) if call.part else []
+    if len(named) == 1:
+        _, (tool, server, origin) = named[0]
         if tool and origin == "mcp":
             return server, tool
     return call.server, call.tool or "an unknown tool"

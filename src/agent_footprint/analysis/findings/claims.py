@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...phrases import counted
 from ...session.tracker import Step
 from ...wire.values import total
 from ..cache.use import CacheUse
@@ -17,7 +18,7 @@ from ..whatif.costs import BREAK_WEIGHT, Saving, weight_of
 from ..whatif.replay import replay
 from ..whatif.together import saving_together
 from ..whatif.workload import Workload
-from .finding import Finding, Rows
+from .finding import Basis, Finding, Rows
 from .usage import ToolUse
 
 MIN_TOKENS = 250
@@ -97,7 +98,8 @@ class Claims:
         """What the cache lost in those steps, at the figures of the `requests` table."""
         uses = [self.caches[step] for step in steps]
         tokens = sum(use.tokens or 0 for use in uses)
-        return Saving(tokens, total(*(use.usd for use in uses)), tokens * BREAK_WEIGHT)
+        unpriced = sum(use.usd is None for use in uses)
+        return Saving(tokens, total(*(use.usd for use in uses)), tokens * BREAK_WEIGHT, unpriced)
 
     def take_breaks(self, steps: list[int]) -> Saving:
         """The same, claimed for a lossless finding."""
@@ -109,6 +111,8 @@ class Claims:
         """Note that what was taken since the last finding belongs to this one."""
         if any(self.work.precedes_compaction[self.work.spans.start[removed > 0]].any() for removed, _ in self._pending):
             finding.message += f" {LATER_COMPACTION}"
+        if finding.saving.usd is not None and finding.saving.unpriced:
+            finding.message += f" The dollars leave out {counted(finding.saving.unpriced, 'request')} with no price."
         if finding.basis == "lossless":
             for removed, saving in self._pending:
                 self._removed += removed
@@ -127,12 +131,17 @@ class Claims:
         usd = sum(each.usd or 0 for each in self._lossless) - (together.usd or 0)
         return Saving(max(tokens, 0), max(usd, 0.0))
 
-    def where(self, steps: Sequence[int]) -> tuple[str, str | None, int | None]:
-        """A subject, and the conversation and the first request. Steps of several conversations are their client's."""
+    def about_requests(
+        self, kind: str, steps: list[int], message: str, saving: Saving, remedy: str, basis: Basis = "lossless"
+    ) -> Finding:
+        """Its subject is their conversation, or for steps of several conversations their client."""
         first = self.steps[steps[0]]
+        subject = first.request.client or "several conversations"
+        finding = Finding(kind, subject, message, saving, remedy=remedy, basis=basis, rows=Rows("requests", steps))
         if all(self.steps[step].conversation == first.conversation for step in steps):
-            return first.conversation, first.conversation, first.ordinal
-        return first.request.client or "several conversations", None, None
+            finding.subject = finding.conversation = first.conversation
+            finding.request_ordinal = first.ordinal
+        return finding
 
     @cached_property
     def steps_by_client(self) -> dict[str | None, np.ndarray]:

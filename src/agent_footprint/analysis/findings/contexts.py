@@ -11,7 +11,7 @@ from ...session.tracker import Step
 from ...tokens.estimate import opens_turn
 from ..whatif.replay import Replay, replay
 from .claims import Claims
-from .finding import Finding, Rows
+from .finding import Finding
 
 LOW_THRESHOLD, HIGH_THRESHOLD = 100_000, 200_000
 MIN_LONG_REQUESTS = 5
@@ -43,7 +43,7 @@ def long_contexts(claims: Claims) -> Iterator[Finding]:
             f"{sizes[places].max():,.0f}{_cost(replayed, claims.places[above])}. "
             f"Compacting at {threshold:,}{_at(claims, compacted)} {_would_have_paid(compacted)}"
         )
-        yield _finding(claims, "long_context", above, message, replayed, places, remedy)
+        yield claims.about_requests("long_context", above, message, replayed.saving(places), remedy, "tradeoff")
 
 
 def _can_compact(claims: Claims) -> np.ndarray:
@@ -84,7 +84,7 @@ def stale_contexts(claims: Claims) -> Iterator[Finding]:
             f"When you come back after over an hour to more than {MIN_STALE_TOKENS:,} tokens, "
             f"{remedies.compact_now} first. {remedies.clear_context()}"
         )
-        yield _finding(claims, "stale_context", compacted, message, replayed, places, remedy)
+        yield claims.about_requests("stale_context", compacted, message, replayed.saving(places), remedy, "tradeoff")
 
 
 def _user_speaks(step: Step) -> bool:
@@ -116,20 +116,3 @@ def _at(claims: Claims, indexes: list[int]) -> str:
 def _cost(replayed: Replay, places: np.ndarray) -> str:
     usd = replayed.before.usd[places]
     return "" if np.isnan(usd).any() else f", and cost {dollars(usd.sum())}"
-
-
-def _finding(
-    claims: Claims, kind: str, indexes: list[int], message: str, replayed: Replay, places: np.ndarray, remedy: str
-) -> Finding:
-    subject, conversation, ordinal = claims.where(indexes)
-    return Finding(
-        kind,
-        subject,
-        message,
-        replayed.saving(places),
-        remedy=remedy,
-        basis="tradeoff",
-        rows=Rows("requests", indexes),
-        conversation=conversation,
-        request_ordinal=ordinal,
-    )

@@ -55,7 +55,7 @@ class Finding:
     @property
     def rank(self) -> tuple[bool, float, bool, float]:
         """Dollars, and where there are none, tokens weighted for caching."""
-        tokens, usd, weight = self.saving
+        tokens, usd, weight, _ = self.saving
         return usd is not None, usd or 0, tokens is not None, weight
 
     def row(self) -> dict[str, Any]:

@@ -106,7 +106,7 @@ def unused_skills(claims: Claims) -> Iterator[Finding]:
         idle = {
             skill: use.known(sections.spans, rows)
             for skill, rows in rows_by_skill.items()
-            if skill not in use.skills and remedies.can_hide_skill(skill)
+            if remedies.can_hide_skill(skill) and use.skills.isdisjoint({skill} | sections.folders(rows[-1]))
         }
         by_size = sorted(idle, key=lambda skill: -account.carried(idle[skill]))[:_ADVISED_SKILLS]
         chosen = [skill for skill in by_size if use.turns(sections.spans, idle[skill]) >= ENOUGH_TURNS]

@@ -32,6 +32,7 @@ _FORMATS = {
         "Return an image block, or a link to the data.",
     ),
 }
+_SPELLING = ("pretty_json", "double_escaped_json")  # that of a file is not its server's to change
 # What a script prints is its own doing as much as the server's.
 _IN_SCRIPTS = {
     "double_escaped_json": "Have the script print the text of the result, or the server return the object itself.",
@@ -43,7 +44,7 @@ _ONE_OF_BOTH = "Return, or print from the script, only one of `content` and `str
 def repeated_results(claims: Claims) -> Iterator[Finding]:
     for group in _groups(claims, _copies(claims), claims.outputs.tokens):
         message = f"{group.name} returned a result that was already in the context ({group.counted})."
-        remedy = "Have the tool answer 'unchanged' where it would repeat a result."
+        remedy = "Where the tool would repeat a result, have it only say which earlier call returned the same."
         if not is_users(group.worst.part):
             advice = "Do not read a file again unless it has changed."
             remedy = f"{instruction_for_all_agents(claims, group, advice)} {IF_OBEYED}"
@@ -87,9 +88,10 @@ def wasteful_formats(claims: Claims) -> Iterator[Finding]:
     savings = {kind: np.zeros(len(spans), np.int64) for kind in _FORMATS}
     for row, span in enumerate(spans):
         # What a built-in tool shows, such as a file, has to stay as it is.
-        if span.measure.savings and is_users(span.answers.part):
+        if span.measure.savings and is_users(call := span.answers.part):
             for kind, tokens in span.measure.savings:
-                savings[kind][row] = tokens
+                if not (call and shows_file(call) and kind in _SPELLING):
+                    savings[kind][row] = tokens
     for kind, (what, remedy) in _FORMATS.items():
         saved = np.minimum(savings[kind], claims.outputs.tokens)
         for group in _groups(claims, np.flatnonzero(saved), saved):

@@ -1,5 +1,6 @@
 """Findings about whole requests."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
@@ -62,6 +63,8 @@ def _has_failed(call: ModelCall) -> bool:
 
 def _failure(call: ModelCall) -> str:
     status = call.http.status if call.http else None
+    if logged := re.fullmatch(r"HTTP (\d{3})", call.reply.error or ""):
+        status = int(logged[1])
     return str(status if status and status >= 300 else call.outcome)
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...clients import habits
-from ...clients.base.details import runs_script
 from ...model import Part
 from ...phrases import counted
 from ...session.selection import roots
@@ -23,7 +22,7 @@ _SEVERAL_CONVERSATIONS = 3
 _CHECK = "Check that your other work can do without."
 # A resource is read through a tool of the client, whose name does not say from which server.
 _READS_RESOURCE = re.compile(r"read_?mcp_?resource", re.IGNORECASE)
-_STARTS_SUB_AGENT = ("Agent", "Task", "spawn_agent", "invoke_agent", "task")
+STARTS_SUB_AGENT = ("Agent", "Task", "spawn_agent", "invoke_agent", "task")
 # An unknown client with a shell or a file editor is a coding agent, and we cannot tell which tools it needs.
 # Nor are they likely to be the user's to rewrite.
 _OF_A_CODING_AGENT = re.compile(
@@ -58,7 +57,7 @@ class ToolUse:
             for call in step.new_calls:
                 if call.part:
                     self._add(step.request.client, call.part)
-                    if step.call.logged and call.part.origin == "client" and call.part.tool in _STARTS_SUB_AGENT:
+                    if step.call.logged and call.part.origin == "client" and call.part.tool in STARTS_SUB_AGENT:
                         unlogged_agents[step.conversation] += 1
         # A sub-agent works on its parent's task, so it shows nothing of the user's other work.
         self._roots = roots(table.session.steps)
@@ -125,11 +124,9 @@ class ToolUse:
             self.built_in[client].update((call.server, call.tool))
         if call.skills:
             self.skills.update(call.skills)
-        if runs_script(call.tool, call.form):
-            for name in (call.detail or "").split(", "):
-                tool, server, _ = habits.UNKNOWN.split_name(name, None)
-                self.tools.add((server, tool))
-                self.built_in[client].update(name.split("__"))
+        for name, (tool, server, _) in habits.tools_in_script(call):
+            self.tools.add((server, tool))
+            self.built_in[client].update(name.split("__"))
 
 
 def _from_to(counts: list[int], noun: str) -> str:

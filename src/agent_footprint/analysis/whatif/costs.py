@@ -21,6 +21,7 @@ class Saving(NamedTuple):
     tokens: int | None = None  # of input
     usd: float | None = None
     weight: float = 0.0  # in plain input tokens of the same cost
+    unpriced: int = 0  # the requests whose tokens it counts, and whose dollars it cannot
 
 
 def usd_of(load: Load, indexes: np.ndarray, tiers: Sequence[Tiers]) -> np.ndarray:

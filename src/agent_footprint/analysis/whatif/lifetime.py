@@ -28,6 +28,6 @@ def expiring_after(work: Workload, lifetime: np.ndarray) -> Load:
     cached = np.where(is_late & (lifetime < steps.lifetime), 0, load.cached)
     # Without usage there is no cause to go by, and the load itself follows the rules.
     missed = np.where(steps.is_reported, steps.has_expired, steps.idle_seconds > steps.lifetime)
-    revived = np.minimum(steps.reusable, load.size) * (missed & ~is_late)
+    revived = np.minimum(steps.reusable, load.size) * (missed & ~is_late & ~steps.switched_model)
     cached = np.maximum(cached, revived)
     return replace(load, cached=cached, held=np.where(steps.writes, np.maximum(load.held, cached), cached))

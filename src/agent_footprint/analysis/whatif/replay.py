@@ -56,11 +56,12 @@ class Replay:
         tokens, usd, weight = (old[places] - new[places] for old, new in zip(self.before, self.after, strict=True))
         is_priced, differs = ~np.isnan(usd), self._differs[places]
         is_known = (is_priced & differs).any() if differs.any() else is_priced.any()
-        return Saving(round(tokens.sum()), float(usd[is_priced].sum()) if is_known else None, float(weight.sum()))
+        dollars = float(usd[is_priced].sum()) if is_known else None
+        return Saving(round(tokens.sum()), dollars, float(weight.sum()), int((differs & ~is_priced).sum()))
 
     def is_worth(self, places: np.ndarray, share: float) -> bool:
         """Whether it saves that share of what those steps cost, or without a price, of their weight."""
-        _, usd, weight = self.saving(places)
+        _, usd, weight, _ = self.saving(places)
         if usd is None:
             return weight > share * float(self.before.weight[places].sum())
         return usd > share * float(np.nansum(self.before.usd[places]))

@@ -50,7 +50,12 @@ def skills_loaded(tool: str | None, arguments: Content) -> tuple[str, ...]:
     """Through the client's tool for that, or by reading a skill's file."""
     if tool in _SKILL_TOOLS:
         return (as_text(_argument(arguments.value, ("skill", "name", "command")))[:128],)
-    return tuple(_SKILL_FILE.findall(arguments.text)) if "SKILL.md" in arguments.text else ()
+    return skill_folders(arguments.text)
+
+
+def skill_folders(text: str) -> tuple[str, ...]:
+    """The name of the folder of each skill's file that the text mentions."""
+    return tuple(_SKILL_FILE.findall(text)) if "SKILL.md" in text else ()
 
 
 def _argument(arguments: Any, keys: tuple[str, ...]) -> Any:

@@ -1,6 +1,9 @@
 """How Codex marks its instructions. It does not mark what a hook prints, so that counts as `other`."""
 
+from collections.abc import Iterator
+
 from ...model import Content, Part, TextSection
+from ..base.details import skill_folders
 from ..base.instructions import SUB_AGENTS, Marker, Markup, tag
 
 _NO_INSTRUCTIONS = "Tools in the "  # how it describes a server that gave none
@@ -40,3 +43,9 @@ class CodexMarkup(Markup):
         if is_namespace and content.text and not content.text.startswith(_NO_INSTRUCTIONS):
             return (TextSection("mcp", part.server, 0, len(content.text)),)
         return super().sections(part, content)
+
+    def entries(self, text: str, section: TextSection, marker: Marker) -> Iterator[TextSection]:
+        """A skill's name need not be its folder's, and its entry ends with the path."""
+        for entry in super().entries(text, section, marker):
+            folders = skill_folders(text[entry.start : entry.end]) if entry.kind == "skills" and entry.name else ()
+            yield entry._replace(folder=folders[-1]) if folders else entry
