@@ -108,6 +108,7 @@ class Part(NamedTuple):
     gist: bytes = b""  # equal for calls to one tool with the same arguments, whatever their ids
     value_size: int = 0  # of the arguments, the output's value or the definition
     detail: str | None = None  # the program that a call ran, or the file that it read
+    prints_file: bool = False  # a command that does nothing else
     deferred: bool = False  # a definition that the model sees only after a search has loaded it
     loads: tuple[str, ...] = ()  # the deferred definitions that this part loads
     tool_changes: tuple[ToolChange, ...] = ()

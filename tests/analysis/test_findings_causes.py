@@ -7,10 +7,10 @@ import pytest
 
 from agent_footprint import load
 from tests.analysis.test_findings import BLOB
-from tests.analysis.test_findings_advice import CLAUDE, INDENTED, TALK, counted_rows, kinds, only, pausing
+from tests.analysis.test_findings_advice import CLAUDE, CODEX, INDENTED, TALK, counted_rows, kinds, only, pausing
 from tests.support.billing import CLAUDE_CODE, MODEL, START, Round, Script, billed, billed_flows
 from tests.support.session_logs import ClaudeRecords, text
-from tests.support.synthetic import column, prose, run_of
+from tests.support.synthetic import answer, ask, column, flow, output, prose, run_of, said, user
 
 IN_SESSION = CLAUDE_CODE | {"x-claude-code-session-id": "one"}
 LONG_WORK = pausing(5, 5, words=3000)  # after which an hour's lifetime does not pay
@@ -96,7 +96,9 @@ def test_a_cursor_has_to_be_passed_back_whole(tmp_path, key, expected):
     assert kinds(billed(tmp_path, Script([Round(json.dumps({key: BLOB})), *TALK]))) == expected
 
 
-@pytest.mark.parametrize(("tool", "expected"), [("search", {"pretty_json"}), ("read_text_file", set())])
+@pytest.mark.parametrize(
+    ("tool", "expected"), [("search", {"pretty_json"}), ("read_text_file", set()), ("getFileContents", set())]
+)
 def test_a_server_shows_a_file_as_it_is(tmp_path, tool, expected):
     reading = Round(INDENTED, f"mcp__files__{tool}", arguments={"path": "package.json"})
     assert kinds(billed(tmp_path, Script([reading, *TALK], tools=(reading.tool,)))) == expected
@@ -107,3 +109,61 @@ def test_dollars_that_cover_only_some_requests_say_so(tmp_path):
     assert "no price" not in only(billed(tmp_path, priced), "large_output").message
     finding = only(billed(tmp_path, priced, priced.but(model="my-own-model", prompt="other")), "large_output")
     assert finding.message.endswith("The dollars leave out 7 requests with no price.")
+
+
+@pytest.mark.parametrize(("first_parent", "summaries"), [("not in the file", 1), (None, 19)])
+def test_a_log_that_starts_midway_holds_history_that_a_summary_replaces(tmp_path, first_parent, summaries):
+    log = ClaudeRecords()
+    log.last = first_parent
+    for number in range(20):
+        log.user("Go on.")
+        log.reply(f"msg_{number}", text("Done."), 150_000 + 10 * number)
+    result = load(log.save(tmp_path)).whatif(compact_at=100_000)
+    assert result.after.requests - result.before.requests == summaries
+    assert any("35,000 of the unseen" in each for each in result.assumptions) == bool(first_parent)
+
+
+def test_so_does_a_fork(tmp_path):
+    histories = ([user("go"), said("ok"), *[user("on")] * n] for n in range(1, 6))
+    run = run_of(tmp_path, *(flow(ask(*history), answer(usage=150_000 + len(history))) for history in histories))
+    assert column(run.whatif(compact_at=100_000).requests, "after_input_tokens")[-1] == pytest.approx(43_000, abs=50)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "is_found"),
+    [
+        ("Bash", {"command": "cd app && sed -n '1,90p' a.py | head -50"}, True),
+        ("Bash", {"command": "sed -i s/a/b/ a.py"}, False),
+        ("Bash", {"command": "cat a.py && pytest"}, False),
+        ("Bash", {"command": "cat a.py\npytest"}, False),
+        ("Read", {"file_path": "tasks/b1.output"}, False),
+    ],
+)
+def test_only_a_file_that_is_known_to_be_unchanged_is_read_in_vain(tmp_path, tool, arguments, is_found):
+    run = billed(tmp_path, CLAUDE.but(rounds=[Round(prose(400), tool, arguments=arguments)] * 2 + TALK))
+    assert ("repeated_result" in kinds(run)) == is_found
+
+
+def after_script(folder, script, result):
+    asked = {"type": "custom_tool_call", "call_id": "c", "name": "exec", "input": script}
+    history = [user("go"), asked, output("c", result) | {"type": "custom_tool_call_output"}]
+    asks = (ask(*history, *[said("ok"), user("on")] * n) for n in range(6))
+    return run_of(folder, *(flow(each, answer(), headers=CODEX) for each in asks))
+
+
+def test_a_script_may_be_what_indents_a_result(tmp_path):
+    finding = only(after_script(tmp_path, "tools.mcp__docs__search()", INDENTED), "pretty_json")
+    assert ("in the script" in finding.remedy, "`\\u` escapes" in finding.remedy) == (True, True)
+    assert kinds(after_script(tmp_path, "tools.mcp__files__read_text_file()", INDENTED)) == set()
+
+
+def test_a_script_that_calls_several_tools_is_nobodys_to_change(tmp_path):
+    run = after_script(tmp_path, "tools.mcp__docs__search(); tools.exec_command()", INDENTED * 5)
+    assert kinds(run) == {"large_output"}
+    assert only(run, "large_output").remedy.startswith("In ~/.codex/config.toml, set `tool_output_token_limit")
+
+
+@pytest.mark.parametrize("conversations", [2, 3])
+def test_a_lifetime_from_few_conversations_asks_for_a_wider_report(tmp_path, conversations):
+    scripts = (CLAUDE.but(rounds=pausing(900, 900), prompt=f"task {n}") for n in range(conversations))
+    assert ("more conversations" in only(billed(tmp_path, *scripts), "cache_lifetime").message) == (conversations < 3)

@@ -173,6 +173,19 @@ def test_a_skill_whose_file_was_read_stays(tmp_path, listed_as):
     assert finding.remedy.endswith('for each of `name = "maps"`.')
 
 
+@pytest.mark.parametrize("name", ["pdf", "Portable Documents"])
+def test_a_skill_that_the_user_started_stays_whatever_the_filter(tmp_path, name):
+    entries = "".join(f"- {each}: {prose(600)} (file: /skills/a/SKILL.md)\n" for each in (name, "maps"))
+    listing = f"<skills_instructions>\n{entries}</skills_instructions>"
+    started = ask(user(f"<skill>\n<name>{name}</name>\nDo it.\n</skill>"), instructions=listing)
+    flows = [flow(started, answer(), headers=CODEX | {"thread-id": "used"})]
+    for n in range(1, 12):
+        idle = ask(*[user("more")] * n, instructions=listing)
+        flows.append(flow(idle, answer(), headers=CODEX | {"thread-id": "idle"}))
+    (remedy,) = removals(load(write(tmp_path / "both.flow", flows), conversation="idle")).remedy
+    assert remedy.endswith('for each of `name = "maps"`.')
+
+
 def test_a_skill_is_not_credited_with_the_evidence_for_another(tmp_path):
     flows = []
     for n, names in enumerate([["pdf"], ["pdf"], ["pdf", "maps"]]):

@@ -120,6 +120,15 @@ def test_codex_waits_for_a_slow_server(name):
         assert offered(user.run()[0], LOOK_UP)
 
 
+def test_codex_does_not_start_with_the_table_that_the_remedy_warns_of():
+    remedy = CODEX.without_server("shop", [])
+    assert "add no new table" in remedy
+    with user_of("codex") as user:
+        user.follow(remedy)
+        with pytest.raises(AssertionError, match="invalid transport"):
+            user.run()
+
+
 def skill(name):
     return f"---\nname: {name}\ndescription: It works on orders.\n---\nDo it.\n"
 

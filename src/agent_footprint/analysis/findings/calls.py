@@ -25,7 +25,8 @@ _CHANGING_VERB = re.compile(
     "update|upload|write"
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+")
-_FILE_PRINTERS = ("cat", "head", "nl", "sed")
+_FILE_WORDS = ("file", "files")
+_READING_VERBS = ("download", "fetch", "get", "open", "read", "show", "view")
 _PROBE_CALL_ID = re.compile(rf"(?:call|toolu){PROBE_CALL_MARK}\d{{4}}")
 _NAMED_TOOLS = 3
 _MIN_BUILT_IN_SHARE = 0.01  # of all input tokens
@@ -134,19 +135,23 @@ def _listed(names: list[str]) -> str:
 
 def subject_of(call: ToolCall) -> _Tool:
     """The tool to blame. A script that names one MCP tool stands for that tool."""
-    named = habits.tools_in_script(call.part) if call.part else []
-    if len(named) == 1:
-        _, (tool, server, origin) = named[0]
-        if tool and origin == "mcp":
-            return server, tool
-    return call.server, call.tool or "an unknown tool"
+    return (call.part and _servers_tool_in(call.part)) or (call.server, call.tool or "an unknown tool")
+
+
+def _servers_tool_in(script: Part) -> _Tool | None:
+    """None if it also calls another tool, since nothing then shows whose output is whose."""
+    named = habits.tools_in_script(script)
+    if len(named) != 1:
+        return None
+    _, (tool, server, origin) = named[0]
+    return (server, tool) if tool and origin == "mcp" else None
 
 
 def is_users(call: Part | None) -> bool:
     """Whether the user can change what the tool takes and returns, or ask a server's author to."""
     if call is None or call.origin in ("mcp", "application"):
         return True
-    return runs_script(call.tool, call.form) and "mcp__" in (call.detail or "")
+    return _servers_tool_in(call) is not None
 
 
 def is_probes_own(call: ToolCall) -> bool:
@@ -165,7 +170,15 @@ def _has_changing_verb(name: str | None) -> bool:
 
 
 def shows_file(call: Part) -> bool:
-    return call.detail in _FILE_PRINTERS or (call.detail is not None and "read" in (call.tool or "").lower())
+    """Whether it does nothing else, and its `detail` tells which file or how."""
+    return call.prints_file or (call.detail is not None and "read" in (call.tool or "").lower())
+
+
+def returns_file(call: Part) -> bool:
+    """By the name of its tool, or of the one that its script calls."""
+    name = call.detail if runs_script(call.tool, call.form) else call.tool
+    words = {word.lower() for word in _WORD.findall((name or "").rpartition("__")[2])}
+    return shows_file(call) or (not words.isdisjoint(_FILE_WORDS) and not words.isdisjoint(_READING_VERBS))
 
 
 def standing_instruction(client: str | None, text: str) -> str:

@@ -9,6 +9,7 @@ from ...phrases import counted, dollars
 from ...pricing.caching import ONE_HOUR
 from ...session.tracker import Step
 from ...tokens.estimate import opens_turn
+from ..whatif.assumptions import of_late_starts
 from ..whatif.replay import Replay, replay
 from .claims import Claims
 from .finding import Finding
@@ -41,7 +42,7 @@ def long_contexts(claims: Claims) -> Iterator[Finding]:
         message = (
             f"{counted(len(above), 'request')}{_of(claims, above)} ran above {threshold:,} tokens, up to "
             f"{sizes[places].max():,.0f}{_cost(replayed, claims.places[above])}. "
-            f"Compacting at {threshold:,}{_at(claims, compacted)} {_would_have_paid(compacted)}"
+            f"Compacting at {threshold:,}{_at(claims, compacted)} {_would_have_paid(claims, replayed, compacted)}"
         )
         yield claims.about_requests("long_context", above, message, replayed.saving(places), remedy, "tradeoff")
 
@@ -78,7 +79,7 @@ def stale_contexts(claims: Claims) -> Iterator[Finding]:
         message = (
             f"Work went on after a pause of over an hour{_at(claims, compacted)}, with up to "
             f"{work.load.size[claims.places[compacted]].max():,.0f} tokens of context. "
-            f"Compacting there {_would_have_paid(compacted)}"
+            f"Compacting there {_would_have_paid(claims, replayed, compacted)}"
         )
         remedy = (
             f"When you come back after over an hour to more than {MIN_STALE_TOKENS:,} tokens, "
@@ -93,9 +94,10 @@ def _user_speaks(step: Step) -> bool:
     return step.parent is None and not step.new_outputs and any(opens_turn(span.part) for span in entered)
 
 
-def _would_have_paid(compacted: list[int]) -> str:
+def _would_have_paid(claims: Claims, replayed: Replay, compacted: list[int]) -> str:
     in_all = " in all" if len(compacted) > 1 else ""  # a summary near the end of the work costs more than it saves
-    return f"would have paid{in_all}. The model would see a summary in place of the earlier work."
+    paid = f"would have paid{in_all}. The model would see a summary in place of the earlier work."
+    return " ".join([paid, *of_late_starts(replayed, claims.places[compacted])])
 
 
 def _of(claims: Claims, indexes: list[int]) -> str:

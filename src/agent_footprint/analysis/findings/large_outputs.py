@@ -66,7 +66,9 @@ def _by_limit(claims: Claims, limit: OutputLimit) -> Iterator[Finding]:
         if not group.matters(claims):
             continue
         sizes = sizes_in_words(outputs.tokens[group.rows], claims.outputs.requests[group.rows], LARGE_TOKENS)
-        unseen = "more than their start" if limit.keeps_preview else "the rest"
+        unseen = "the rest"
+        if limit.preview_characters:
+            unseen = f"more than the first {limit.preview_characters:,} characters of one that succeeded"
         message = (
             f"{group.name} returned {sizes}. A limit in the client would cut the results of {group.counted}, "
             f"and the model would no longer see {unseen}. The figure holds if it does not ask for more."

@@ -16,6 +16,7 @@ from ..whatif.replay import Replay, replay
 from ..whatif.workload import Workload
 from .claims import Claims, is_sub_agent
 from .finding import Finding
+from .usage import SEVERAL_CONVERSATIONS
 
 MIN_LIFETIME_SHARE = 0.02  # of what the requests cost
 # A few sessions without a pause say little about the next one.
@@ -80,6 +81,8 @@ def cache_lifetimes(claims: Claims) -> Iterator[Finding]:
         if (client, not sub_agent) in settings:
             others = "main conversations" if sub_agent else "sub-agents"
             message += f" The figure leaves out the {others}, which `whatif --cache-lifetime` changes too."
+        if len(np.unique(work.steps.conversation[places])) < SEVERAL_CONVERSATIONS:
+            message += " The setting holds for all your work, so check it in a report on more conversations."
         saving = savings[seconds]._replace(tokens=round(gained.clip(min=0).sum()))
         claims.take_lifetime(indexes, seconds, saving)
         yield claims.about_requests("cache_lifetime", rows, message, saving, remedy)

@@ -19,7 +19,7 @@ class OutputLimit:
     remedy: str
     rows: np.ndarray  # of the outputs that it cuts
     saved: np.ndarray  # for every output, the unclaimed tokens that it takes away
-    keeps_preview: bool  # and not as much as the limit allows
+    preview_characters: int | None  # all that it keeps, where that is not as much as the limit allows
 
 
 def output_limit(claims: Claims, group: CallGroup, tokens: int) -> OutputLimit | None:
@@ -46,7 +46,7 @@ def output_limit(claims: Claims, group: CallGroup, tokens: int) -> OutputLimit |
         f"{remedies.limit_outputs(number)} That cuts an output above {number_range(lengths)} {cut.unit}{by_tool}. "
         f"The number is chosen for about {tokens:,} tokens of these results."
     )
-    return OutputLimit(remedy, np.array(rows), saved.clip(0, claims.outputs.tokens), cut.preview_characters is not None)
+    return OutputLimit(remedy, np.array(rows), saved.clip(0, claims.outputs.tokens), cut.preview_characters)
 
 
 def _number(claims: Claims, group: CallGroup, cut: OutputCut, tokens: int) -> int | None:

@@ -13,6 +13,7 @@ from .calls import (
     instruction_for_all_agents,
     is_users,
     output_groups,
+    returns_file,
     shows_file,
 )
 from .claims import Claims
@@ -20,9 +21,10 @@ from .finding import NO_SAVING, Finding
 
 MIN_REPEATED_TOKENS = 100
 
+_COMPACT = "without whitespace or `\\u` escapes"
 _FORMATS = {
     "duplicate_representation": ("reaches the model in two representations", "Return the data only once."),
-    "pretty_json": ("returns indented JSON", "Serialise it without whitespace."),
+    "pretty_json": ("returns indented JSON", f"Serialise it {_COMPACT}."),
     "double_escaped_json": (
         "reaches the model as JSON inside a JSON string, so every quote is escaped",
         "Return the object itself, not its serialisation.",
@@ -32,9 +34,11 @@ _FORMATS = {
         "Return an image block, or a link to the data.",
     ),
 }
+_GROWING_FILES = (".log", ".output")  # only by reading them can the model learn that nothing was added
 _SPELLING = ("pretty_json", "double_escaped_json")  # that of a file is not its server's to change
 # What a script prints is its own doing as much as the server's.
 _IN_SCRIPTS = {
+    "pretty_json": f"Serialise it {_COMPACT}: in the server, or in the script if that is what indents it.",
     "double_escaped_json": "Have the script print the text of the result, or the server return the object itself.",
     "base64_text": "Have the script pass an image on with `image()`, and the server link to any other data.",
 }
@@ -72,7 +76,7 @@ def _copies(claims: Claims) -> np.ndarray:
             continue
         if is_users(call):
             key = span.measure.likeness, (call.name, call.detail)
-        elif shows_file(call):
+        elif shows_file(call) and not (call.detail or "").endswith(_GROWING_FILES):
             key = span.measure.likeness, (call.name, call.gist.hex())
         else:
             continue
@@ -90,7 +94,7 @@ def wasteful_formats(claims: Claims) -> Iterator[Finding]:
         # What a built-in tool shows, such as a file, has to stay as it is.
         if span.measure.savings and is_users(call := span.answers.part):
             for kind, tokens in span.measure.savings:
-                if not (call and shows_file(call) and kind in _SPELLING):
+                if not (call and returns_file(call) and kind in _SPELLING):
                     savings[kind][row] = tokens
     for kind, (what, remedy) in _FORMATS.items():
         saved = np.minimum(savings[kind], claims.outputs.tokens)

@@ -56,6 +56,8 @@ def pauses(claims: Claims) -> Iterator[Finding]:
                 message += (
                     f" That leaves out {counted(others, 'other pause')}, in which carrying on would not have helped."
                 )
+            if not claims.work.rule("sells_lifetimes", False)[claims.places[indexes[0]]]:
+                message += " This cache can also expire sooner, so the figure is the most that you could save."
             remedy = f"Carry on within {lifetime // 60} minutes of the agent's last request.{advice}"
             yield claims.about_requests("cache_break", indexes, message, claims.take_breaks(indexes), remedy)
 

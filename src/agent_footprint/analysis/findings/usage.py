@@ -18,7 +18,7 @@ from .finding import Basis
 ENOUGH_TURNS = 10
 FEW_TURNS = 5  # enough for a tradeoff, where much is at stake
 _MUCH = 0.1  # of all input tokens
-_SEVERAL_CONVERSATIONS = 3
+SEVERAL_CONVERSATIONS = 3
 _CHECK = "Check that your other work can do without."
 # A resource is read through a tool of the client, whose name does not say from which server.
 _READS_RESOURCE = re.compile(r"read_?mcp_?resource", re.IGNORECASE)
@@ -47,13 +47,16 @@ class ToolUse:
         table = sections.table
         self.tools: set[tuple[str | None, str | None]] = set()  # server and tool
         self.built_in: defaultdict[str | None, set[str | None]] = defaultdict(set)  # by client: tools and namespaces
-        self.skills = {name for kind, name in sections.keys if kind == "loaded_skill"}
+        self.skills: set[str | None] = set()
         self.unknown_in: set[str] = set()  # the conversations of which the source may lack a call
         unlogged_agents = Counter[str]()
         children = {(step.parent, step.conversation) for step in table.session.steps if step.kind == "turn"}
         for step in table.session.steps:
             if step.context.gap or any(span.answers.part is None for span in step.new_outputs):
                 self.unknown_in.add(step.conversation)
+            for span in step.context.entered_history:
+                if span.part.sections:
+                    self.skills.update(each.name for each in span.part.sections if each.kind == "loaded_skill")
             for call in step.new_calls:
                 if call.part:
                     self._add(step.request.client, call.part)
@@ -109,7 +112,7 @@ class ToolUse:
         where = f"in {_from_to(turns, 'request')} of {_from_to(started, 'conversation')}"
         if min(turns) < ENOUGH_TURNS:
             return Disuse(where, f" That is too little to show that the model would miss nothing. {_CHECK}", "tradeoff")
-        is_little_work = min(started) < _SEVERAL_CONVERSATIONS or min(turns) < _SEVERAL_CONVERSATIONS * ENOUGH_TURNS
+        is_little_work = min(started) < SEVERAL_CONVERSATIONS or min(turns) < SEVERAL_CONVERSATIONS * ENOUGH_TURNS
         return Disuse(where, f" {_CHECK}" if is_little_work else "", "lossless")
 
     def _turns_of_each(self, spans: SpanColumns, idle: Sequence[np.ndarray]) -> list[int]:

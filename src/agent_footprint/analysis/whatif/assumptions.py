@@ -6,7 +6,7 @@ import numpy as np
 
 from ...phrases import counted
 from .changes import Changes
-from .compaction import SUMMARY_SHARE, SUMMARY_TOKENS
+from .compaction import SUMMARY_SHARE, SUMMARY_TOKENS, USUAL_UNSEEN_TOKENS, unseen_history
 from .lifetime import can_choose_lifetime
 from .models import has_known_tokeniser
 from .removal import PLACEHOLDER_TOKENS
@@ -55,6 +55,16 @@ def _of_history(changes: Changes, replayed: Replay) -> Iterator[str]:
             f"A turn above {changes.compact_at:,} tokens is compacted first ({counted(summaries, 'time')} here). "
             f"The model reads the context and writes a summary of {SUMMARY_TOKENS:,} tokens, or {SUMMARY_SHARE:.0%} of "
             "a shorter history. That request and the break are charged, and nothing is read again afterwards."
+        )
+        yield from of_late_starts(replayed, replayed.summaries.places)
+
+
+def of_late_starts(replayed: Replay, compacted: np.ndarray) -> Iterator[str]:
+    """`compacted` has the places of some summaries."""
+    if len(compacted) and unseen_history(replayed.changed)[compacted].any():
+        yield (
+            "Where a conversation goes on from work that the input does not show whole, "
+            f"a summary is taken to leave {USUAL_UNSEEN_TOKENS:,} of the unseen tokens in place."
         )
 
 

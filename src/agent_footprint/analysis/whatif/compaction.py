@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...model import CATEGORY_INDEX
 from .removal import Masking, settled
 from .workload import STANDING, Load, Workload
 
 # docs/whatif.md says where these come from.
 SUMMARY_TOKENS = 8000
 SUMMARY_SHARE = 0.2  # of a history that is too short for that
+USUAL_UNSEEN_TOKENS = 35_000
+
+_REPLIES = (CATEGORY_INDEX["assistant"], CATEGORY_INDEX["tool_calls"])
 
 
 class Summaries(NamedTuple):
@@ -169,8 +173,25 @@ def _bases(work: Workload, load: Load, removed: np.ndarray) -> np.ndarray:
     tokens = spans.tokens - removed
     preamble = work.piles.sums(tokens)[steps.preamble] * steps.scale
     talk = work.piles.sums(tokens * ~np.isin(spans.category, STANDING))[steps.history] * steps.scale
+    opening = _of_first_turn(work, (load.size - preamble - talk).clip(min=0))
+    return np.asarray(preamble + (opening - unseen_history(work)).clip(min=0))
+
+
+def unseen_history(work: Workload) -> np.ndarray:
+    """For each step, the unseen input of its conversation's first turn that is taken for history.
+
+    That is only so where the turn goes on from earlier work, as in a fork.
+    """
+    steps, spans = work.steps, work.spans
+    has_replies = work.piles.sums(spans.tokens * np.isin(spans.category, _REPLIES))[steps.history] > 0
+    return _of_first_turn(work, (steps.unseen - USUAL_UNSEEN_TOKENS).clip(min=0) * (steps.lacks_history | has_replies))
+
+
+def _of_first_turn(work: Workload, values: np.ndarray) -> np.ndarray:
+    """For each step, the value at its conversation's first turn."""
+    steps = work.steps
     turns = np.flatnonzero(steps.is_turn & steps.is_sized)
     conversations, first = np.unique(steps.conversation[turns], return_index=True)
-    opening = np.zeros(steps.conversation[-1] + 1)
-    opening[conversations] = (load.size - preamble - talk)[turns[first]].clip(min=0)
-    return np.asarray(preamble + opening[steps.conversation])
+    by_conversation = np.zeros(steps.conversation[-1] + 1)
+    by_conversation[conversations] = values[turns[first]]
+    return np.asarray(by_conversation[steps.conversation])

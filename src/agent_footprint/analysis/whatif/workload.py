@@ -54,6 +54,7 @@ class StepArrays:
     scale: np.ndarray  # the load's tokens for each token of a span
     unseen: np.ndarray  # of the load, what is in no span
     lacks_tools: np.ndarray  # the source omits the definitions, as a log does
+    lacks_history: np.ndarray  # the source omits what was said before it began
     tool_prompt: np.ndarray  # what the provider adds as long as any tool is offered
 
     earlier: np.ndarray  # the step whose prefix the cache should hold

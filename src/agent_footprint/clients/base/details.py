@@ -19,6 +19,10 @@ _SKILL_TOOLS = ("Skill", "skill", "activate_skill")
 _SKILL_FILE = re.compile(r"(?<![\w.-])([\w.-]{1,64})[/\\]+SKILL\.md")
 _SCRIPT_CALL = re.compile(r"""\btools(?:\.([A-Za-z_$][\w$]*)|\[["']([^"'\]]+)["']\])\s*\(""")
 
+_FILE_PRINTERS = ("cat", "head", "nl", "sed")
+# An edit in place, a redirection, or a further command. The text is JSON, so a line ends in `\n`.
+_MORE_THAN_PRINTING = re.compile(r" -i|>|(?:&&|;|\\n)\s*(?!(?:cat|head|nl|sed|tail|echo|printf)\b)[a-z]{2}")
+
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
 _SET_UP = frozenset({"cd", "export", "set", "source", ".", "pushd", "unset", "for"})
 _WRAPPERS = frozenset({"sudo", "env", "time", "timeout", "nice", "nohup", "exec", "do", "if", "then", "while", "{"})
@@ -44,6 +48,11 @@ def call_detail(tool: str | None, form: str, arguments: Content) -> str | None:
     if _READ_TOOL.search(tool):
         return as_text(_argument(arguments.value, _PATH_KEYS))
     return None
+
+
+def prints_file(program: str | None, arguments: Content) -> bool:
+    """Whether a command that starts with this program only prints files."""
+    return program in _FILE_PRINTERS and not _MORE_THAN_PRINTING.search(arguments.text)
 
 
 def skills_loaded(tool: str | None, arguments: Content) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from ...wire.events import parse
 from ...wire.limits import Unreadable
 from ...wire.sizes import digest, utf8
 from ...wire.values import Json, as_name, as_object, as_text
-from .details import call_detail, skills_loaded
+from .details import call_detail, prints_file, skills_loaded
 from .instructions import Markup
 from .purposes import purpose_of
 
@@ -82,7 +82,8 @@ class Habits:
             if part.category == "tool_calls":
                 detail = as_name(call_detail(tool, part.form, content))
                 gist = digest(part.name, content.text.replace(" ", ""))  # a client may space the JSON its own way
-            return part.changed(tool=tool, server=server, origin=part.origin or origin, detail=detail, gist=gist)
+            origin, prints = part.origin or origin, prints_file(detail, content)
+            return part.changed(tool=tool, server=server, origin=origin, detail=detail, gist=gist, prints_file=prints)
         if part.category == "tool_outputs":
             if header := self.output_header and self.output_header.match(content.text):
                 part = part.changed(header_end=header.end())

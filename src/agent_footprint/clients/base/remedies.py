@@ -94,7 +94,7 @@ class Remedies:
     def fewer_side_requests(self) -> str | None:
         return None
 
-    def shorter_memory(self, file: str, length: Length) -> str | None:
+    def shorter_memory(self, file: str, length: Length) -> str:
         return f"Shorten {file} to {length}. Move the rest to files that the model can read when it needs them."
 
     def can_hide_skill(self, skill: str) -> bool:

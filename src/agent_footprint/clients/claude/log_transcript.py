@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ...wire.values import Json, as_name, as_object, as_objects, as_text, dig, seconds
 from ..base.log import (
     COMPACTION_PROMPT,
+    EARLIER_HISTORY,
     NO_HISTORY,
     REMINDERS,
     LogFiles,
@@ -45,6 +46,7 @@ class _Agent:
     round: Round | None = None
     waiting: LoggedCall | None = None  # a whole request with no reply yet
     compaction: LoggedCall | None = None  # the latest side call of that kind
+    lacks_start: bool = False  # its first record follows one that is not in the file
     preserved: tuple[str, list[LogItem]] | None = None  # what a compaction kept, and the record that it follows
 
 
@@ -121,6 +123,8 @@ class TranscriptTree:
     def _add_to_tree(self, record: Json, agent: _Agent, *, nested: bool = False) -> None:
         kind, uuid = record.get("type"), as_text(record.get("uuid"))
         known, place = self._places.get(uuid), self._parent(record, agent)
+        if not self._places and record.get("parentUuid"):
+            agent.lacks_start = True
         if kind == "progress":
             self._add_progress(record)
         elif kind in ("user", "assistant") and "content" not in as_object(record.get("message")):
@@ -207,6 +211,8 @@ class TranscriptTree:
             elif written.get("ephemeral_5m_input_tokens"):
                 settings = _SHORT_CACHE
             agent.setup = Setup(as_name(record.get("requestedModel")) or model, settings)
+            if agent.lacks_start:
+                agent.setup = agent.setup._replace(omitted=(*agent.setup.omitted, EARLIER_HISTORY))
             call = self._new_call(record, agent, _history(place), _earlier(agent.at, at))
             call.is_copy |= request_ref is not None  # a fork takes the replies, and leaves the requests
         call.reply_id, call.reply_model = as_name(message.get("id")), model
@@ -254,6 +260,7 @@ class TranscriptTree:
             return _history(place).then(LogItem({"role": "user", "content": as_text(record.get("content"))}))
         if subtype == "compact_boundary":
             self._add_compaction(record, agent, at)
+            agent.lacks_start = False
             return NO_HISTORY
         if subtype == "api_error":
             call = agent.waiting or self._new_call(record, agent, _history(place), _earlier(agent.at, at))

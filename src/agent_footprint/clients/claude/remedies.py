@@ -43,7 +43,7 @@ class ClaudeRemedies(Remedies):
     def without_server(self, server: str, tools: Sequence[Part], declared: Sequence[str] = ()) -> str:
         if server.startswith(("plugin_", "claude_ai_")):  # no settings file has them under this name
             menu = f"type `/mcp`, choose {_as_shown(server)}, and disable it"
-            return f"In Claude Code's terminal, {menu}. That holds for the current project."
+            return f"In Claude Code's terminal, {menu}. That holds for one project, so repeat it in each."
         # Only the first setting also removes the server's instructions, but it needs the name as it was configured.
         # The wire has `_` for every other character, and the second setting takes that spelling.
         settings: dict[str, object] = {"deniedMcpServers": [{"serverName": server}]}

@@ -36,7 +36,7 @@ class CodexMarkup(Markup):
         tag("turn_aborted", "reminder"),
         Marker("Approved command prefix saved:", "reminder"),
     )
-    embedded = (Marker("<skill>\n<name>", "loaded_skill", r"\1", r"<skill>\n<name>([\w.:-]+)<", end="</skill>"),)
+    embedded = (Marker("<skill>\n<name>", "loaded_skill", r"\1", r"<skill>\n<name>([^<\n]{1,128})<", end="</skill>"),)
 
     def sections(self, part: Part, content: Content) -> tuple[TextSection, ...]:
         is_namespace = part.category == "tool_definitions" and part.name is None and part.origin == "mcp"

@@ -9,6 +9,8 @@ from ..base.instructions import SUB_AGENTS
 from ..base.remedies import Feature, Length, OutputCut, Remedies, hook_remedy
 
 _CONFIG = "~/.codex/config.toml"
+# With a table that names no command, Codex does not start.
+_NO_NEW_TABLE = "If the table is in a project's .codex/config.toml, set it there, and add no new table."
 _SHELL_TOOLS = ("exec_command", "write_stdin")
 
 _AGENT_TOOLS = ("spawn_agent", "send_input", "resume_agent", "wait_agent", "close_agent", "list_agent_models")
@@ -43,7 +45,7 @@ class CodexRemedies(Remedies):
     def without_server(self, server: str, tools: Sequence[Part], declared: Sequence[str] = ()) -> str:
         if server.startswith("codex_apps"):
             return _set("`apps = false` under `[features]`") + " That switches off all of ChatGPT's apps."
-        return _set(f"`enabled = false` under `[mcp_servers.{server}]`") + _spelling(server)
+        return _set(f"`enabled = false` under `[mcp_servers.{server}]`") + _its_table(server)
 
     def without_tools(self, tools: Sequence[Part]) -> str | None:
         server = tools[0].server
@@ -51,7 +53,7 @@ class CodexRemedies(Remedies):
             return None
         # The setting takes the server's own names, in which the wire's `_` may have been `-`. It ignores the others.
         names = sorted({str(part.tool).replace("_", joint) for part in tools for joint in "_-"})
-        return _set(f"`disabled_tools = {json.dumps(names)}` under `[mcp_servers.{server}]`") + _spelling(server)
+        return _set(f"`disabled_tools = {json.dumps(names)}` under `[mcp_servers.{server}]`") + _its_table(server)
 
     def limit_outputs(self, number: int) -> str:
         return _set(f"`tool_output_token_limit = {number}` at the top")
@@ -74,7 +76,14 @@ class CodexRemedies(Remedies):
 
     def wait_for_servers(self) -> str:
         setting = _set("`required = true` under each server's `[mcp_servers.NAME]`")
-        return f"{setting} Codex then waits up to 30 seconds for the server, and does not start without it."
+        effect = "Codex then waits up to 30 seconds for the server, and does not start without it."
+        return f"{setting} {_NO_NEW_TABLE} {effect}"
+
+    def shorter_memory(self, file: str, length: Length) -> str:
+        remedy = super().shorter_memory(file, length)
+        if file.startswith("~"):
+            return remedy
+        return f"{remedy} The text may also come from an AGENTS.md further up, as far as the project's root."
 
     def without_skills(self, skills: Sequence[str]) -> str:
         names = ", ".join(f"`name = {json.dumps(skill, ensure_ascii=False)}`" for skill in skills)
@@ -88,5 +97,6 @@ def _set(*settings: str) -> str:
     return f"In {_CONFIG}, set {'; '.join(settings)}."
 
 
-def _spelling(server: str) -> str:
-    return " The file may spell the server's name with - or . in place of _." if "_" in server else ""
+def _its_table(server: str) -> str:
+    spelling = " The file may spell the server's name with - or . in place of _." if "_" in server else ""
+    return f"{spelling} {_NO_NEW_TABLE}"
