@@ -83,7 +83,7 @@ def stale_contexts(claims: Claims) -> Iterator[Finding]:
         )
         remedy = (
             f"When you come back after over an hour to more than {MIN_STALE_TOKENS:,} tokens, "
-            f"{remedies.compact_now} first. {remedies.clear_context()}"
+            f"{remedies.compact_now} first. For a new task, a new conversation saves more."
         )
         yield claims.about_requests("stale_context", compacted, message, replayed.saving(places), remedy, "tradeoff")
 
