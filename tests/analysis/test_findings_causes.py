@@ -123,7 +123,19 @@ def test_a_log_that_starts_midway_holds_history_that_a_summary_replaces(tmp_path
     assert any("35,000 of the unseen" in each for each in result.assumptions) == bool(first_parent)
 
 
-def test_so_does_a_fork(tmp_path):
+@pytest.mark.parametrize("first_parent", ["not in the file", None])
+def test_a_log_that_starts_midway_may_lack_the_use_of_a_skill(tmp_path, first_parent):
+    log = ClaudeRecords()
+    log.last = first_parent
+    entries = "".join(f"- {name}: {prose(600)}\n" for name in ("pdf", "maps"))
+    log.add("attachment", attachment={"type": "skill_listing", "content": entries})
+    for number in range(12):
+        log.user("Go on.")
+        log.reply(f"msg_{number}", text("Done."), 20_000 + 10 * number)
+    assert ("large_skill_list" in kinds(load(log.save(tmp_path)))) == (first_parent is None)
+
+
+def test_a_fork_holds_history_that_a_summary_replaces(tmp_path):
     histories = ([user("go"), said("ok"), *[user("on")] * n] for n in range(1, 6))
     run = run_of(tmp_path, *(flow(ask(*history), answer(usage=150_000 + len(history))) for history in histories))
     assert column(run.whatif(compact_at=100_000).requests, "after_input_tokens")[-1] == pytest.approx(43_000, abs=50)

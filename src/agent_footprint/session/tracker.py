@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..clients.base.log import EARLIER_HISTORY
 from ..model import ByCategory, Kind, ModelCall, Reply, Request
 from .conversations import Conversation, Conversations
 from .server_state import ServerState, View
@@ -45,6 +46,11 @@ class Step:
     def is_whole(self) -> bool:
         """Whether the source holds all that the model read."""
         return self.has_context and not (self.request.omitted or self.context.gap)
+
+    @property
+    def lacks_history(self) -> bool:
+        """Whether the source starts in the middle of its conversation."""
+        return bool(self.context.gap) or EARLIER_HISTORY in self.request.omitted
 
     @property
     def was_refused(self) -> bool:

@@ -52,7 +52,7 @@ class ToolUse:
         unlogged_agents = Counter[str]()
         children = {(step.parent, step.conversation) for step in table.session.steps if step.kind == "turn"}
         for step in table.session.steps:
-            if step.context.gap or any(span.answers.part is None for span in step.new_outputs):
+            if step.lacks_history or any(span.answers.part is None for span in step.new_outputs):
                 self.unknown_in.add(step.conversation)
             for span in step.context.entered_history:
                 if span.part.sections:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...clients.base.log import EARLIER_HISTORY, TOOL_DEFINITIONS
+from ...clients.base.log import TOOL_DEFINITIONS
 from ...model import CATEGORY_INDEX, Usage
 from ...pricing.caching import ONE_HOUR, cache_rules
 from ...pricing.prices import Prices
@@ -86,7 +86,7 @@ def workload_of(
         scale=scale,
         unseen=unseen_tokens,
         lacks_tools=np.array([TOOL_DEFINITIONS in step.request.omitted for step in steps], bool),
-        lacks_history=np.array([_lacks_history(step) for step in steps], bool),
+        lacks_history=np.array([step.lacks_history for step in steps], bool),
         tool_prompt=tool_prompt,
         earlier=earlier.astype(np.int64),
         extends=extends > 0,
@@ -174,10 +174,6 @@ def _sent(step: Step, unseen: int) -> tuple[float, ...]:
         unseen,
         step.tokens[DEFINITIONS] - preamble[DEFINITIONS] - history[DEFINITIONS],
     )
-
-
-def _lacks_history(step: Step) -> bool:
-    return EARLIER_HISTORY in step.request.omitted or bool(step.context.gap)
 
 
 def _billed(step: Step, use: CacheUse) -> tuple[float, ...]:
