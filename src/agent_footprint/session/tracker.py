@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..clients.base.log import EARLIER_HISTORY
+from ..clients.base.log import EARLIER_HISTORY, TOOL_DEFINITIONS
 from ..model import ByCategory, Kind, ModelCall, Reply, Request
 from .conversations import Conversation, Conversations
 from .server_state import ServerState, View
@@ -46,6 +46,11 @@ class Step:
     def is_whole(self) -> bool:
         """Whether the source holds all that the model read."""
         return self.has_context and not (self.request.omitted or self.context.gap)
+
+    @property
+    def lacks_tools(self) -> bool:
+        """Whether the source omits the definitions, as most logs do."""
+        return TOOL_DEFINITIONS in self.request.omitted
 
     @property
     def lacks_history(self) -> bool:

@@ -7,7 +7,6 @@ from ...clients.remedies import remedies_for
 from ...phrases import counted, dollars
 from ...pricing.caching import ONE_HOUR
 from ...session.tracker import Step
-from ...wire.values import total
 from ..cache.causes import Cause
 from ..cache.use import CacheUse
 from .claims import Claims
@@ -58,7 +57,7 @@ def cache_breaks(claims: Claims) -> Iterator[Finding]:
             first = caches[indexes[0]].cause
             message = f"The prompt cache broke {when(claims, indexes)}: {first and first.words}."
             if code == "tool_added":
-                message += _if_the_start_misses([caches[index] for index in indexes])
+                message += _if_the_start_misses(claims, indexes)
             if code == "model":  # another model would do part of the work, at its own price
                 message, saving = f"{message} {_OTHER_PRICE}", claims.price_breaks(indexes)
                 yield claims.about_requests("cache_break", indexes, message, saving, remedy, "tradeoff")
@@ -90,17 +89,19 @@ def when(claims: Claims, indexes: list[int]) -> str:
     return f"at request {first}" if len(indexes) == 1 else f"{len(indexes):,} times, first at request {first}"
 
 
-def _if_the_start_misses(uses: list[CacheUse]) -> str:
+def _if_the_start_misses(claims: Claims, indexes: list[int]) -> str:
     """With all its tools from the start, a conversation no longer finds what one with fewer had left in the cache."""
     found: dict[Step, int] = {}  # by each conversation's first request
-    for use in uses:
-        if use.reuse and (first := use.reuse.entry.first.step).reply.usage:
+    for index in indexes:
+        if (reuse := claims.caches[index].reuse) and (first := reuse.entry.first.step).reply.usage:
             found[first] = first.reply.usage.cached_tokens or 0
-    at_risk, lost, usd = sum(found.values()), sum(use.tokens or 0 for use in uses), total(*(use.usd for use in uses))
+    at_risk = sum(found.values())
     if not at_risk:
         return ""
+    cost = claims.price_breaks(indexes)
+    lost = cost.tokens or 0
     left = max(lost - at_risk, 0)
-    saving = counted(left, "token") if usd is None else dollars(usd * left / lost)
+    saving = counted(left, "token") if cost.usd is None else dollars(cost.usd * left / lost)
     return (
         f" Before that, {at_risk:,} tokens came from what another conversation had left in the cache. The figure holds "
         f"once the whole list of tools is found there too, and until then the saving is {saving}."

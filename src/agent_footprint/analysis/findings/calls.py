@@ -160,13 +160,17 @@ def is_probes_own(call: ToolCall) -> bool:
 
 
 def changes_something(call: Part) -> bool:
-    """By the name of its tool, or of those that its script calls."""
-    return _has_changing_verb(call.detail if runs_script(call.tool, call.form) else call.tool)
+    return _has_changing_verb(_what_it_calls(call))
+
+
+def _what_it_calls(call: Part) -> str:
+    """The name of its tool, or of those that its script calls."""
+    return (call.detail if runs_script(call.tool, call.form) else call.tool) or ""
 
 
 @lru_cache(maxsize=1024)
-def _has_changing_verb(name: str | None) -> bool:
-    return any(_CHANGING_VERB.fullmatch(word.lower()) for word in _WORD.findall(name or ""))
+def _has_changing_verb(name: str) -> bool:
+    return any(_CHANGING_VERB.fullmatch(word.lower()) for word in _WORD.findall(name))
 
 
 def shows_file(call: Part) -> bool:
@@ -175,9 +179,8 @@ def shows_file(call: Part) -> bool:
 
 
 def returns_file(call: Part) -> bool:
-    """By the name of its tool, or of the one that its script calls."""
-    name = call.detail if runs_script(call.tool, call.form) else call.tool
-    words = {word.lower() for word in _WORD.findall((name or "").rpartition("__")[2])}
+    """By the tool's own name, without its server's."""
+    words = {word.lower() for word in _WORD.findall(_what_it_calls(call).rpartition("__")[2])}
     return shows_file(call) or (not words.isdisjoint(_FILE_WORDS) and not words.isdisjoint(_READING_VERBS))
 
 

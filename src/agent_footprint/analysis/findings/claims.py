@@ -8,6 +8,7 @@ import numpy as np
 
 from ...phrases import counted
 from ...session.tracker import Step
+from ...tokens.estimate import opens_turn
 from ...wire.values import total
 from ..cache.use import CacheUse
 from ..offers import Offers
@@ -190,6 +191,10 @@ class Claims:
 
 def is_sub_agent(step: Step) -> bool:
     return step.parent is not None and step.kind != "side"
+
+
+def has_new_prompt(step: Step) -> bool:
+    return any(opens_turn(span.part) for span in step.context.entered_history)
 
 
 def groups(keys: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:

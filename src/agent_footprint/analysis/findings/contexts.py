@@ -8,10 +8,9 @@ from ...clients.remedies import remedies_for
 from ...phrases import counted, dollars
 from ...pricing.caching import ONE_HOUR
 from ...session.tracker import Step
-from ...tokens.estimate import opens_turn
 from ..whatif.assumptions import of_late_starts
 from ..whatif.replay import Replay, replay
-from .claims import Claims
+from .claims import Claims, has_new_prompt
 from .finding import Finding
 
 LOW_THRESHOLD, HIGH_THRESHOLD = 100_000, 200_000
@@ -90,8 +89,7 @@ def stale_contexts(claims: Claims) -> Iterator[Finding]:
 
 def _user_speaks(step: Step) -> bool:
     """Only between two turns of a main conversation can the user ask for a summary."""
-    entered = step.context.entered_history
-    return step.parent is None and not step.new_outputs and any(opens_turn(span.part) for span in entered)
+    return step.parent is None and not step.new_outputs and has_new_prompt(step)
 
 
 def _would_have_paid(claims: Claims, replayed: Replay, compacted: list[int]) -> str:

@@ -93,8 +93,9 @@ def wasteful_formats(claims: Claims) -> Iterator[Finding]:
     for row, span in enumerate(spans):
         # What a built-in tool shows, such as a file, has to stay as it is.
         if span.measure.savings and is_users(call := span.answers.part):
+            spared = _SPELLING if call and returns_file(call) else ()
             for kind, tokens in span.measure.savings:
-                if not (call and returns_file(call) and kind in _SPELLING):
+                if kind not in spared:
                     savings[kind][row] = tokens
     for kind, (what, remedy) in _FORMATS.items():
         saved = np.minimum(savings[kind], claims.outputs.tokens)

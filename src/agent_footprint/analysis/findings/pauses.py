@@ -7,10 +7,10 @@ from ...clients.remedies import remedies_for
 from ...phrases import counted, dollars
 from ...pricing.caching import ONE_HOUR
 from ...session.tracker import Step
-from ...tokens.estimate import opens_turn
 from ..cache.entries import Reuse
+from ..whatif.lifetime import can_choose_lifetime
 from .breaks import by_conversation, cache_losses, when
-from .claims import Claims
+from .claims import Claims, has_new_prompt
 from .finding import Finding
 from .usage import STARTS_SUB_AGENT
 
@@ -56,7 +56,7 @@ def pauses(claims: Claims) -> Iterator[Finding]:
                 message += (
                     f" That leaves out {counted(others, 'other pause')}, in which carrying on would not have helped."
                 )
-            if not claims.work.rule("sells_lifetimes", False)[claims.places[indexes[0]]]:
+            if not can_choose_lifetime(claims.work)[claims.places[indexes[0]]]:
                 message += " This cache can also expire sooner, so the figure is the most that you could save."
             remedy = f"Carry on within {lifetime // 60} minutes of the agent's last request.{advice}"
             yield claims.about_requests("cache_break", indexes, message, claims.take_breaks(indexes), remedy)
@@ -98,7 +98,7 @@ def _described(claims: Claims, indexes: list[int], lifetime: int) -> tuple[str, 
 
 def _waited_for_a_call(step: Step) -> bool:
     """An output that comes with a new prompt is that of an interrupted call, and the pause was the user's."""
-    return bool(step.new_outputs) and not any(opens_turn(span.part) for span in step.context.entered_history)
+    return bool(step.new_outputs) and not has_new_prompt(step)
 
 
 def _waited_for_a_sub_agent(step: Step) -> bool:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...clients.base.log import TOOL_DEFINITIONS
 from ...model import Part
 from ...session.session import family_for
 from ...session.tracker import Step
@@ -72,7 +71,7 @@ def tools_table(table: SpanTable, prices: SpanPrices) -> pd.DataFrame:
     call_count = np.bincount(call_tool[: len(table.issued_in)], minlength=size)
     offered = offers.count_any_by(usable_tool, size, table.timeline.readable)
     # A source without definitions cannot show that a tool was never offered.
-    omits = np.array([TOOL_DEFINITIONS in step.request.omitted for step in table.steps], bool)
+    omits = np.array([step.lacks_tools for step in table.steps], bool)
     used_unseen = sum_by(output_tool, outputs.count(omits), size) > 0
     used_unseen[call_tool[: len(table.issued_in)][omits[integers(table.issued_in.values())]]] = True
     offers_unknown = used_unseen & (offered == 0)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ...clients.base.log import TOOL_DEFINITIONS
 from ...model import CATEGORY_INDEX, Usage
 from ...pricing.caching import ONE_HOUR, cache_rules
 from ...pricing.prices import Prices
@@ -85,7 +84,7 @@ def workload_of(
         history=index_of[history.astype(np.int64)],
         scale=scale,
         unseen=unseen_tokens,
-        lacks_tools=np.array([TOOL_DEFINITIONS in step.request.omitted for step in steps], bool),
+        lacks_tools=np.array([step.lacks_tools for step in steps], bool),
         lacks_history=np.array([step.lacks_history for step in steps], bool),
         tool_prompt=tool_prompt,
         earlier=earlier.astype(np.int64),

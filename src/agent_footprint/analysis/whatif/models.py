@@ -58,7 +58,7 @@ def _resized(work: Workload, session: Session, steps: Sequence[Step], model: str
     is_recounted = np.array([family != family_for(step) for step, family in zip(steps, families, strict=True)], bool)
     if not is_recounted.any():
         return work
-    measures = _measured(session, steps, families)
+    measures = _measured(session, steps, families, is_recounted)
     old, spans = work.steps, work.spans
     tokens = np.array([measures[number].tokens for number in spans.number.tolist()], np.int64)
     estimates, tool_prompts = _estimates(steps, families, measures)
@@ -95,14 +95,15 @@ def _resized(work: Workload, session: Session, steps: Sequence[Step], model: str
     )
 
 
-def _measured(session: Session, steps: Sequence[Step], families: Sequence[Family]) -> dict[int, Measure]:
+def _measured(
+    session: Session, steps: Sequence[Step], families: Sequence[Family], is_recounted: np.ndarray
+) -> dict[int, Measure]:
     """By the number of each span."""
     measures: dict[int, Measure] = {}
     wanted: list[tuple[Span, Family]] = []
-    for step, family in zip(steps, families, strict=True):
-        is_same = family == family_for(step)
+    for step, family, recounts in zip(steps, families, is_recounted.tolist(), strict=True):
         for span in step.context.entered():
-            if is_same or span.part.is_hidden:
+            if not recounts or span.part.is_hidden:
                 measures[span.number] = span.measure
             else:
                 wanted.append((span, family))

@@ -7,7 +7,6 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from ...clients import habits
-from ...clients.base.log import TOOL_DEFINITIONS
 from ...errors import FootprintError
 from ...model import Part
 from ...phrases import counted, qualified, some_of
@@ -94,6 +93,6 @@ def _why_none(steps: Sequence[Step], offered: Iterable[tuple[str, ...]], called:
     used = {names[0] for names in called}
     unused = sorted({names[0] for names in offered} - used)
     words = "no tool or server of this name was offered"
-    if any(TOOL_DEFINITIONS in step.request.omitted for step in steps):
+    if any(step.lacks_tools for step in steps):
         words = "no definition of this name is in the input; a log omits them, and `footprint record` would show them"
     return f"{words}; never called: {some_of(unused, _LISTED)}" if unused else words
