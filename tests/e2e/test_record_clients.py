@@ -13,6 +13,7 @@ from agent_footprint.isolation.sandbox import Sandbox
 from tests.support.clients import client, search_path
 from tests.support.live import KEY, Mitmdump, audits, leaks, states
 from tests.support.recording import corporate_proxy, record, run_in
+from tests.support.settings import Files
 
 NAMES = ["codex", "claude", "gemini", "opencode"]
 PROVIDERS = {
@@ -51,6 +52,8 @@ def test_the_provider_gets_the_same_requests_through_a_corporate_proxy(name, san
     with Endpoint(StepwiseScript("Hello.")) as endpoint, corporate_proxy(tmp_path, endpoint) as corporate:
         argv, env = launch(name, f"https://{PROVIDERS[name]}", sandbox)
         argv += BUILT_IN * (name == "codex")
+        if name == "gemini":  # it lists its two built-in skills in whichever order they load
+            Files(sandbox).change("~/.gemini/settings.json", {"skills": {"disabled": ["antigravity-support"]}})
         env = {key: value for key, value in env.items() if not key.endswith("BASE_URL")}
         ca = "CODEX_CA_CERTIFICATE" if name == "codex" else "NODE_EXTRA_CA_CERTS"
         env |= {"HTTPS_PROXY": corporate.url, ca: str(corporate.ca)}
